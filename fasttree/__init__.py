@@ -1,0 +1,1 @@
+"""Exact decision trees on large tables."""

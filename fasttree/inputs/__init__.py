@@ -1,0 +1,1 @@
+"""Tables, labels and weights as users have them, checked and turned into numbers."""

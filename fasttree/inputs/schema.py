@@ -1,0 +1,47 @@
+"""What a model knows about its columns: their names and types."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+Kind = Literal["float", "int", "uint", "bool", "date", "datetime", "duration", "category"]
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnType:
+    """How a column's values become numbers.
+
+    Dates count days since 1970; datetimes (in UTC where they have a zone) and durations count
+    `unit`s. A category becomes its position in `categories`, which are sorted.
+    """
+
+    kind: Kind
+    categories: NDArray[Any] | None = None
+    unit: str | None = None
+    time_zone: str | None = None
+
+    @property
+    def n_categories(self) -> int:
+        return 0 if self.categories is None else len(self.categories)
+
+    @property
+    def storage(self) -> Literal["float64", "int64", "uint64"]:
+        """The type that holds every value of the column, and so every cut, exactly."""
+        if self.kind == "float":
+            return "float64"
+        return "uint64" if self.kind == "uint" else "int64"
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The training columns, in order. `names` is None where they had none."""
+
+    types: tuple[ColumnType, ...]
+    names: tuple[str, ...] | None = None
+
+    def name(self, feature: int) -> str:
+        """What to call a column in messages and exports."""
+        return f"x{feature}" if self.names is None else self.names[feature]

@@ -1,0 +1,44 @@
+"""The one place that says how kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Without reference counting (_nrt), passing arrays costs nothing, and kernels cannot allocate.
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+INNER_OPTIONS = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+_ROOT = Path(__file__).parent
+
+
+@cache
+def _digest(folder: Path) -> str:
+    """Identify the code that a kernel may call: its own folder and the shared modules."""
+    sources = sorted({*_ROOT.glob("*.py"), *folder.glob("*.py")})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+def kernel(function: F) -> F:
+    """Compile, on first use, a function that Python calls, and keep the result on disk."""
+    # numba notices edits only to a function's own file; a new name makes it notice the rest.
+    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
+    try:
+        return cast(F, numba.njit(cache=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+    except RuntimeError:  # nowhere to write a cache
+        return cast(F, numba.njit(no_cfunc_wrapper=True, **OPTIONS)(function))
+
+
+def inner(function: F) -> F:
+    """A function that only kernels call. It is cached as part of them."""
+    return cast(F, numba.njit(**INNER_OPTIONS)(function))
+
+
+def inline(function: F) -> F:
+    """An `inner` function that is always merged into its caller."""
+    return cast(F, numba.njit(forceinline=True, **INNER_OPTIONS)(function))

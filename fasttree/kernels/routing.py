@@ -1,0 +1,33 @@
+"""The one definition of which way a row goes at a node (see `records`)."""
+
+from fasttree.kernels.jit import inline
+from fasttree.kernels.records import UNDECIDED, Array, Record
+
+
+@inline
+def branch_of_level(levels: Array, code: int, unlisted: int) -> int:
+    """The branch of a category among the `levels` of one test."""
+    low, size = 0, len(levels)
+    while size > 1:
+        half = size >> 1
+        low += half * (levels[low + half].code <= code)
+        size -= half
+    branch: int = levels[low].branch if levels[low].code == code else unlisted
+    return branch
+
+
+@inline
+def branch_of(node: Record, tests: Array, levels: Array, values: Array, row: int) -> int:
+    """A branch of an inner node, STOP or SPREAD, for a row of `Router.values`."""
+    for index in range(node.first_test, node.first_test + node.n_tests):
+        test = tests[index]
+        value = values[row, test.feature]
+        if value != value:
+            continue
+        if test.n_levels == 0:
+            return int((value > test.threshold) != (test.flipped != 0))
+        listed = levels[test.first_level : test.first_level + test.n_levels]
+        branch = branch_of_level(listed, int(value), node.absent)
+        if branch != UNDECIDED:
+            return branch
+    return int(node.missing)

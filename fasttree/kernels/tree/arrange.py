@@ -1,0 +1,122 @@
+"""Put a tree's records in their one standard order, and fill in what follows from them."""
+
+from fasttree.kernels.jit import inline, kernel
+from fasttree.kernels.records import STOP, UNDECIDED, Array, Record
+
+# Class weights this close, relatively, are tied: the order of a sum must not pick the label.
+TIED_CLASSES = 1e-10
+
+Parts = tuple[Array, Array, Array, Array]  # nodes, tests, levels, counts
+
+
+@kernel
+def arrange(
+    old: Parts, is_cut: Array, new: Parts, source: Array, stack: Array, sums: Array
+) -> tuple[int, int, int, int]:
+    """Copy what the root reaches, making a leaf of each node that `is_cut`; return the sizes.
+
+    Of an old node's counts only a leaf's are read. `source` gets each new node's old number.
+    `stack` has room for every node; `sums` holds a zero for each class.
+    """
+    old_nodes, old_tests, old_levels, _ = old
+    nodes, tests, levels, counts = new
+    n_nodes, n_tests, n_levels, n_counts = 1, 0, 0, 0
+    nodes[0] = old_nodes[0]
+    nodes[0].parent, nodes[0].depth = -1, 0
+    source[0] = stack[0] = 0
+    height = 1
+    while height:
+        height -= 1
+        index = stack[height]
+        node = nodes[index]
+        first_child, first_test = node.first_child, node.first_test
+        node.first_child, node.first_test, node.first_count = n_nodes, n_tests, n_counts
+        if node.n_children == 0 or is_cut[source[index]]:
+            node.n_children = node.n_tests = node.first_child = 0
+            node.gain, node.missing, node.absent = 0.0, STOP, UNDECIDED
+            node.n_counts = _merge_leaves(
+                old, source[index], stack[height:], sums, counts[n_counts:]
+            )
+            n_counts += node.n_counts
+        for offset in range(node.n_tests):
+            tests[n_tests] = old_tests[first_test + offset]
+            test = tests[n_tests]
+            for level in range(test.n_levels):
+                levels[n_levels + level] = old_levels[test.first_level + level]
+            test.first_level = n_levels
+            n_levels += test.n_levels
+            n_tests += 1
+        for branch in range(node.n_children):
+            nodes[n_nodes] = old_nodes[first_child + branch]
+            nodes[n_nodes].parent, nodes[n_nodes].depth = index, node.depth + 1
+            source[n_nodes] = first_child + branch
+            stack[height + node.n_children - 1 - branch] = n_nodes
+            n_nodes += 1
+        height += node.n_children
+    for index in range(n_nodes - 1, -1, -1):
+        node = nodes[index]
+        if node.n_children:
+            last = nodes[node.first_child + node.n_children - 1]
+            node.n_counts = last.first_count + last.n_counts - node.first_count
+    return n_nodes, n_tests, n_levels, n_counts
+
+
+@inline
+def _merge_leaves(old: Parts, root: int, stack: Array, sums: Array, merged: Array) -> int:
+    """Write one count for each class in the leaves below `root`, and return how many."""
+    nodes, _, _, counts = old
+    n_merged, height = 0, 1
+    stack[0] = root
+    while height:
+        height -= 1
+        node = nodes[stack[height]]
+        for branch in range(node.n_children):
+            stack[height] = node.first_child + branch
+            height += 1
+        for offset in range(0 if node.n_children else node.n_counts):
+            count = counts[node.first_count + offset]
+            if sums[count.label] == 0 and count.weight > 0:
+                merged[n_merged].label = count.label
+                n_merged += 1
+            sums[count.label] += count.weight
+    for index in range(n_merged):
+        count = merged[index]
+        count.weight = sums[count.label]
+        sums[count.label] = 0
+    return n_merged
+
+
+@kernel
+def label_nodes(nodes: Array, counts: Array, n_classes: int, sums: Array) -> None:
+    """Set every node's `label` and `errors` from the first `n_classes` classes."""
+    for index in range(len(nodes)):
+        node = nodes[index]
+        _label(node, counts[node.first_count : node.first_count + node.n_counts], n_classes, sums)
+
+
+@inline
+def _label(node: Record, counts: Array, n_classes: int, sums: Array) -> None:
+    most = 0.0
+    for count in counts:
+        if count.label < n_classes:
+            sums[count.label] += count.weight
+            most = max(most, sums[count.label])
+    label = n_classes - 1
+    for count in counts:
+        if count.label < label and sums[count.label] >= most * (1 - TIED_CLASSES):
+            label = count.label
+    errors = 0.0
+    for count in counts:
+        if count.label != label:
+            errors += sums[count.label]
+        sums[count.label] = 0
+    node.label, node.errors = label, errors
+
+
+@kernel
+def sum_counts(nodes: Array, counts: Array, chosen: Array, weights: Array) -> None:
+    """Add the class weights of node `chosen[i]` to `weights[i]`."""
+    for index in range(len(chosen)):
+        node = nodes[chosen[index]]
+        for count in counts[node.first_count : node.first_count + node.n_counts]:
+            weights[index, count.label] += count.weight

@@ -1,0 +1,57 @@
+"""Run kernels, which release the GIL, on a pool that lives for one call of the public API."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Self, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """The number of threads that `n_jobs` asks for; -1 is every core, -2 all but one."""
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = cores or 1
+    if n_jobs is not None:
+        return max(1, cores + 1 + n_jobs)
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cores, int(limit)) if limit.isdecimal() and int(limit) else cores
+
+
+def shares(size: int, n_parts: int) -> list[tuple[int, int]]:
+    """Cut range(size) into at most `n_parts` nearly equal (start, end) pairs."""
+    n_parts = max(1, min(n_parts, size))
+    return list(pairwise(size * part // n_parts for part in range(n_parts + 1)))
+
+
+class Threads:
+    """A context whose `map` shares items out. With one thread or one item it starts none.
+
+    Leaving it, as on Ctrl-C, sets `stopping`, which tasks that run for long must watch.
+    """
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.stopping = False
+        self._pool: ThreadPoolExecutor | None = None
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if self.count == 1 or len(items) <= 1:
+            return [function(item) for item in items]
+        if self._pool is None:
+            self._pool = ThreadPoolExecutor(self.count, "fasttree")
+        return list(self._pool.map(function, items))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stopping = True
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""The flat tree, and prediction with it."""

@@ -1,0 +1,182 @@
+"""The flat tree that every algorithm produces."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fasttree.inputs.schema import Schema
+from fasttree.kernels.records import STOP, Array
+from fasttree.kernels.tree.arrange import arrange, label_nodes, sum_counts
+
+# scikit-learn's marks for a leaf's children, and for its feature and threshold.
+NO_CHILD = -1
+UNDEFINED = -2
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree:
+    """A fitted tree, as arrays of the records in `fasttree.kernels.records`. It never changes.
+
+    Node 0 is the root. Siblings lie side by side, after their parent, in the order in which a
+    depth-first walk expands the nodes. Only leaves store class weights, and only those above
+    zero, so a node's are the sum of one slice of `counts`.
+    """
+
+    schema: Schema
+    class_sizes: tuple[int, ...]  # the number of classes of each output; empty in regression
+    nodes: Array
+    tests: Array
+    levels: Array
+    counts: Array
+    means: Array  # (nodes, outputs): what a regression tree predicts; else (nodes, 0)
+
+    def cut(self, is_cut: Array | None = None) -> Tree:
+        """A compact copy in which the marked nodes are leaves."""
+        return self.cut_with_sources(is_cut)[0]
+
+    def cut_with_sources(self, is_cut: Array | None = None) -> tuple[Tree, Array]:
+        """`cut`, and the number that each of its nodes has in this tree.
+
+        This also finishes a draft: records in any order, if the root comes first and siblings
+        are adjacent. It sets `parent`, `depth`, `label`, `errors` and the inner nodes' counts.
+        """
+        old = (self.nodes, self.tests, self.levels, self.counts)
+        nodes, tests, levels, counts = (np.zeros(len(part), part.dtype) for part in old)
+        source, stack = np.empty((2, len(nodes)), np.int32)
+        sums = np.zeros(sum(self.class_sizes))
+        if is_cut is None:
+            is_cut = np.zeros(len(nodes), np.bool_)
+        new = (nodes, tests, levels, counts)
+        sizes = arrange(old, is_cut, new, source, stack, sums)
+        nodes, tests, levels, counts = (
+            part if size == len(part) else part[:size].copy()
+            for part, size in zip(new, sizes, strict=True)
+        )
+        if self.class_sizes:
+            label_nodes(nodes, counts, self.class_sizes[0], sums)
+        source = source[: len(nodes)]
+        means = self.means[source]
+        return Tree(self.schema, self.class_sizes, nodes, tests, levels, counts, means), source
+
+    def class_weights(self, nodes: Array | None = None) -> Array:
+        """The weight of each class, a row for each of `nodes` (by default, for every node)."""
+        chosen = np.arange(self.node_count)
+        if nodes is not None:
+            chosen = chosen[nodes]
+        weights = np.zeros((len(chosen), sum(self.class_sizes)))
+        sum_counts(self.nodes, self.counts, chosen, weights)
+        return weights
+
+    def class_shares(self, nodes: Array | None = None) -> Array:
+        """`class_weights` as probabilities."""
+        shares = self.class_weights(nodes)
+        for output in np.split(shares, np.cumsum(self.class_sizes[:-1], dtype=np.intp), axis=1):
+            output /= output.sum(axis=1, keepdims=True)
+        return shares
+
+    def compute_feature_importances(self, normalize: bool = True) -> Array:
+        """The fall in weighted impurity that each feature's splits bring."""
+        weight = self.nodes["weight"] / self.nodes["weight"][0]
+        inner = ~self.is_leaf
+        falls = (weight * self.nodes["gain"])[inner]
+        importances = np.bincount(self.feature[inner], falls, self.n_features).astype(np.float64)
+        total = importances.sum()
+        return importances / total if normalize and total > 0 else importances
+
+    @property
+    def is_leaf(self) -> Array:
+        return np.equal(self.nodes["n_children"], 0)
+
+    @property
+    def n_empty_branches(self) -> int:
+        """The categories that have a branch with no training rows, summed over the nodes."""
+        tests = self.tests[self.nodes["first_test"][self.nodes["absent"] == STOP]]
+        n_categories = np.array([column.n_categories for column in self.schema.types])
+        return int((n_categories[tests["feature"]] - tests["n_levels"]).sum())
+
+    # scikit-learn's view of a tree.
+
+    @property
+    def node_count(self) -> int:
+        return len(self.nodes)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.schema.types)
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.class_sizes) or int(self.means.shape[1])
+
+    @property
+    def n_classes(self) -> Array:
+        return np.array(self.class_sizes or (1,) * self.n_outputs, np.intp)
+
+    @property
+    def max_n_classes(self) -> int:
+        return max(self.class_sizes, default=1)
+
+    @property
+    def n_leaves(self) -> int:
+        return int(self.is_leaf.sum())
+
+    @property
+    def max_depth(self) -> int:
+        return int(self.nodes["depth"].max())
+
+    @cached_property
+    def children_left(self) -> Array:
+        """Each node's first child."""
+        return np.where(self.is_leaf, NO_CHILD, self.nodes["first_child"]).astype(np.intp)
+
+    @cached_property
+    def children_right(self) -> Array:
+        """Each node's last child."""
+        return np.where(self.is_leaf, NO_CHILD, self.children_left + self.nodes["n_children"] - 1)
+
+    @cached_property
+    def feature(self) -> Array:
+        return self._of_splits("feature", np.intp)
+
+    @cached_property
+    def threshold(self) -> Array:
+        return self._of_splits("threshold", np.float64)
+
+    @cached_property
+    def missing_go_to_left(self) -> Array:
+        return np.equal(self.nodes["missing"], 0).astype(np.uint8)
+
+    @cached_property
+    def impurity(self) -> Array:
+        return self.nodes["impurity"].copy()
+
+    @cached_property
+    def n_node_samples(self) -> Array:
+        return self.nodes["n_rows"].astype(np.intp)
+
+    @cached_property
+    def weighted_n_node_samples(self) -> Array:
+        return self.nodes["weight"].copy()
+
+    @cached_property
+    def value(self) -> Array:
+        """(nodes, outputs, classes): class shares, or means in one column. Built on first use."""
+        if not self.class_sizes:
+            return self.means[:, :, np.newaxis].copy()
+        value = np.zeros((self.node_count, self.n_outputs, self.max_n_classes))
+        value[:, np.arange(self.max_n_classes) < self.n_classes[:, np.newaxis]] = (
+            self.class_shares()
+        )
+        return value
+
+    def _of_splits(self, field: str, dtype: type) -> Array:
+        values: Array = np.full(self.node_count, UNDEFINED, dtype)
+        inner = ~self.is_leaf
+        values[inner] = self.tests[field][self.nodes["first_test"][inner]]
+        return values
+
+    def __repr__(self) -> str:
+        return f"<Tree of {self.node_count} nodes, {self.n_leaves} leaves, depth {self.max_depth}>"
