@@ -1,0 +1,23 @@
+"""Rows together with what is to be predicted from them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from fasttree.inputs.table import Table
+from fasttree.kernels.records import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Checked rows to fit or prune on."""
+
+    table: Table
+    y: Array  # (rows, outputs), C order: int32 positions in each output's classes, or float64
+    class_sizes: tuple[int, ...]  # the number of classes of each output; empty in regression
+    weights: Array | None  # float64, finite and above zero; None where every row counts once
+
+    def take(self, rows: Array) -> Examples:
+        """A copy of the rows at these positions."""
+        weights = None if self.weights is None else self.weights[rows]
+        return Examples(self.table.take(rows), self.y[rows], self.class_sizes, weights)
