@@ -1,0 +1,1 @@
+"""A fitted tree in other forms: to read, to look at, and to run elsewhere."""

@@ -1,0 +1,242 @@
+"""What a tree's splits say, in the user's terms and at full precision. Every format renders this.
+
+There are two views. A `Split` is a procedure: its tests are tried in order, as in `predict`, and
+code is generated from it. A `Condition` is a set of one column's values: it labels a branch, and
+the conditions along a path merge into a rule.
+
+Everywhere a category that training never saw counts as missing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree.inputs.schema import ColumnType
+from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Record
+from fasttree.tree.tree import Tree
+
+Value = Any  # a float, int, bool, np.datetime64 (UTC, if it has a zone) or np.timedelta64
+
+
+def value_of(column: ColumnType, number: float) -> Value:
+    """The value that a number stands for in a column that is not categorical."""
+    unit: Any = column.unit
+    match column.kind:
+        case "bool":
+            return bool(number)
+        case "date":
+            return np.datetime64(int(number), "D")
+        case "datetime":
+            return np.datetime64(int(number), unit)
+        case "duration":
+            return np.timedelta64(int(number), unit)
+    return number
+
+
+class Cut(NamedTuple):
+    """A place between two training values, as numbers of the column: lower <= number < upper."""
+
+    number: float  # exact; a Python int unless the column holds floats
+    threshold: float  # what a fraction is compared with in a column of integers: 30.5 for 30
+    lower: float
+    upper: float
+    column: ColumnType
+
+    @property
+    def value(self) -> Value:
+        return value_of(self.column, self.number)
+
+
+class NumericTest(NamedTuple):
+    """Branch 0 for a value at or below the cut, else branch 1; the reverse where `flipped`."""
+
+    feature: int
+    cut: Cut | None  # None: every value that is not missing counts as below
+    flipped: bool
+
+
+class CategoryTest(NamedTuple):
+    """The branch that lists the category."""
+
+    feature: int
+    codes: tuple[tuple[int, ...], ...]  # of each branch, rising; a branch for missing has none
+    column: ColumnType
+
+    @property
+    def categories(self) -> list[list[Any]]:
+        """`codes` as the user's values."""
+        return [categories_of(self.column, codes) for codes in self.codes]
+
+    @property
+    def unlisted(self) -> list[int]:
+        """The codes of the training categories that no branch lists."""
+        return sorted(set(range(self.column.n_categories)).difference(*self.codes))
+
+
+def categories_of(column: ColumnType, codes: Iterable[int]) -> list[Any]:
+    """Categories as Python values; times stay NumPy's, which keep their nanoseconds."""
+    assert column.categories is not None
+    chosen = column.categories[np.fromiter(codes, np.intp)]
+    return list(chosen if chosen.dtype.kind in "mM" else chosen.tolist())
+
+
+class Missing(IntEnum):
+    """Whether a row without the value meets a condition. Along a path the least applies."""
+
+    NO = 0
+    IN_PART = 1  # the row is shared among all the branches
+    BY_SURROGATE = 2  # other columns decide
+    YES = 3
+
+
+class Interval(NamedTuple):
+    """above < value <= at_most, where None is no bound. Unless `known`, no value at all."""
+
+    feature: int
+    above: Cut | None = None
+    at_most: Cut | None = None
+    missing: Missing = Missing.NO
+    known: bool = True
+
+
+class Subset(NamedTuple):
+    """The categories with these codes or, where `negated`, all the other training categories."""
+
+    feature: int
+    codes: frozenset[int]
+    negated: bool = False
+    missing: Missing = Missing.NO
+
+
+Test = NumericTest | CategoryTest
+Condition = Interval | Subset
+
+
+class Split(NamedTuple):
+    """How an inner node routes a row: by the first of its tests that can decide.
+
+    No test decides on a missing value. On a training category that a test does not list, the row
+    ends at this node if `absent` is STOP, and goes on to the next test if it is UNDECIDED.
+    """
+
+    tests: tuple[Test, ...]  # the split itself, then its surrogates
+    children: range  # the node of each branch
+    missing: int  # where no test decides: a branch, STOP or SPREAD
+    absent: int
+
+    def conditions(self) -> list[Condition]:
+        """What each branch asks of the split's own column."""
+        return [self.condition(branch) for branch in range(len(self.children))]
+
+    def condition(self, branch: int) -> Condition:
+        test, missing = self.tests[0], self._missing(branch)
+        if isinstance(test, CategoryTest):
+            if missing is Missing.YES and self.absent == UNDECIDED:
+                others = test.codes[:branch] + test.codes[branch + 1 :]
+                return Subset(test.feature, frozenset().union(*others), True, missing)
+            return Subset(test.feature, frozenset(test.codes[branch]), False, missing)
+        if branch == 0:
+            return Interval(test.feature, None, test.cut, missing)
+        if branch == 1 and test.cut is not None:
+            return Interval(test.feature, test.cut, None, missing)
+        return Interval(test.feature, None, None, missing, known=False)
+
+    def stop_condition(self) -> Condition | None:
+        """The values with which a row ends at this node, if there are any."""
+        test, missing = self.tests[0], self._missing(STOP)
+        if isinstance(test, NumericTest):
+            return Interval(test.feature, None, None, missing, known=False) if missing else None
+        listed: frozenset[int] = frozenset().union(*test.codes)
+        if len(listed) < test.column.n_categories and STOP in (self.absent, self.missing):
+            return Subset(test.feature, listed, True, missing)
+        return Subset(test.feature, frozenset(), False, missing) if missing else None
+
+    def _missing(self, branch: int) -> Missing:
+        if len(self.tests) > 1 and (branch != STOP or self.missing == STOP):
+            return Missing.BY_SURROGATE
+        if self.missing == SPREAD and branch != STOP:
+            return Missing.IN_PART
+        return Missing.YES if self.missing == branch else Missing.NO
+
+
+def split_at(tree: Tree, node: int) -> Split:
+    """The split of an inner node."""
+    record = tree.nodes[node]
+    first_child, n_children = int(record["first_child"]), int(record["n_children"])
+    first_test = int(record["first_test"])
+    indices = range(first_test, first_test + int(record["n_tests"]))
+    tests = tuple(_test(tree, tree.tests[index], n_children) for index in indices)
+    children = range(first_child, first_child + n_children)
+    return Split(tests, children, int(record["missing"]), int(record["absent"]))
+
+
+def _test(tree: Tree, record: Record, n_branches: int) -> Test:
+    feature, threshold = int(record["feature"]), float(record["threshold"])
+    column = tree.schema.types[feature]
+    if record["n_levels"]:
+        first = record["first_level"]
+        codes: list[list[int]] = [[] for _ in range(n_branches)]
+        for code, branch in tree.levels[first : first + record["n_levels"]].tolist():
+            codes[branch].append(code)
+        return CategoryTest(feature, tuple(map(tuple, codes)), column)
+    cut = None
+    if threshold != np.inf:
+        bits = np.array([record["cut"], record["lower"], record["upper"]])
+        number, lower, upper = bits.view(column.storage).tolist()
+        cut = Cut(number, threshold, lower, upper, column)
+    return NumericTest(feature, cut, bool(record["flipped"]))
+
+
+def both(first: Condition, second: Condition) -> Condition:
+    """The values of one column that meet two conditions."""
+    missing = min(first.missing, second.missing)
+    if isinstance(first, Interval) and isinstance(second, Interval):
+        above = max(filter(None, (first.above, second.above)), key=_place, default=None)
+        at_most = min(filter(None, (first.at_most, second.at_most)), key=_place, default=None)
+        # A row without the value can reach a cut that lies outside the range of its path.
+        if not (first.known and second.known) or (
+            above and at_most and _place(above) >= _place(at_most)
+        ):
+            return Interval(first.feature, None, None, missing, known=False)
+        return Interval(first.feature, above, at_most, missing)
+    assert isinstance(first, Subset)
+    assert isinstance(second, Subset)
+    if first.negated and second.negated:
+        return Subset(first.feature, first.codes | second.codes, True, missing)
+    if first.negated:
+        first, second = second, first
+    codes = first.codes - second.codes if second.negated else first.codes & second.codes
+    return Subset(first.feature, codes, False, missing)
+
+
+def _place(cut: Cut) -> tuple[float, float]:
+    return cut.number, cut.threshold
+
+
+def merge(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+    """One condition for each column, in the order in which the columns first appear."""
+    merged: dict[int, Condition] = {}
+    for condition in conditions:
+        earlier = merged.get(condition.feature)
+        merged[condition.feature] = condition if earlier is None else both(earlier, condition)
+    return tuple(merged.values())
+
+
+def leaf_paths(
+    tree: Tree, max_depth: int | None = None
+) -> Iterator[tuple[int, tuple[Condition, ...]]]:
+    """Each leaf with its merged conditions, left to right. A node at `max_depth` counts as one."""
+    is_leaf = tree.is_leaf
+    stack: list[tuple[int, int, tuple[Condition, ...]]] = [(0, 0, ())]
+    while stack:
+        node, depth, path = stack.pop()
+        if is_leaf[node] or depth == max_depth:
+            yield node, path
+            continue
+        split = split_at(tree, node)
+        branches = list(zip(split.children, split.conditions(), strict=True))
+        stack += [(child, depth + 1, merge((*path, last))) for child, last in reversed(branches)]

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+from fasttree.export.conditions import Interval, Missing, Subset, leaf_paths, split_at
+from fasttree.inputs.schema import ColumnType
+from fasttree.kernels.records import SPREAD, STOP
+from tests.reading.trees import build, categories, cut, groups, is_known, split
+
+FLOAT = ColumnType("float")
+WOOD = categories("ash", "elm", "oak", "yew")
+A, B = [2, 0], [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("column", "lower", "upper", "value"),
+    [
+        (FLOAT, 2e-9, 4e-9, 2e-9 / 2 + 4e-9 / 2),
+        (ColumnType("int"), 2**53 + 1, 2**53 + 2, 2**53 + 1),
+        (ColumnType("uint"), 2**64 - 3, 2**64 - 1, 2**64 - 2),
+        (ColumnType("bool"), 0, 1, False),
+        (ColumnType("date"), 0, 4, np.datetime64("1970-01-03")),
+        (ColumnType("datetime", unit="ns"), 2**60, 2**60 + 2, np.datetime64(2**60 + 1, "ns")),
+        (ColumnType("duration", unit="s"), -9, -5, np.timedelta64(-7, "s")),
+    ],
+)
+def test_a_cut_is_exact(column, lower, upper, value):
+    found = split_at(build({"x": column}, split(cut(0, lower, upper), A, B)), 0).tests[0].cut
+    assert (found.value, found.lower, found.upper) == (value, lower, upper)
+    assert type(found.value) is type(value)
+
+
+def test_ranges_merge_and_missing_needs_every_step():
+    root = split(cut(0, 1, 3), A, split(cut(0, 5, 7), A, B, missing=1), missing=1)
+    _, (_, (middle,)), (_, (last,)) = leaf_paths(build({"x": FLOAT}, root))
+    assert (middle.above.value, middle.at_most.value, middle.missing) == (2, 6, Missing.NO)
+    assert (last.above.value, last.at_most, last.missing) == (6, None, Missing.YES)
+
+
+def test_a_split_on_missing_has_no_cut():
+    found = split_at(build({"x": FLOAT}, split(is_known(0), A, B, missing=1)), 0)
+    assert found.conditions() == [Interval(0), Interval(0, missing=Missing.YES, known=False)]
+
+
+def test_unlisted_categories_go_with_the_missing():
+    found = split_at(build({"x": WOOD}, split(groups(0, [0], [2]), A, B)), 0)
+    assert found.tests[0].categories == [["ash"], ["oak"]]
+    assert found.conditions() == [Subset(0, {2}, True, Missing.YES), Subset(0, {2})]
+    assert found.stop_condition() is None
+
+
+def test_empty_branches_stop():
+    root = split(groups(0, [0], [2]), A, B, missing=SPREAD, absent=STOP)
+    found = split_at(build({"x": WOOD}, root), 0)
+    assert found.condition(0) == Subset(0, {0}, False, Missing.IN_PART)
+    assert found.stop_condition() == Subset(0, {0, 2}, True, Missing.NO)
+    assert found.tests[0].unlisted == [1, 3]
+
+
+def test_surrogates_decide_for_the_missing():
+    root = split([groups(1, [0], [2]), cut(0, 1, 3, flipped=True)], A, B)
+    found = split_at(build({"x": FLOAT, "wood": WOOD}, root), 0)
+    assert [condition.missing for condition in found.conditions()] == [Missing.BY_SURROGATE] * 2
+    assert found.tests[1].flipped
