@@ -22,6 +22,7 @@ class ColumnType:
     categories: NDArray[Any] | None = None
     unit: str | None = None
     time_zone: str | None = None
+    has_missing: bool = True  # False where training saw none: printed rules then leave them out
 
     @property
     def n_categories(self) -> int:
