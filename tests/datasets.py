@@ -68,6 +68,16 @@ def take(table, rows):
     return table[rows]
 
 
+def as_numbers(table):
+    """A pandas frame or series as an array: categories by sorted position, NaN for missing."""
+    if isinstance(table, pd.DataFrame):
+        return np.column_stack([as_numbers(table[name]) for name in table]).astype(float)
+    if pd.api.types.is_numeric_dtype(table):
+        return table.to_numpy()
+    codes = pd.factorize(table.astype(object), sort=True)[0]
+    return np.where(codes < 0, np.nan, codes) if (codes < 0).any() else codes
+
+
 @cache
 def _references():
     return json.loads(path("reference.json").read_text())
