@@ -1,0 +1,110 @@
+"""`sample_weight` and `class_weight`, as one weight per row."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from fasttree.kernels.records import Array
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    """Finite float64 weights, none below zero and not all zero. They may be the user's array."""
+    if sample_weight is None:
+        return None
+    weights = _as_floats(sample_weight, "sample_weight")
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}, but X has {n_rows} rows. "
+            "Pass one weight for each row."
+        )
+    _check_total(weights, "sample_weight")
+    return np.ascontiguousarray(weights)
+
+
+def weigh_classes(
+    class_weight: Any, y: Array, classes: Sequence[Array], weights: Array | None
+) -> Array | None:
+    """`weights` times the weight of each row's class in every output. Label -1 weighs 1."""
+    if class_weight is None:
+        return weights
+    product = np.ones(len(y)) if weights is None else weights.copy()
+    settings = _by_output(class_weight, len(classes))
+    for setting, labels, known in zip(settings, y.T, classes, strict=True):
+        if isinstance(setting, Mapping):
+            factors = _listed(setting, known)
+        else:
+            factors = _balanced(np.bincount(labels + 1, weights, len(known) + 1)[1:])
+        with np.errstate(over="ignore", invalid="ignore"):
+            product *= np.append(factors, 1.0)[labels]
+    _check_total(product, "class_weight" if weights is None else "sample_weight * class_weight")
+    return product
+
+
+def _by_output(class_weight: Any, n_outputs: int) -> Sequence[Any]:
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return [class_weight] * n_outputs
+    settings = class_weight if isinstance(class_weight, list | tuple) else [class_weight]
+    if len(settings) != n_outputs or not all(isinstance(one, Mapping) for one in settings):
+        dicts = "a dict" if n_outputs == 1 else f"a list of {n_outputs} dicts (one per output)"
+        raise ValueError(
+            f"class_weight must be None, 'balanced' or {dicts} from label to weight; "
+            f"got {class_weight!r}."
+        )
+    return settings
+
+
+def _balanced(totals: Array) -> Array:
+    """Factors that give every class the same total, except those that have no weight."""
+    present = totals > 0
+    share = totals.sum() / max(present.sum(), 1)
+    factors: Array = np.divide(share, totals, out=np.zeros(len(totals)), where=present)
+    return factors
+
+
+def _listed(by_label: Mapping[Any, Any], classes: Array) -> Array:
+    labels = classes.tolist()
+    # A fold may lack a class, so a stray key counts as a slip only if some class has no key.
+    strays = by_label.keys() - set(labels)
+    unlisted = [label for label in labels if label not in by_label]
+    if strays and unlisted:
+        raise ValueError(
+            f"class_weight names {min(strays, key=repr)!r}, which is not a label in y, and not "
+            f"{unlisted[0]!r}, which is. Use the labels as keys."
+        )
+    factors = _as_floats([by_label.get(label, 1.0) for label in labels], "class_weight")
+    if factors.ndim != 1:
+        raise ValueError(f"class_weight must give each label one number; got {by_label!r}.")
+    return factors
+
+
+def _as_floats(given: Any, parameter: str) -> Array:
+    try:
+        weights = np.asarray(given)
+        if weights.dtype.kind not in "biufO":
+            raise TypeError(f"got values of type {weights.dtype}")
+        weights = weights.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{parameter} must hold numbers, with none missing: {error}.") from None
+    if isinstance(given, np.ndarray) and hasattr(given, "mask"):
+        weights = np.where(given.mask, np.nan, weights)
+    if weights.size and not (weights.min() >= 0 and weights.max() < np.inf):
+        bad = weights[~((weights >= 0) & (weights < np.inf))]
+        raise ValueError(
+            f"{parameter} must be finite and not negative, but {len(bad)} of its values "
+            f"are not, such as {bad[0]}. Use 0 to leave rows out."
+        )
+    return weights
+
+
+def _check_total(weights: Array, parameter: str) -> None:
+    with np.errstate(over="ignore"):
+        total = weights.sum()
+    if total == 0:
+        raise ValueError(f"{parameter} is zero for every row. Give some row a weight above zero.")
+    if not total < np.inf:
+        raise ValueError(f"{parameter} sums to more than a float can hold. Scale the weights down.")

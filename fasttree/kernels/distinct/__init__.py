@@ -1,0 +1,1 @@
+"""Numbering the distinct values of a column without sorting it."""

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from fasttree.inputs import distinct
+
+VECTORS = {
+    "bool": lambda draws: draws % 2 == 0,
+    "only true": lambda draws: draws >= 0,
+    "whole int8": lambda draws: draws.astype(np.int8),
+    "gaps": lambda draws: draws % 7 * 3 - 5,
+    "uint64": lambda draws: np.uint64(2**64 - 1) - (draws % 5).astype(np.uint64),
+    "small uint64": lambda draws: (draws % 5 * 2).astype(np.uint64),
+    "far apart": lambda draws: draws << 40,
+    "signed zeros": lambda draws: np.array([-0.0, 0.0, 1.5, -np.inf], np.float32)[draws % 4],
+    "text": lambda draws: draws.astype("U5"),
+    "bytes": lambda draws: (draws % 300).astype("S3"),
+    "strided": lambda draws: draws.astype("U6")[::-2],
+    "dates": lambda draws: (draws % 50).astype("M8[D]"),
+}
+
+
+@pytest.fixture(params=[1, 10**9], ids=["hashed", "sorted"], autouse=True)
+def _method(request, monkeypatch):
+    monkeypatch.setattr(distinct, "MIN_ROWS_TO_HASH", request.param)
+
+
+@pytest.mark.parametrize("make", VECTORS.values(), ids=VECTORS)
+def test_factorize_agrees_with_sorting(make):
+    values = make(np.random.default_rng(0).integers(10_000, size=12_000))
+    found, codes = distinct.factorize(values)
+    expected, inverse = np.unique(values, return_inverse=True)
+    np.testing.assert_array_equal(found, expected, strict=True)
+    np.testing.assert_array_equal(codes, inverse.astype(np.int32), strict=True)
+
+
+def test_equal_objects_share_a_code_wherever_they_are_stored():
+    values = np.array(["ash", None, "".join(["a", "sh"]), 7] * 1000, object)
+    found, codes = distinct.factorize_objects(values)
+    assert found == ["ash", None, 7]
+    assert codes.tolist() == [0, 1, 0, 2] * 1000
