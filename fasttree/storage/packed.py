@@ -1,0 +1,272 @@
+"""A tree in about 20 bytes a node, from which it can be rebuilt exactly.
+
+Nodes are listed level by level, so the number of children of each gives the whole shape, and no
+link is stored. Each field is a sequence of its own (see `narrowing`), kept apart for splits and
+leaves because their values differ so much. docs/model-file.md lists the fields.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fasttree.inputs.schema import Schema
+from fasttree.kernels.records import COUNT, LEVEL, NODE, SPREAD, STOP, TEST, UNDECIDED, Array
+from fasttree.storage.errors import require
+from fasttree.storage.narrowing import Narrowed, narrow, widen
+from fasttree.tree.tree import Tree
+
+# These are stored in full, so that no tree unpacks to more than a fixed multiple of its bytes.
+_LISTED = {"node.n_children", "test.feature", "level.code", "count.label", "leaf.mean"}
+_MOST_INT32 = 2**31 - 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PackedTree:
+    """What `pack` makes of a tree. Trees of one model share their `schema`."""
+
+    schema: Schema
+    class_sizes: tuple[int, ...]
+    n_means: int  # the number of outputs in regression, else 0
+    fields: dict[str, Narrowed]
+
+    @property
+    def node_count(self) -> int:
+        return len(self.fields["node.n_children"][0])
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for form in self.fields.values() for part in form)
+
+
+def pack(tree: Tree) -> PackedTree:
+    depth = tree.nodes["depth"]
+    order = np.argsort(depth.astype(np.min_scalar_type(depth.max())), kind="stable")
+    n_children = tree.nodes["n_children"][order]
+    split_order, leaf_order = order.compress(n_children > 0), order.compress(n_children == 0)
+    splits, leaves = tree.nodes.take(split_order), tree.nodes.take(leaf_order)
+    tests = tree.tests.take(_ranges(splits["first_test"], splits["n_tests"]))
+    levels = tree.levels.take(_ranges(tests["first_level"], tests["n_levels"]))
+    counts = tree.counts.take(_ranges(leaves["first_count"], leaves["n_counts"]))
+    missing = splits["missing"]
+    fields = {
+        "node.n_children": n_children,
+        **_pack_statistics("split", splits, tree.means.take(split_order, axis=0)),
+        **_pack_statistics("leaf", leaves, tree.means.take(leaf_order, axis=0)),
+        "split.gain": splits["gain"],
+        "split.missing": np.select([missing == STOP, missing == SPREAD], [0, 1], missing + 2),
+        "split.absent_stops": (splits["absent"] == STOP).view(np.uint8),
+        "split.n_tests": splits["n_tests"],
+        "test.feature": tests["feature"],
+        "test.flipped": tests["flipped"],
+        "test.n_levels": tests["n_levels"],
+        "level.code": levels["code"],
+        "level.branch": levels["branch"],
+        "leaf.n_counts": leaves["n_counts"],
+        "count.label": counts["label"],
+        "count.weight": counts["weight"],
+    }
+    for kind, chosen in _numeric_tests(tests, tree.schema).items():
+        fields |= _pack_cuts(kind, tests.take(chosen))
+    narrowed = {name: narrow(values, listed=name in _LISTED) for name, values in fields.items()}
+    return PackedTree(tree.schema, tree.class_sizes, tree.means.shape[1], narrowed)
+
+
+def unpack(packed: PackedTree) -> Tree:
+    """The tree that was packed. It is checked first: kernels trust every index in it."""
+    draft = unpack_draft(packed)
+    tree, source = draft.cut_with_sources()
+    for field in ("label", "errors"):  # where errors have costs, a label need not be the majority
+        tree.nodes[field] = draft.nodes[field][source]
+    return tree
+
+
+def unpack_draft(packed: PackedTree) -> Tree:
+    """The checked records, still in level order (see `Tree.cut_with_sources`)."""
+    read = _Reader(packed)
+    n_children = read.integers("node.n_children")
+    first_child = 1 + _starts(n_children)
+    split_order, leaf_order = np.flatnonzero(n_children), np.flatnonzero(n_children == 0)
+    require(
+        n_children.sum() == len(n_children) - 1 and (first_child[split_order] > split_order).all(),
+        "a tree's nodes do not join up",
+    )
+    leaves, leaf_means = read.nodes("leaf", len(leaf_order))
+    splits, split_means = read.nodes("split", len(split_order))
+    splits["n_children"], splits["first_child"] = n_children[split_order], first_child[split_order]
+    tests, levels = read.routing(splits)
+    counts = read.counts(leaves)
+    place = np.empty(len(n_children), np.intp)
+    place[np.concatenate([split_order, leaf_order])] = np.arange(len(place))
+    nodes = _join(splits, leaves).take(place)
+    means = np.concatenate([split_means, leaf_means]).take(place, axis=0)
+    require(nodes["weight"][0] > 0, "a tree has no training rows")
+    return Tree(packed.schema, packed.class_sizes, nodes, tests, levels, counts, means)
+
+
+def _pack_statistics(group: str, nodes: Array, means: Array) -> dict[str, Array]:
+    return {
+        f"{group}.n_rows": nodes["n_rows"],
+        f"{group}.weight": nodes["weight"],
+        f"{group}.impurity": nodes["impurity"],
+        f"{group}.label": nodes["label"],
+        f"{group}.errors": nodes["errors"],
+        f"{group}.mean": means.ravel(),
+    }
+
+
+def _pack_cuts(kind: str, tests: Array) -> dict[str, Array]:
+    """A cut midway between its neighbours, as CART's are, is left out."""
+    lower, upper, cut = (tests[field].view(kind) for field in ("lower", "upper", "cut"))
+    threshold, midpoint = _midway(lower, upper)
+    is_given = (tests["cut"] != midpoint.view(np.int64)) | (
+        tests["threshold"].view(np.int64) != threshold.view(np.int64)
+    )
+    return {
+        f"{kind}.lower": lower,
+        f"{kind}.upper": upper,
+        f"{kind}.is_given": is_given.view(np.uint8),
+        f"{kind}.cut": cut[is_given],
+        f"{kind}.threshold": tests["threshold"][is_given],
+    }
+
+
+def _midway(lower: Array, upper: Array) -> tuple[Array, Array]:
+    """The thresholds and the exact cuts halfway between pairs of values."""
+    with np.errstate(invalid="ignore", under="ignore"):
+        threshold = lower / 2 + upper / 2
+    if lower.dtype.kind == "f":
+        return threshold, threshold.copy()
+    return threshold, (lower & upper) + ((lower ^ upper) >> 1)
+
+
+def _numeric_tests(tests: Array, schema: Schema) -> dict[str, Array]:
+    """The positions of the numeric tests, by the type that their cuts are stored as."""
+    is_float = np.array([column.kind == "float" for column in schema.types])[tests["feature"]]
+    is_numeric = tests["n_levels"] == 0
+    return {
+        "float64": np.flatnonzero(is_numeric & is_float),
+        "int64": np.flatnonzero(is_numeric & ~is_float),
+    }
+
+
+def _starts(sizes: Array) -> Array:
+    starts: Array = np.cumsum(sizes, dtype=np.int64) - sizes
+    return starts
+
+
+def _ranges(starts: Array, sizes: Array) -> Array:
+    """The positions in several ranges, one range after another."""
+    if (sizes == 1).all():
+        return starts
+    positions: Array = np.repeat(starts - _starts(sizes), sizes) + np.arange(sizes.sum())
+    return positions
+
+
+def _join(first: Array, second: Array) -> Array:
+    """Concatenate records as bytes, since NumPy would copy them field by field."""
+    return np.concatenate([first.view(np.uint8), second.view(np.uint8)]).view(first.dtype)
+
+
+class _Reader:
+    """Turns fields into records, refusing any number that could lead outside an array."""
+
+    def __init__(self, packed: PackedTree) -> None:
+        self.packed = packed
+        self.n_categories = np.array([column.n_categories for column in packed.schema.types])
+
+    def numbers(self, name: str, size: int | None, dtype: type = np.float64) -> Array:
+        require(name in self.packed.fields, f"a tree has no {name}")
+        return widen(self.packed.fields[name], dtype, size)
+
+    def integers(
+        self, name: str, size: int | None = None, low: int = 0, end: Array | int = _MOST_INT32
+    ) -> Array:
+        values = self.numbers(name, size, np.int64)
+        require(((low <= values) & (values < end)).all(), f"a tree's {name} is out of range")
+        return values
+
+    def weights(self, name: str, size: int) -> Array:
+        values = self.numbers(name, size)
+        require((values >= 0).all(), f"a tree's {name} is negative or not a number")
+        return values
+
+    def nodes(self, group: str, size: int) -> tuple[Array, Array]:
+        """The statistics and the means of the splits, or of the leaves."""
+        class_sizes, n_means = self.packed.class_sizes, self.packed.n_means
+        nodes = np.zeros(size, NODE)
+        nodes["n_rows"] = self.integers(f"{group}.n_rows", size)
+        nodes["weight"] = self.weights(f"{group}.weight", size)
+        nodes["impurity"] = self.numbers(f"{group}.impurity", size)
+        nodes["label"] = self.integers(f"{group}.label", size, end=(*class_sizes, 1)[0])
+        nodes["errors"] = self.numbers(f"{group}.errors", size)
+        means = self.numbers(f"{group}.mean", None if group == "leaf" else size * n_means)
+        require(len(means) == size * n_means, "a tree's means are miscounted")
+        return nodes, means.reshape(size, n_means)
+
+    def counts(self, leaves: Array) -> Array:
+        """The class weights, to which the `leaves` are made to point."""
+        labels = self.integers("count.label", end=sum(self.packed.class_sizes))
+        sizes = self.integers("leaf.n_counts", len(leaves))
+        require(sizes.sum() == len(labels), "a tree's class weights are miscounted")
+        leaves["n_counts"], leaves["first_count"] = sizes, _starts(sizes)
+        counts = np.zeros(len(labels), COUNT)
+        counts["label"], counts["weight"] = labels, self.weights("count.weight", len(labels))
+        return counts
+
+    def routing(self, splits: Array) -> tuple[Array, Array]:
+        """The tests and their levels, to which the `splits` are made to point."""
+        size = len(splits)
+        splits["gain"] = self.numbers("split.gain", size)
+        missing = self.integers("split.missing", size, end=splits["n_children"] + 2)
+        splits["missing"] = np.select([missing == 0, missing == 1], [STOP, SPREAD], missing - 2)
+        stops = self.integers("split.absent_stops", size, end=2)
+        splits["absent"] = np.where(stops, STOP, UNDECIDED)
+        features = self.integers("test.feature", end=len(self.n_categories))
+        sizes = self.integers("split.n_tests", size, low=1)
+        require(sizes.sum() == len(features), "a tree's tests are miscounted")
+        splits["n_tests"], splits["first_test"] = sizes, _starts(sizes)
+        tests = np.zeros(len(features), TEST)
+        tests["feature"] = features
+        tests["flipped"] = self.integers("test.flipped", len(tests), end=2)
+        n_branches = np.repeat(splits["n_children"], sizes)
+        levels = self.levels(tests, n_branches)
+        tests["threshold"] = np.nan
+        for kind, chosen in _numeric_tests(tests, self.packed.schema).items():
+            require((n_branches[chosen] >= 2).all(), "a tree has a cut with one side")
+            self.cuts(kind, tests, chosen)
+        return tests, levels
+
+    def levels(self, tests: Array, n_branches: Array) -> Array:
+        codes = self.integers("level.code")
+        sizes = self.integers("test.n_levels", len(tests))
+        require(sizes.sum() == len(codes), "a tree's categories are miscounted")
+        tests["n_levels"], tests["first_level"] = sizes, _starts(sizes)
+        owner = np.repeat(np.arange(len(tests)), sizes)
+        require(
+            (codes < self.n_categories[tests["feature"][owner]]).all()
+            and ((np.diff(codes) > 0) | (np.diff(owner) > 0)).all(),
+            "a tree's categories are unknown or out of order",
+        )
+        levels = np.zeros(len(codes), LEVEL)
+        levels["code"] = codes
+        levels["branch"] = self.integers("level.branch", len(codes), end=n_branches[owner])
+        return levels
+
+    def cuts(self, kind: str, tests: Array, chosen: Array) -> None:
+        dtype = np.dtype(kind).type
+        lower = self.numbers(f"{kind}.lower", len(chosen), dtype)
+        upper = self.numbers(f"{kind}.upper", len(chosen), dtype)
+        threshold, cut = _midway(lower, upper)
+        given = np.flatnonzero(self.integers(f"{kind}.is_given", len(chosen), end=2))
+        cut[given] = self.numbers(f"{kind}.cut", len(given), dtype)
+        threshold[given] = self.numbers(f"{kind}.threshold", len(given))
+        has_order = self.n_categories[tests["feature"][chosen]] == 0
+        require(
+            (np.where(has_order, ~np.isnan(threshold), threshold == np.inf)).all(),
+            "a tree has a threshold that its column cannot have",
+        )
+        tests["threshold"][chosen] = threshold
+        for field, values in (("lower", lower), ("upper", upper), ("cut", cut)):
+            tests[field][chosen] = values.view(np.int64)
