@@ -1,0 +1,159 @@
+"""One decision tree from each library, behind `fit` and `predict`. To add one, extend `TREES`.
+
+Parameters have scikit-learn's names, and every library is offered the same threads.
+"""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+import fasttree
+from fasttree.threads import count_threads
+from tests import naive
+
+THREADS = count_threads(None)
+
+
+def tree(contestant, workload, **parameters):
+    """An unfitted tree for the workload; skips the benchmark if the library is absent."""
+    return TREES[contestant](workload, **parameters)
+
+
+def _estimator(module, workload):
+    return module.DecisionTreeRegressor if workload.regression else module.DecisionTreeClassifier
+
+
+def _fasttree(workload, **parameters):
+    return _estimator(fasttree, workload)(**parameters)
+
+
+def _scikit_learn(workload, **parameters):
+    estimator = _estimator(pytest.importorskip("sklearn.tree"), workload)
+    if not parameters.keys() <= estimator().get_params().keys():
+        pytest.skip(f"this scikit-learn lacks one of {list(parameters)}; 1.10 needs Python 3.12")
+    return estimator(random_state=0, **parameters)
+
+
+def _snap_ml(workload, **parameters):
+    return _estimator(pytest.importorskip("snapml"), workload)(n_jobs=THREADS, **parameters)
+
+
+class Naive:
+    def __init__(self, workload, **parameters):
+        self.parameters = parameters
+
+    def fit(self, X, y):
+        self.learner = naive.Learner(X, y, **self.parameters)
+        self.root = self.learner.grow()
+
+    def predict(self, X):
+        return self.learner.predict(self.root, X)
+
+
+class OneDal:
+    """oneDAL's forest; by default of one tree, on every row and column."""
+
+    def __init__(self, workload, method, max_depth=None, **options):
+        daal = pytest.importorskip("daal4py")
+        daal.daalinit(THREADS)
+        task = "regression" if workload.regression else "classification"
+        shared = {"fptype": "float"}
+        if not workload.regression:
+            shared["nClasses"] = int(max(workload.y.max(), workload.y_test.max())) + 1
+        options = {
+            "nTrees": 1,
+            "bootstrap": False,
+            "featuresPerNode": workload.X.shape[1],
+            "minObservationsInLeafNode": 1,
+            "maxTreeDepth": max_depth or 0,
+        } | options
+        training = getattr(daal, f"decision_forest_{task}_training")
+        self.training = partial(training, method=method, **shared, **options)
+        self.prediction = partial(getattr(daal, f"decision_forest_{task}_prediction"), **shared)
+
+    def fit(self, X, y):
+        self.model = self.training().compute(X, y.astype(np.float32).reshape(-1, 1)).model
+
+    def predict(self, X):
+        return self.prediction().compute(X, self.model).prediction[:, 0]
+
+
+class OneRound:
+    """One undamped round of boosting on class indicators: squared error on those is Gini."""
+
+    def __init__(self, workload, model):
+        self.model = model
+        self.n_classes = 0 if workload.regression else int(workload.y.max()) + 1
+
+    def fit(self, X, y):
+        self.model.fit(X, np.eye(self.n_classes, dtype=np.float32)[y] if self.n_classes > 2 else y)
+
+    def predict(self, X):
+        predicted = self.model.predict(X)
+        if self.n_classes > 2:
+            return predicted.argmax(axis=1)
+        return predicted > 0.5 if self.n_classes else predicted
+
+
+def _lightgbm(workload, max_depth=None):
+    if not workload.regression and workload.y.max() > 1:
+        pytest.skip("LightGBM has no single tree for more than two classes")
+    model = pytest.importorskip("lightgbm").LGBMRegressor(
+        n_estimators=1,
+        learning_rate=1,
+        max_depth=max_depth or -1,
+        num_leaves=min(2 ** (max_depth or 17), len(workload.y) // 4),
+        min_child_samples=1,
+        histogram_pool_size=1024,
+        force_col_wise=True,
+        n_jobs=THREADS,
+        verbose=-1,
+    )
+    return OneRound(workload, model)
+
+
+def _xgboost(workload, max_depth=None):
+    many_classes = not workload.regression and workload.y.max() > 1
+    model = pytest.importorskip("xgboost").XGBRegressor(
+        n_estimators=1,
+        learning_rate=1,
+        max_depth=max_depth or 0,
+        reg_lambda=0,
+        multi_strategy="multi_output_tree" if many_classes else "one_output_per_tree",
+        n_jobs=THREADS,
+    )
+    return OneRound(workload, model)
+
+
+class OnnxRuntime:
+    """fasttree's own tree, exported and run by ONNX Runtime: a peer in prediction only."""
+
+    def __init__(self, workload, **parameters):
+        self.runtime = pytest.importorskip("onnxruntime")
+        self.model = _fasttree(workload, **parameters)
+
+    def fit(self, X, y):
+        options = self.runtime.SessionOptions()
+        options.intra_op_num_threads = THREADS
+        graph = self.model.fit(X, y).to_onnx().SerializeToString()
+        self.session = self.runtime.InferenceSession(graph, options)
+        self.output = self.session.get_outputs()[0].name
+        self.dtype = np.float32 if "float" in self.session.get_inputs()[0].type else np.float64
+
+    def predict(self, X):
+        return self.session.run([self.output], {"X": X.astype(self.dtype, copy=False)})[0]
+
+
+TREES = {
+    "fasttree": _fasttree,
+    "naive": Naive,
+    "scikit-learn": _scikit_learn,
+    "Snap ML": partial(_snap_ml, use_histograms=False),
+    "oneDAL": partial(OneDal, method="defaultDense"),
+    "Snap ML binned": partial(_snap_ml, use_histograms=True),
+    "oneDAL binned": partial(OneDal, method="hist"),
+    "LightGBM": _lightgbm,
+    "XGBoost": _xgboost,
+    "ONNX Runtime": OnnxRuntime,
+}
