@@ -1,0 +1,43 @@
+"""C4.5's pessimistic estimate of a leaf's errors (Quinlan 1993, chapter 4)."""
+
+from math import sqrt
+from typing import NamedTuple
+
+from fasttree.kernels.jit import inline, inner, kernel
+from fasttree.kernels.records import Array
+
+TOLERANCE = 1e-6  # C4.5 takes counts this close for equal
+SLACK = 0.1 + TOLERANCE  # the simpler tree wins unless it is estimated to err more by this
+
+
+class Confidence(NamedTuple):
+    level: float
+    z: float  # the normal quantile of 1 - level
+
+
+@inner
+def estimate(weight: float, errors: float, confidence: Confidence) -> float:
+    """The upper confidence limit of the errors of a leaf."""
+    if weight < TOLERANCE:
+        return 0.0
+    if errors >= 1:
+        return _normal_limit(weight, errors, confidence.z)
+    # The normal approximation fails here, but the binomial limit at no errors is known exactly.
+    flawless: float = weight * (1 - confidence.level ** (1 / weight))
+    return (1 - errors) * flawless + errors * _normal_limit(weight, 1.0, confidence.z)
+
+
+@inline
+def _normal_limit(weight: float, errors: float, z: float) -> float:
+    """Wilson's limit, with a continuity correction."""
+    if errors + 0.5 >= weight:
+        return max(weight, errors)
+    corrected = errors + 0.5
+    spread = z * sqrt(corrected * (1 - corrected / weight) + z * z / 4)
+    return (corrected + z * z / 2 + spread) * (weight / (weight + z * z))
+
+
+@kernel
+def estimate_as_leaves(nodes: Array, confidence: Confidence, estimates: Array) -> None:
+    for index in range(len(nodes)):
+        estimates[index] = estimate(nodes[index].weight, nodes[index].errors, confidence)

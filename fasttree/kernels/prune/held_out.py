@@ -1,0 +1,99 @@
+"""Score held-out rows at every node that they reach, as if it were a leaf."""
+
+from math import log
+from typing import NamedTuple
+
+from fasttree.kernels.jit import inline, kernel
+from fasttree.kernels.prune.tally import Tally, clear, tally_node
+from fasttree.kernels.prune.walk import NO_NODE, Walk, descend, group
+from fasttree.kernels.records import Array, Record
+
+ERRORS, BRIER, SQUARED_ERROR, ABSOLUTE_ERROR, POISSON = range(5)
+
+# A row of weight w and loss l adds w*l, w*w*l and (w*l)**2: enough for a mean and its error.
+N_MOMENTS = 3
+
+
+class Truth(NamedTuple):
+    """What the rows are scored against. The arrays of the other kind of tree are empty."""
+
+    loss: int
+    unit: float  # losses are divided by this, so that their squares are in range
+    weights: Array  # float64 (rows,)
+    labels: Array  # int32 (rows, outputs), numbered as in the counts; negative if unknown
+    targets: Array  # float64 (rows, outputs)
+    means: Array  # float64 (nodes, outputs)
+
+
+@kernel
+def score_nodes(walk: Walk, truth: Truth, tally: Tally, reached: Array, ended: Array) -> None:
+    """Add the moments of the rows that reach each node, and of those that take an empty branch."""
+    height = 0
+    while height >= 0:
+        frame = walk.frames[height]
+        node = walk.nodes[frame.node]
+        if node.n_children:
+            group(walk, height)
+        _score(walk, truth, tally, frame, reached[frame.node], ended[frame.node])
+        if node.n_children == 0:
+            height -= 1
+        while height >= 0:
+            if not descend(walk, height, 1.0, 0.0):
+                height -= 1
+            elif walk.frames[height + 1].node != NO_NODE:
+                height += 1
+                break
+
+
+@inline
+def _score(
+    walk: Walk, truth: Truth, tally: Tally, frame: Record, reached: Array, ended: Array
+) -> None:
+    node, n_met, squares = walk.nodes[frame.node], 0, 0.0
+    if truth.loss == BRIER:
+        n_met = tally_node(tally, walk.nodes, walk.counts, frame.node)
+        for label in tally.met[:n_met]:
+            tally.sums[label] /= node.weight
+            squares += tally.sums[label] ** 2
+    for position in range(frame.start, frame.end):
+        entry = walk.entries[position]
+        if truth.loss == ERRORS:
+            loss = 1.0 * (truth.labels[entry.row, 0] != node.label)
+        elif truth.loss == BRIER:
+            loss = _brier(truth.labels[entry.row], tally.sums, squares)
+        else:
+            loss = _deviation(truth.targets[entry.row], truth.means[frame.node], truth.loss)
+        loss /= truth.unit
+        _add_moments(reached, entry.weight, truth.weights[entry.row], loss)
+        if 0 < node.n_children <= entry.branch:
+            _add_moments(ended, entry.weight, truth.weights[entry.row], loss)
+    clear(tally, n_met)
+
+
+@inline
+def _brier(labels: Array, shares: Array, squares: float) -> float:
+    """The squared distance of the class shares from the truth, averaged over the outputs."""
+    total = squares
+    for label in labels:
+        total += 1 - 2 * shares[label] if label >= 0 else 1
+    return total / len(labels)
+
+
+@inline
+def _deviation(targets: Array, means: Array, loss: int) -> float:
+    total = 0.0
+    for output in range(len(targets)):
+        target, mean = targets[output], means[output]
+        if loss == POISSON:  # half the deviance
+            total += mean - target + (target * log(target / mean) if target > 0 else 0.0)
+        else:
+            total += (target - mean) ** 2 if loss == SQUARED_ERROR else abs(target - mean)
+    return total / len(targets)
+
+
+@inline
+def _add_moments(moments: Array, fraction: float, whole: float, loss: float) -> None:
+    """Add the part, of weight `fraction`, of a row of weight `whole`."""
+    moments[0] += fraction * loss
+    moments[1] += fraction * whole * loss
+    moments[2] += fraction * whole * loss * loss

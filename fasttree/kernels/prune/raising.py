@@ -1,0 +1,238 @@
+"""Error-based pruning with subtree raising, on a draft of the tree that is edited in place.
+
+The training rows walk down the tree. On the way back each node stays, becomes a leaf, or is
+replaced by its heaviest child. A raised subtree has gained rows, so it is walked again: its
+nodes are recounted, and its empty branches that now have rows become leaves. Records that
+outgrow their place move to the end of their array; `Tree.cut` drops what is left behind.
+"""
+
+from math import inf, log2
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.kernels.jit import inline, inner, kernel
+from fasttree.kernels.prune.estimate import SLACK, TOLERANCE, Confidence, estimate
+from fasttree.kernels.prune.tally import Tally, add, clear, tally_node
+from fasttree.kernels.prune.walk import NO_NODE, Walk, descend, group, start_frame, swap
+from fasttree.kernels.records import Array, Record, record
+
+ROWS_PER_CALL = 1 << 23  # then return to Python, which can hear Ctrl-C
+
+# What is known of a node once it is pruned.
+SUBTREE = record(
+    estimate=np.float64,  # summed over its leaves
+    start=np.int32,  # of its entries
+    end=np.int32,
+    spreads=np.bool_,  # whether a row goes down several branches, here or below
+)
+
+# Where the pass stands between calls.
+PROGRESS = record(
+    height=np.int64,  # of the current frame; -1 when the root is pruned
+    raised_at=np.int64,  # frames from this height on are recounted; their number if none is
+    n_nodes=np.int64,  # in use, of each array that grows
+    n_levels=np.int64,
+    n_counts=np.int64,
+    is_entered=np.bool_,  # whether the current frame's rows are grouped
+)
+
+
+class Pass(NamedTuple):
+    labels: Array  # int32 (rows,)
+    tally: Tally
+    subtrees: Array  # SUBTREE, beside `Walk.nodes`
+    progress: Array  # PROGRESS (1,)
+    confidence: Confidence
+    is_gini: bool  # the impurity that recounted nodes get; else entropy
+
+
+@kernel
+def prune_and_raise(walk: Walk, work: Pass, margin: int) -> None:
+    """Go on until done, or for a while, or until an array has fewer than `margin` free records."""
+    progress, n_rows = work.progress[0], 0
+    while progress.height >= 0 and n_rows < ROWS_PER_CALL:
+        if (
+            progress.n_nodes + margin > len(walk.nodes)
+            or progress.n_levels + margin > len(walk.levels)
+            or progress.n_counts + margin > len(walk.counts)
+        ):
+            return
+        height = progress.height
+        frame = walk.frames[height]
+        node = walk.nodes[frame.node]
+        if not progress.is_entered:
+            n_rows += frame.end - frame.start
+            if height >= progress.raised_at:
+                _recount(walk, work, height)
+            n_empty = group(walk, height) if node.n_children else 0
+            if n_empty:
+                _open_branches(walk, progress, node, n_empty)
+                continue
+        progress.is_entered = False
+        if node.n_children and descend(walk, height, 0.0, 1.0):
+            progress.height += 1
+        elif _settle(walk, work, height):
+            progress.height, progress.is_entered = height - 1, True
+            if progress.raised_at == height:
+                progress.raised_at = len(walk.frames)
+        else:
+            progress.raised_at = min(progress.raised_at, height)
+
+
+@inline
+def _settle(walk: Walk, work: Pass, height: int) -> bool:
+    """Decide on a node whose children are pruned. Return False if one of them was raised."""
+    frame = walk.frames[height]
+    node, subtree = walk.nodes[frame.node], work.subtrees[frame.node]
+    as_leaf = estimate(node.weight, node.errors, work.confidence)
+    subtree.start, subtree.end = frame.start, frame.end
+    subtree.estimate, subtree.spreads = as_leaf, False
+    if node.n_children == 0:
+        return True
+
+    as_is, impurity, spreads = 0.0, 0.0, frame.n_spread > 0
+    for child in range(node.first_child, node.first_child + node.n_children):
+        as_is += work.subtrees[child].estimate
+        spreads |= work.subtrees[child].spreads
+        impurity += walk.nodes[child].impurity * (walk.nodes[child].weight / node.weight)
+    heaviest = _child_to_raise(walk.nodes, node)
+    raised = inf if heaviest == NO_NODE else _estimate_raised(walk, work, height, heaviest)
+
+    if as_leaf <= min(as_is, raised) + SLACK:
+        node.n_children = 0
+        _recount(walk, work, height)
+    elif raised <= as_is + SLACK:
+        walk.nodes[frame.node] = walk.nodes[heaviest]
+        return False
+    else:
+        subtree.estimate, subtree.spreads = as_is, spreads
+        if height >= work.progress[0].raised_at:
+            node.gain = max(0.0, node.impurity - impurity)
+    return True
+
+
+@inline
+def _child_to_raise(nodes: Array, node: Record) -> int:
+    """The heaviest child, the last on ties, unless it is a leaf."""
+    heaviest: int = node.first_child
+    for child in range(node.first_child + 1, node.first_child + node.n_children):
+        if nodes[child].weight > nodes[heaviest].weight - TOLERANCE:
+            heaviest = child
+    return heaviest if nodes[heaviest].n_children else NO_NODE
+
+
+@inline
+def _estimate_raised(walk: Walk, work: Pass, height: int, child: int) -> float:
+    """The estimate for the subtree of `child` if it got all of its parent's rows.
+
+    Where no row is spread, the child's own rows stay where they are, and only its siblings' need
+    to walk. They are the lighter part, which keeps a deep tree from costing rows x depth**2.
+    """
+    frame, subtree = walk.frames[height], work.subtrees[child]
+    keeps_own = not (frame.n_spread or subtree.spreads)
+    total, end = 0.0, frame.end
+    if keeps_own:
+        n_own = subtree.end - subtree.start
+        for offset in range(min(n_own, frame.end - subtree.end)):
+            swap(walk, subtree.start + offset, frame.end - 1 - offset)
+        total, end = subtree.estimate, frame.end - n_own
+
+    top = height + 1
+    start_frame(walk.frames[top], child, frame.start, end)
+    group(walk, top)
+    while top > height:
+        if not descend(walk, top, 1.0 * keeps_own, 1.0):
+            top -= 1
+            continue
+        reached, n_met = walk.frames[top + 1].node, 0
+        if reached != NO_NODE and walk.nodes[reached].n_children:
+            top += 1
+            group(walk, top)
+            continue
+        if keeps_own and reached != NO_NODE:
+            n_met = tally_node(work.tally, walk.nodes, walk.counts, reached)
+            total -= work.subtrees[reached].estimate
+        n_met, weight, errors = _tally_rows(walk, work, top + 1, n_met)
+        clear(work.tally, n_met)
+        total += estimate(weight, errors, work.confidence)
+    return total
+
+
+@inline
+def _tally_rows(walk: Walk, work: Pass, height: int, n_met: int) -> tuple[int, float, float]:
+    """Add a frame's rows to the tally. Return its number of classes, weight and errors."""
+    frame, tally = walk.frames[height], work.tally
+    for position in range(frame.start, frame.end):
+        entry = walk.entries[position]
+        n_met = add(tally, n_met, work.labels[entry.row], entry.weight)
+    weight, most = 0.0, 0.0
+    for index in range(n_met):
+        weight += tally.sums[tally.met[index]]
+        most = max(most, tally.sums[tally.met[index]])
+    return n_met, weight, weight - most
+
+
+@inner
+def _recount(walk: Walk, work: Pass, height: int) -> None:
+    """Describe a node by the rows of its frame."""
+    frame, progress, (sums, met) = walk.frames[height], work.progress[0], work.tally
+    node = walk.nodes[frame.node]
+    n_met, node.weight, node.errors = _tally_rows(walk, work, height, 0)
+    node.n_rows, node.impurity = frame.end - frame.start, 0.0
+    for index in range(n_met):
+        share = sums[met[index]] / node.weight
+        node.impurity += share * (1 - share if work.is_gini else -log2(share))
+    if node.n_children == 0:
+        if n_met > node.n_counts:
+            node.first_count = progress.n_counts
+            progress.n_counts += n_met
+        node.n_counts = n_met
+        for index in range(n_met):
+            count = walk.counts[node.first_count + index]
+            count.label, count.weight = met[index], sums[met[index]]
+    clear(work.tally, n_met)
+
+
+@inline
+def _open_branches(walk: Walk, progress: Record, node: Record, n_empty: int) -> None:
+    """Give a leaf to each empty branch that `group` found rows for, keeping categories in order."""
+    levels, test, n_old = walk.levels, walk.tests[node.first_test], node.n_children
+    # By old branch, stored or empty: 0 if it has no rows, -1 if it has, then its new number + 1.
+    numbers, first_child, last = walk.sizes, progress.n_nodes, n_old
+    for index in range(n_old + n_empty):
+        numbers[walk.taken[index + 1]] = -1
+        last = max(last, walk.taken[index + 1])
+
+    listed, end, first_level = test.first_level, test.first_level + test.n_levels, progress.n_levels
+    n_codes = max(last - n_old, levels[end - 1].code + 1) if test.n_levels else 0
+    for code in range(n_codes):
+        branch = n_old + 1 + code
+        if listed < end and levels[listed].code == code:
+            branch = levels[listed].branch
+            listed += 1
+        if numbers[branch]:
+            level = levels[progress.n_levels]
+            level.code, level.branch = code, _move(walk, progress, node, branch, first_child)
+            progress.n_levels += 1
+    for branch in range(n_old):
+        _move(walk, progress, node, branch, first_child)
+    if node.missing >= 0 or numbers[n_old]:
+        branch = node.missing if node.missing >= 0 else n_old
+        node.missing = _move(walk, progress, node, branch, first_child)
+
+    for index in range(n_old + n_empty):
+        numbers[walk.taken[index + 1]] = 0
+    test.first_level, test.n_levels = first_level, progress.n_levels - first_level
+    node.first_child, node.n_children = first_child, progress.n_nodes - first_child
+
+
+@inline
+def _move(walk: Walk, progress: Record, node: Record, branch: int, first_child: int) -> int:
+    """The new number of a branch. The first call for it appends its child, or a blank leaf."""
+    if walk.sizes[branch] < 0:
+        if branch < node.n_children:
+            walk.nodes[progress.n_nodes] = walk.nodes[node.first_child + branch]
+        progress.n_nodes += 1
+        walk.sizes[branch] = progress.n_nodes - first_child
+    return int(walk.sizes[branch]) - 1

@@ -1,0 +1,53 @@
+"""Passes from the leaves to the root. Children follow their parent, so each runs backwards."""
+
+from fasttree.kernels.jit import kernel
+from fasttree.kernels.prune.tally import Tally, clear, tally_node
+from fasttree.kernels.records import Array
+
+
+@kernel
+def sum_leaves(nodes: Array, values: Array) -> None:
+    """Replace the value of each inner node by the sum over its leaves."""
+    for index in range(len(nodes) - 1, -1, -1):
+        node = nodes[index]
+        if node.n_children:
+            values[index] = 0
+            for child in range(node.first_child, node.first_child + node.n_children):
+                values[index] += values[child]
+
+
+@kernel
+def strongest_gains(nodes: Array, gains: Array) -> None:
+    """Write the highest gain at or below each node over the zeros in `gains`."""
+    for index in range(len(nodes) - 1, -1, -1):
+        node = nodes[index]
+        gains[index] = max(gains[index], node.gain)
+        if index:
+            gains[node.parent] = max(gains[node.parent], gains[index])
+
+
+@kernel
+def cut_costlier(
+    nodes: Array, as_leaf: Array, costs: Array, factor: float, slack: float, is_cut: Array
+) -> None:
+    """Cut each node where `as_leaf <= factor * (the cost of its pruned subtree) + slack`.
+
+    `costs` holds what each inner node costs besides its children, and is overwritten.
+    """
+    for index in range(len(nodes) - 1, -1, -1):
+        node = nodes[index]
+        is_cut[index] = node.n_children == 0 or as_leaf[index] <= factor * costs[index] + slack
+        if index:
+            costs[node.parent] += as_leaf[index] if is_cut[index] else costs[index]
+
+
+@kernel
+def smoothed_majorities(
+    nodes: Array, counts: Array, prior: Array, tally: Tally, majorities: Array
+) -> None:
+    """Raise each of `majorities` to the node's highest class weight plus that class's `prior`."""
+    for index in range(len(nodes)):
+        n_met = tally_node(tally, nodes, counts, index)
+        for label in tally.met[:n_met]:
+            majorities[index] = max(majorities[index], tally.sums[label] + prior[label])
+        clear(tally, n_met)

@@ -1,0 +1,153 @@
+"""Take a batch of rows down a tree, depth first and in place.
+
+A frame owns a range of `entries`, which `group` orders by branch. Rows that go down every branch
+come first. They are scaled and lent to each child in turn, and gathered again behind it:
+
+    grouped     [spread | 0 | 1 | 2]    child 0 gets [spread | 0]
+    next        [0 | spread | 1 | 2]    child 1 gets [spread | 1]
+
+So a walk needs no more room for fractional rows than for whole ones. Rows that take an empty
+branch come last, under numbers that follow the children's: one for a missing value, then one for
+each category.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.kernels.jit import inline, inner
+from fasttree.kernels.records import SPREAD, STOP, Array, Record, record
+from fasttree.kernels.routing import branch_of
+
+EVERY_BRANCH = -1  # sorts before branch 0
+NO_NODE = -1  # where an empty branch leads
+
+ENTRY = record(weight=np.float64, row=np.int32, branch=np.int32)
+
+FRAME = record(
+    known=np.float64,  # the weight of the rows that take one branch
+    share=np.float64,  # what the spread rows are scaled by now; 0 if they are not lent
+    node=np.int32,
+    start=np.int32,
+    end=np.int32,
+    n_spread=np.int32,
+    branch=np.int32,  # the next one to visit
+    lent=np.int32,  # the child being visited has entries[lent:cursor]
+    cursor=np.int32,
+)
+
+
+class Walk(NamedTuple):
+    """A tree, the rows to take down it, and room to do so."""
+
+    nodes: Array
+    tests: Array
+    levels: Array
+    counts: Array
+    values: Array  # of `Router.values`
+    entries: Array  # ENTRY (rows,)
+    spare: Array  # ENTRY (rows,)
+    frames: Array  # FRAME (depth + 1,)
+    sizes: Array  # int32 zeros, by branch + 1
+    taken: Array  # int32: the branches in the order of their rows
+
+
+@inline
+def start_frame(frame: Record, node: int, start: int, end: int) -> None:
+    frame.node, frame.start, frame.end = node, start, end
+
+
+@inner
+def group(walk: Walk, height: int) -> int:
+    """Order the rows of an inner node by branch. Return the number of empty branches taken."""
+    frame = walk.frames[height]
+    node, entries = walk.nodes[frame.node], walk.entries[frame.start : frame.end]
+    sizes, taken, spare = walk.sizes, walk.taken, walk.spare
+    n_taken = n_stored = node.n_children + 1
+    for index in range(n_stored):
+        taken[index] = index - 1
+    known = 0.0
+    for index in range(len(entries)):
+        entry = entries[index]
+        branch = branch_of(node, walk.tests, walk.levels, walk.values, entry.row)
+        if branch == STOP:
+            value = walk.values[entry.row, walk.tests[node.first_test].feature]
+            branch = node.n_children + (1 + int(value) if value == value else 0)
+            if sizes[branch + 1] == 0:
+                taken[n_taken] = branch
+                n_taken += 1
+        if branch == SPREAD:
+            branch = EVERY_BRANCH
+        else:
+            known += entry.weight
+        entry.branch = branch
+        sizes[branch + 1] += 1
+        spare[index] = entry
+    frame.known, frame.share, frame.branch = known, 0.0, 0
+    frame.n_spread, frame.cursor = sizes[0], frame.start + sizes[0]
+
+    position = 0
+    for index in range(n_taken):
+        slot = taken[index] + 1
+        position, sizes[slot] = position + sizes[slot], position
+    for index in range(len(entries)):
+        slot = spare[index].branch + 1
+        entries[sizes[slot]] = spare[index]
+        sizes[slot] += 1
+    for index in range(n_taken):
+        sizes[taken[index] + 1] = 0
+    return int(n_taken - n_stored)
+
+
+@inner
+def descend(walk: Walk, height: int, by_tree: float, by_rows: float) -> bool:
+    """Start the next frame on the next branch that gets rows, or return False after the last.
+
+    Spread rows are shared out by the weights stored in the tree, by those of the other rows of
+    the batch, or by both: `by_tree` and `by_rows` are each 0 or 1.
+    """
+    frame, entries = walk.frames[height], walk.entries
+    node = walk.nodes[frame.node]
+    if frame.n_spread and frame.share > 0:
+        _gather_spread(walk, frame, node)
+    while frame.branch < node.n_children or frame.cursor < frame.end:
+        is_stored = frame.branch < node.n_children
+        branch = frame.branch if is_stored else entries[frame.cursor].branch
+        start = end = frame.cursor
+        weight = 0.0
+        while end < frame.end and entries[end].branch == branch:
+            weight += entries[end].weight
+            end += 1
+        frame.branch += 1
+        child = node.first_child + branch if is_stored else NO_NODE
+        stored = walk.nodes[child].weight if is_stored else 0.0
+        frame.share = (by_tree * stored + by_rows * weight) / (
+            by_tree * node.weight + by_rows * frame.known
+        )
+        if frame.share > 0:
+            for position in range(start - frame.n_spread, start):
+                entries[position].weight *= frame.share
+            start -= frame.n_spread
+        frame.lent, frame.cursor = start, end
+        if start < end:
+            start_frame(walk.frames[height + 1], child, start, end)
+            return True
+    return False
+
+
+@inline
+def _gather_spread(walk: Walk, frame: Record, node: Record) -> None:
+    """Move the spread rows behind the child that had them, and undo their scaling."""
+    entries, behind = walk.entries, frame.cursor
+    for position in range(frame.cursor - 1, frame.lent - 1, -1):
+        if branch_of(node, walk.tests, walk.levels, walk.values, entries[position].row) == SPREAD:
+            entries[position].weight /= frame.share
+            behind -= 1
+            swap(walk, position, behind)
+
+
+@inline
+def swap(walk: Walk, first: int, second: int) -> None:
+    walk.spare[0] = walk.entries[first]
+    walk.entries[first] = walk.entries[second]
+    walk.entries[second] = walk.spare[0]

@@ -1,0 +1,75 @@
+"""Pruning by the gain of the splits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from fasttree.kernels.prune.subtrees import strongest_gains
+from fasttree.kernels.records import Array
+from fasttree.pruning.held_out import Scorer
+from fasttree.pruning.method import TIED, Method, Pruned, Rows
+from fasttree.pruning.subtrees import Nested
+from fasttree.tree.tree import Tree
+
+HELD_OUT = 0.25
+
+
+@dataclass(frozen=True)
+class CriticalValue(Method):
+    """Critical-value pruning (Mingers 1987), for classification and regression.
+
+    Drops each subtree in which every split gains less than `value`. Unlike the estimators'
+    `min_gain`, it keeps a weak split above a strong one.
+
+    Parameters
+    ----------
+    value : float, optional
+        A fall in the tree's impurity, per unit of the node's weight. By default, the value that
+        gives the least error on held-out rows: `prune` takes the rows that it is given, and `fit`
+        chooses on a quarter of its rows and then grows the tree again on all of them.
+    """
+
+    value: float | None = None
+
+    def _validate(self) -> None:
+        if self.value is not None:
+            self._expect("value", float, "None or a finite number >= 0", lambda c: 0 <= c < inf)
+
+    def _check(self, class_sizes: tuple[int, ...]) -> None:
+        if self.value is None:
+            self._check_one_label(class_sizes)
+
+    def _grow(self, rows: Rows) -> Pruned:
+        if self.value is not None:
+            return super()._grow(rows)
+        grower, held_out = rows.grower(True), rows.hold_out(HELD_OUT)
+        value = _choose(*rows.grow_without(grower, held_out)) if len(held_out) else 0.0
+        return Pruned(_cut_below(grower.grow(), value))
+
+    def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
+        value = self.value
+        if value is None:
+            value = _choose(tree, self._need(rows, "a value, or held-out rows"))
+        return Pruned(_cut_below(tree, value))
+
+
+def _strongest_gains(tree: Tree) -> Array:
+    gains = np.zeros(tree.node_count)
+    strongest_gains(tree.nodes, gains)
+    return gains
+
+
+def _cut_below(tree: Tree, value: float) -> Tree:
+    return tree.cut(_strongest_gains(tree) < value * (1 - TIED))
+
+
+def _choose(tree: Tree, rows: Rows) -> float:
+    """A value midway in the range that leaves the smallest tree with the least error."""
+    trees = Nested(tree, _strongest_gains(tree), lowest=-inf)
+    losses = trees.totals(*Scorer(tree, rows).losses(tree, rows.examples))
+    step = np.flatnonzero(losses <= losses.min() + TIED * losses.max())[-1]
+    bounds = np.r_[trees.values, inf]
+    return float(bounds[step] / 2 + bounds[step + 1] / 2) if step else 0.0

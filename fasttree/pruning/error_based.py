@@ -1,0 +1,105 @@
+"""C4.5's pruning."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+
+import numpy as np
+
+from fasttree.inputs.examples import Examples
+from fasttree.kernels.prune.estimate import SLACK, Confidence, estimate_as_leaves
+from fasttree.kernels.prune.raising import PROGRESS, SUBTREE, Pass, prune_and_raise
+from fasttree.kernels.records import Array
+from fasttree.pruning.held_out import Scorer
+from fasttree.pruning.method import Method, Pruned, Rows
+from fasttree.pruning.subtrees import cut_costlier
+from fasttree.pruning.walk import most_branches, new_tally, start_walk
+from fasttree.tree.tree import Tree
+
+
+@dataclass(frozen=True)
+class ErrorBased(Method):
+    """Error-based pruning, as in C4.5 (Quinlan 1993) and Weka's J48, for classification.
+
+    A leaf's errors are estimated by an upper confidence limit on its training errors. From the
+    leaves up, each node stays, becomes a leaf, or is replaced by its heaviest child, whichever has
+    the lowest estimate. Weights are read as counts.
+
+    Parameters
+    ----------
+    confidence : float, default=0.25
+        Above 0 and at most 0.5; less prunes harder.
+    raising : bool, default=True
+        Whether a child may replace its parent. This needs the training rows, with their weights:
+        `prune` raises nothing if it is given no rows or other rows.
+    """
+
+    confidence: float = 0.25
+    raising: bool = True
+
+    def _validate(self) -> None:
+        self._expect("confidence", float, "above 0 and at most 0.5", lambda c: 0 < c <= 0.5)
+        self._expect("raising", bool, "True or False")
+
+    def _grow(self, rows: Rows) -> Pruned:
+        return self._prune_trained(rows.grower(False).grow(), rows)
+
+    def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
+        is_trained = rows is not None and _was_grown_on(tree, rows)
+        return self._prune_trained(tree, rows if is_trained else None)
+
+    def _prune_trained(self, tree: Tree, rows: Rows | None) -> Pruned:
+        confidence = Confidence(float(self.confidence), -NormalDist().inv_cdf(self.confidence))
+        if self.raising and rows is not None:
+            return Pruned(raise_subtrees(tree, rows.examples, confidence, rows.criterion == "gini"))
+        estimates = np.empty(tree.node_count)
+        estimate_as_leaves(tree.nodes, confidence, estimates)
+        return Pruned(cut_costlier(tree, estimates, slack=SLACK))
+
+
+def raise_subtrees(tree: Tree, examples: Examples, confidence: Confidence, is_gini: bool) -> Tree:
+    """Prune with subtree raising. `examples` must be the rows that the tree was grown on."""
+    walk = start_walk(tree, examples.table, examples.weights)
+    walk = walk._replace(tests=walk.tests.copy())
+    progress = np.zeros(1, PROGRESS)
+    state = progress[0]
+    state.raised_at, state.n_nodes = len(walk.frames), tree.node_count
+    state.n_levels, state.n_counts = len(tree.levels), len(tree.counts)
+    labels, subtrees = examples.y[:, 0].copy(), np.zeros(0, SUBTREE)
+    work = Pass(labels, new_tally(tree), subtrees, progress, confidence, is_gini)
+    margin = max(most_branches(tree), tree.class_sizes[0])
+    while state.height >= 0:
+        # A finished tree has no free records, so the first round copies all that the pass edits.
+        walk = walk._replace(
+            nodes=_with_room(walk.nodes, state.n_nodes + margin),
+            levels=_with_room(walk.levels, state.n_levels + margin),
+            counts=_with_room(walk.counts, state.n_counts + margin),
+        )
+        work = work._replace(subtrees=_with_room(work.subtrees, len(walk.nodes)))
+        prune_and_raise(walk, work, margin)
+    walk.tests["threshold"] = tree.tests["threshold"]
+    nodes, means = walk.nodes[: state.n_nodes], np.empty((state.n_nodes, 0))
+    return replace(
+        tree, nodes=nodes, tests=walk.tests, levels=walk.levels, counts=walk.counts, means=means
+    ).cut()
+
+
+def _with_room(records: Array, size: int) -> Array:
+    """The array if it holds `size` records, else a copy with room to spare and zeros in it."""
+    if len(records) >= size:
+        return records
+    larger = np.zeros(size + size // 2, records.dtype)
+    larger[: len(records)] = records
+    return larger
+
+
+def _was_grown_on(tree: Tree, rows: Rows) -> bool:
+    """Whether the rows give every node the weight and the errors that it has."""
+    scorer, y = Scorer(tree, rows), rows.examples.y
+    # Rows whose class is unknown are errors everywhere, so they measure the weight.
+    weight, ended = scorer.losses(tree, replace(rows.examples, y=np.full_like(y, -1)))
+    errors, _ = scorer.losses(tree, rows.examples)
+    found = scorer.heaviest * np.array([weight, errors])
+    gaps = abs(found - [tree.nodes["weight"], tree.nodes["errors"]]) / tree.nodes["weight"]
+    return bool(y.min() >= 0 and not ended.any() and gaps.max() < 1e-6)

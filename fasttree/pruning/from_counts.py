@@ -1,0 +1,68 @@
+"""Prunings that need only the class counts stored in the tree."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from fasttree.kernels.prune.subtrees import smoothed_majorities
+from fasttree.pruning.method import TIED, Method, Pruned, Rows
+from fasttree.pruning.subtrees import cut_costlier, sum_leaves
+from fasttree.pruning.walk import new_tally
+from fasttree.tree.tree import Tree
+
+
+def collapse(tree: Tree, factor: float = 1.0, slack: float = 1e-3) -> Tree:
+    """C4.5's last step of growth: drop each subtree that corrects no training errors.
+
+    That is, whose errors are at least `factor` times those of its root, less `slack`.
+    """
+    errors = tree.nodes["errors"]
+    return tree.cut(sum_leaves(tree, errors) >= factor * errors - slack)
+
+
+@dataclass(frozen=True)
+class Pessimistic(Method):
+    """Pessimistic error pruning (Quinlan 1987), for classification.
+
+    Each leaf is charged half an error beyond its training errors. From the root down, a node
+    becomes a leaf unless its subtree does better by more than one standard error. Weights are
+    read as counts.
+    """
+
+    def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
+        as_leaf = tree.nodes["errors"] + 0.5
+        as_is = sum_leaves(tree, as_leaf)
+        variance = np.maximum(0, as_is * (1 - as_is / tree.nodes["weight"]))
+        return Pruned(tree.cut(as_leaf <= (as_is + np.sqrt(variance)) * (1 + TIED)))
+
+
+@dataclass(frozen=True)
+class MinimumError(Method):
+    """Minimum-error pruning (Niblett and Bratko 1986; Cestnik and Bratko 1991), for classification.
+
+    Class probabilities are smoothed towards those of the whole training set. From the leaves up, a
+    node becomes a leaf if that lowers the expected error. Weights are read as counts.
+
+    Parameters
+    ----------
+    m : float, optional
+        How many rows the smoothing is worth; more prunes harder. By default, the number of classes.
+    """
+
+    m: float | None = None
+
+    def _validate(self) -> None:
+        if self.m is not None:
+            self._expect("m", float, "None or a finite number >= 0", lambda m: 0 <= m < inf)
+
+    def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
+        m = tree.class_sizes[0] if self.m is None else self.m
+        prior = m * tree.class_shares(np.array([0]))[0]
+        majorities = np.full(tree.node_count, prior.max())  # a class with no rows here may win
+        smoothed_majorities(tree.nodes, tree.counts, prior, new_tally(tree), majorities)
+        weight = tree.nodes["weight"]
+        errors = weight * np.maximum(0, 1 - majorities / (weight + m))
+        return Pruned(cut_costlier(tree, errors, 1 - TIED, slack=-np.finfo(float).tiny))

@@ -1,0 +1,59 @@
+"""Score rows at every node of a tree at once."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fasttree.inputs.examples import Examples
+from fasttree.kernels.prune import held_out
+from fasttree.kernels.records import Array
+from fasttree.pruning.method import Rows
+from fasttree.pruning.walk import new_tally, start_walk
+from fasttree.tree.tree import Tree
+
+DEVIATIONS = {"absolute_error": held_out.ABSOLUTE_ERROR, "poisson": held_out.POISSON}
+
+
+class Scorer:
+    """A loss for `tree` and for the trees of its folds: errors, Brier, or a regression criterion.
+
+    Weights count in multiples of `heaviest` and losses in multiples of `unit`, so that no square
+    of either leaves the range of a float.
+    """
+
+    def __init__(self, tree: Tree, rows: Rows, counts_errors: bool = True) -> None:
+        weights = rows.examples.weights
+        self.heaviest = 1.0 if weights is None else float(weights.max())
+        if tree.class_sizes:
+            self.loss, self.unit = held_out.ERRORS if counts_errors else held_out.BRIER, 1.0
+        else:
+            self.loss = DEVIATIONS.get(rows.criterion, held_out.SQUARED_ERROR)
+            self.unit = float(tree.nodes["impurity"][0]) or 1.0
+
+    def weights(self, examples: Examples) -> Array:
+        if examples.weights is None:
+            return np.ones(len(examples.y))
+        return examples.weights / self.heaviest
+
+    def losses(self, tree: Tree, examples: Examples) -> tuple[Array, Array]:
+        """The loss of the rows that reach each node, were it a leaf, and of those that end at it.
+
+        A row ends at an inner node if it takes an empty branch. One that the tree spreads is
+        scored in parts.
+        """
+        reached, ended = self.moments(tree, examples)
+        return reached[0], ended[0]
+
+    def moments(self, tree: Tree, examples: Examples) -> tuple[Array, Array]:
+        """`losses`, each with the higher moments below it: (N_MOMENTS, nodes)."""
+        y, weights = examples.y, self.weights(examples)
+        labels, targets = np.empty((0, 0), np.int32), np.empty((0, 0))
+        if tree.class_sizes:
+            labels = np.where(y < 0, y, y + np.cumsum((0, *tree.class_sizes[:-1]), dtype=np.int32))
+        else:
+            targets = y.copy()
+        truth = held_out.Truth(self.loss, self.unit, weights, labels, targets, tree.means)
+        reached, ended = np.zeros((2, tree.node_count, held_out.N_MOMENTS))
+        walk = start_walk(tree, examples.table, weights)
+        held_out.score_nodes(walk, truth, new_tally(tree), reached, ended)
+        return reached.T, ended.T

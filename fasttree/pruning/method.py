@@ -1,0 +1,110 @@
+"""What every pruning method is, and what it may ask of the estimator."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from fasttree.inputs.examples import Examples
+from fasttree.kernels.records import Array
+from fasttree.tree.tree import Tree
+
+# Sums this close, relatively, are tied: the order of their terms must not decide a cut.
+TIED = 1e-10
+
+
+class Grows(Protocol):
+    def grow(self, repeats: Array | None = None) -> Tree: ...
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Examples to prune with, and the estimator's way of growing trees on them."""
+
+    examples: Examples
+    grower: Callable[[bool], Grows]  # its argument: whether several trees, or folds, will be grown
+    criterion: str
+    seed: int = 0
+
+    def shuffled(self) -> Array:
+        """The rows in a repeatable random order, class by class: every k-th is a fair sample."""
+        # RandomState, unlike Generator, promises the same numbers in every NumPy release.
+        order = np.random.RandomState(self.seed).permutation(len(self.examples.y))
+        if self.examples.class_sizes:
+            order = order[np.argsort(self.examples.y[order, 0], kind="stable")]
+        return order
+
+    def grow_without(self, grower: Grows, held_out: Array) -> tuple[Tree, Rows]:
+        """A tree grown on all but the rows at these positions, and those rows."""
+        repeats = np.ones(len(self.examples.y), np.int32)
+        repeats[held_out] = 0
+        return grower.grow(repeats), replace(self, examples=self.examples.take(np.sort(held_out)))
+
+    def hold_out(self, fraction: float) -> Array:
+        """The positions of this fraction of the rows, rounded down."""
+        order = self.shuffled()
+        return order[np.diff(np.floor(np.arange(len(order) + 1) * fraction)) > 0]
+
+
+class Pruned(NamedTuple):
+    tree: Tree
+    table: Array | None = None  # how cross-validation chose, if it did
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """A pruning method: its settings, as plain values that `_validate` has checked."""
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if isinstance(value := getattr(self, field.name), np.generic):
+                object.__setattr__(self, field.name, value.item())
+        self._validate()
+
+    def _validate(self) -> None:  # noqa: B027 - a method may have no settings
+        """Raise if a setting is wrong."""
+
+    def _check(self, class_sizes: tuple[int, ...]) -> None:
+        """Raise if trees with these outputs cannot be pruned. By default, errors are counted."""
+        if not class_sizes:
+            raise ValueError(
+                f"{self!r} counts misclassified rows, so it cannot prune a regression tree. Use "
+                "'cost_complexity', 'reduced_error' or 'critical_value'."
+            )
+        self._check_one_label(class_sizes)
+
+    def _grow(self, rows: Rows) -> Pruned:
+        """Grow a tree on the rows, and prune it."""
+        return self._prune(rows.grower(False).grow(), None)
+
+    @abstractmethod
+    def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
+        """Prune a fitted tree, with whatever rows the user gave."""
+
+    def _check_one_label(self, class_sizes: tuple[int, ...]) -> None:
+        if len(class_sizes) > 1:
+            raise ValueError(
+                f"{self!r} counts misclassified rows, but y has {len(class_sizes)} outputs. Use "
+                "CostComplexity(loss='impurity')."
+            )
+
+    def _need(self, rows: Rows | None, which: str) -> Rows:
+        if rows is None:
+            raise ValueError(f"{self!r} needs {which}: call prune(method, X, y).")
+        return rows
+
+    def _expect(
+        self, name: str, kind: type, wanted: str, holds: Callable[[Any], bool] = lambda _: True
+    ) -> None:
+        """Check one setting. A float may be given as an int; a bool is not a number."""
+        value = getattr(self, name)
+        kinds = (int, float) if kind is float else kind
+        is_kind = isinstance(value, kinds) and isinstance(value, bool) == (kind is bool)
+        if not (is_kind and holds(value)):
+            raise (ValueError if is_kind else TypeError)(
+                f"{type(self).__name__}'s {name} must be {wanted}, not {value!r}."
+            )
