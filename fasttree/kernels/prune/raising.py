@@ -14,7 +14,15 @@ import numpy as np
 from fasttree.kernels.jit import inline, inner, kernel
 from fasttree.kernels.prune.estimate import SLACK, TOLERANCE, Confidence, estimate
 from fasttree.kernels.prune.tally import Tally, add, clear, tally_node
-from fasttree.kernels.prune.walk import NO_NODE, Walk, descend, group, start_frame, swap
+from fasttree.kernels.prune.walk import (
+    NO_NODE,
+    Walk,
+    descend,
+    group,
+    skip_branches,
+    start_frame,
+    swap,
+)
 from fasttree.kernels.records import Array, Record, record
 
 ROWS_PER_CALL = 1 << 23  # then return to Python, which can hear Ctrl-C
@@ -97,7 +105,9 @@ def _settle(walk: Walk, work: Pass, height: int) -> bool:
         spreads |= work.subtrees[child].spreads
         impurity += walk.nodes[child].impurity * (walk.nodes[child].weight / node.weight)
     heaviest = _child_to_raise(walk.nodes, node)
-    raised = inf if heaviest == NO_NODE else _estimate_raised(walk, work, height, heaviest)
+    raised = inf
+    if heaviest != NO_NODE:
+        raised = _estimate_raised(walk, work, height, heaviest, as_is + SLACK)
 
     if as_leaf <= min(as_is, raised) + SLACK:
         node.n_children = 0
@@ -123,11 +133,12 @@ def _child_to_raise(nodes: Array, node: Record) -> int:
 
 
 @inline
-def _estimate_raised(walk: Walk, work: Pass, height: int, child: int) -> float:
+def _estimate_raised(walk: Walk, work: Pass, height: int, child: int, limit: float) -> float:
     """The estimate for the subtree of `child` if it got all of its parent's rows.
 
     Where no row is spread, the child's own rows stay where they are, and only its siblings' need
     to walk. They are the lighter part, which keeps a deep tree from costing rows x depth**2.
+    More rows never lower an estimate, so the walk gives up once the total exceeds `limit`.
     """
     frame, subtree = walk.frames[height], work.subtrees[child]
     keeps_own = not (frame.n_spread or subtree.spreads)
@@ -142,6 +153,8 @@ def _estimate_raised(walk: Walk, work: Pass, height: int, child: int) -> float:
     start_frame(walk.frames[top], child, frame.start, end)
     group(walk, top)
     while top > height:
+        if total > limit:
+            skip_branches(walk, top)
         if not descend(walk, top, 1.0 * keeps_own, 1.0):
             top -= 1
             continue

@@ -66,10 +66,13 @@ def group(walk: Walk, height: int) -> int:
     n_taken = n_stored = node.n_children + 1
     for index in range(n_stored):
         taken[index] = index - 1
+    for index in range(len(entries)):  # nothing else here, so that its cache misses overlap
+        row = entries[index].row
+        entries[index].branch = branch_of(node, walk.tests, walk.levels, walk.values, row)
     known = 0.0
     for index in range(len(entries)):
         entry = entries[index]
-        branch = branch_of(node, walk.tests, walk.levels, walk.values, entry.row)
+        branch = entry.branch
         if branch == STOP:
             value = walk.values[entry.row, walk.tests[node.first_test].feature]
             branch = node.n_children + (1 + int(value) if value == value else 0)
@@ -133,6 +136,13 @@ def descend(walk: Walk, height: int, by_tree: float, by_rows: float) -> bool:
             start_frame(walk.frames[height + 1], child, start, end)
             return True
     return False
+
+
+@inline
+def skip_branches(walk: Walk, height: int) -> None:
+    """Leave `descend` nothing to do but take the spread rows back."""
+    frame = walk.frames[height]
+    frame.branch, frame.end = walk.nodes[frame.node].n_children, frame.cursor
 
 
 @inline
