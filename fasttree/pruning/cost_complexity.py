@@ -130,7 +130,7 @@ class CostComplexity(Method):
             if self.rule == "1se":
                 step = np.flatnonzero(losses <= losses[step] + errors[step] + slack)[-1]
         table["chosen"][step] = True
-        return Pruned(path.cut(step), table)
+        return Pruned(path.cut(step), table.view(np.recarray))
 
     def _score(self, path: Path, rows: Rows, grower: Grows) -> tuple[Array, Array]:
         """The mean held-out loss of each tree of the path, and its standard error."""

@@ -7,14 +7,11 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fasttree.inputs.examples import Examples
 from fasttree.kernels.prune.estimate import SLACK, Confidence, estimate_as_leaves
-from fasttree.kernels.prune.raising import PROGRESS, SUBTREE, Pass, prune_and_raise
-from fasttree.kernels.records import Array
 from fasttree.pruning.held_out import Scorer
 from fasttree.pruning.method import Method, Pruned, Rows
+from fasttree.pruning.raising import raise_subtrees
 from fasttree.pruning.subtrees import cut_costlier
-from fasttree.pruning.walk import most_branches, new_tally, start_walk
 from fasttree.tree.tree import Tree
 
 
@@ -56,42 +53,6 @@ class ErrorBased(Method):
         estimates = np.empty(tree.node_count)
         estimate_as_leaves(tree.nodes, confidence, estimates)
         return Pruned(cut_costlier(tree, estimates, slack=SLACK))
-
-
-def raise_subtrees(tree: Tree, examples: Examples, confidence: Confidence, is_gini: bool) -> Tree:
-    """Prune with subtree raising. `examples` must be the rows that the tree was grown on."""
-    walk = start_walk(tree, examples.table, examples.weights)
-    walk = walk._replace(tests=walk.tests.copy())
-    progress = np.zeros(1, PROGRESS)
-    state = progress[0]
-    state.raised_at, state.n_nodes = len(walk.frames), tree.node_count
-    state.n_levels, state.n_counts = len(tree.levels), len(tree.counts)
-    labels, subtrees = examples.y[:, 0].copy(), np.zeros(0, SUBTREE)
-    work = Pass(labels, new_tally(tree), subtrees, progress, confidence, is_gini)
-    margin = max(most_branches(tree), tree.class_sizes[0])
-    while state.height >= 0:
-        # A finished tree has no free records, so the first round copies all that the pass edits.
-        walk = walk._replace(
-            nodes=_with_room(walk.nodes, state.n_nodes + margin),
-            levels=_with_room(walk.levels, state.n_levels + margin),
-            counts=_with_room(walk.counts, state.n_counts + margin),
-        )
-        work = work._replace(subtrees=_with_room(work.subtrees, len(walk.nodes)))
-        prune_and_raise(walk, work, margin)
-    walk.tests["threshold"] = tree.tests["threshold"]
-    nodes, means = walk.nodes[: state.n_nodes], np.empty((state.n_nodes, 0))
-    return replace(
-        tree, nodes=nodes, tests=walk.tests, levels=walk.levels, counts=walk.counts, means=means
-    ).cut()
-
-
-def _with_room(records: Array, size: int) -> Array:
-    """The array if it holds `size` records, else a copy with room to spare and zeros in it."""
-    if len(records) >= size:
-        return records
-    larger = np.zeros(size + size // 2, records.dtype)
-    larger[: len(records)] = records
-    return larger
 
 
 def _was_grown_on(tree: Tree, rows: Rows) -> bool:

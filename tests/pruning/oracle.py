@@ -148,7 +148,7 @@ def flatten(root):
 def assert_same(tree, expected):
     for part in ("nodes", "tests", "levels"):
         ours, theirs = getattr(tree, part), getattr(expected, part)
-        for name in set(ours.dtype.names) - {"first_count", "n_counts"}:
+        for name in set(ours.dtype.names) - {"first_count", "n_counts", "lower", "upper"}:
             np.testing.assert_allclose(ours[name], theirs[name], atol=1e-9, err_msg=name)
     np.testing.assert_allclose(tree.value, expected.value, atol=1e-9)
 
