@@ -15,6 +15,7 @@ from fasttree.inputs.schema import Schema
 from fasttree.kernels.records import COUNT, LEVEL, NODE, SPREAD, STOP, TEST, UNDECIDED, Array
 from fasttree.storage.errors import require
 from fasttree.storage.narrowing import Narrowed, narrow, widen
+from fasttree.tree.ranges import join_records, positions_in, starts_of
 from fasttree.tree.tree import Tree
 
 # These are stored in full, so that no tree unpacks to more than a fixed multiple of its bytes.
@@ -46,9 +47,9 @@ def pack(tree: Tree) -> PackedTree:
     n_children = tree.nodes["n_children"][order]
     split_order, leaf_order = order.compress(n_children > 0), order.compress(n_children == 0)
     splits, leaves = tree.nodes.take(split_order), tree.nodes.take(leaf_order)
-    tests = tree.tests.take(_ranges(splits["first_test"], splits["n_tests"]))
-    levels = tree.levels.take(_ranges(tests["first_level"], tests["n_levels"]))
-    counts = tree.counts.take(_ranges(leaves["first_count"], leaves["n_counts"]))
+    tests = tree.tests.take(positions_in(splits["first_test"], splits["n_tests"]))
+    levels = tree.levels.take(positions_in(tests["first_level"], tests["n_levels"]))
+    counts = tree.counts.take(positions_in(leaves["first_count"], leaves["n_counts"]))
     missing = splits["missing"]
     fields = {
         "node.n_children": n_children,
@@ -86,7 +87,7 @@ def unpack_draft(packed: PackedTree) -> Tree:
     """The checked records, still in level order (see `Tree.cut_with_sources`)."""
     read = _Reader(packed)
     n_children = read.integers("node.n_children")
-    first_child = 1 + _starts(n_children)
+    first_child = 1 + starts_of(n_children)
     split_order, leaf_order = np.flatnonzero(n_children), np.flatnonzero(n_children == 0)
     require(
         n_children.sum() == len(n_children) - 1 and (first_child[split_order] > split_order).all(),
@@ -99,7 +100,7 @@ def unpack_draft(packed: PackedTree) -> Tree:
     counts = read.counts(leaves)
     place = np.empty(len(n_children), np.intp)
     place[np.concatenate([split_order, leaf_order])] = np.arange(len(place))
-    nodes = _join(splits, leaves).take(place)
+    nodes = join_records([splits, leaves]).take(place)
     means = np.concatenate([split_means, leaf_means]).take(place, axis=0)
     require(nodes["weight"][0] > 0, "a tree has no training rows")
     return Tree(packed.schema, packed.class_sizes, nodes, tests, levels, counts, means)
@@ -151,24 +152,6 @@ def _numeric_tests(tests: Array, schema: Schema) -> dict[str, Array]:
     }
 
 
-def _starts(sizes: Array) -> Array:
-    starts: Array = np.cumsum(sizes, dtype=np.int64) - sizes
-    return starts
-
-
-def _ranges(starts: Array, sizes: Array) -> Array:
-    """The positions in several ranges, one range after another."""
-    if (sizes == 1).all():
-        return starts
-    positions: Array = np.repeat(starts - _starts(sizes), sizes) + np.arange(sizes.sum())
-    return positions
-
-
-def _join(first: Array, second: Array) -> Array:
-    """Concatenate records as bytes, since NumPy would copy them field by field."""
-    return np.concatenate([first.view(np.uint8), second.view(np.uint8)]).view(first.dtype)
-
-
 class _Reader:
     """Turns fields into records, refusing any number that could lead outside an array."""
 
@@ -210,7 +193,7 @@ class _Reader:
         labels = self.integers("count.label", end=sum(self.packed.class_sizes))
         sizes = self.integers("leaf.n_counts", len(leaves))
         require(sizes.sum() == len(labels), "a tree's class weights are miscounted")
-        leaves["n_counts"], leaves["first_count"] = sizes, _starts(sizes)
+        leaves["n_counts"], leaves["first_count"] = sizes, starts_of(sizes)
         counts = np.zeros(len(labels), COUNT)
         counts["label"], counts["weight"] = labels, self.weights("count.weight", len(labels))
         return counts
@@ -226,7 +209,7 @@ class _Reader:
         features = self.integers("test.feature", end=len(self.n_categories))
         sizes = self.integers("split.n_tests", size, low=1)
         require(sizes.sum() == len(features), "a tree's tests are miscounted")
-        splits["n_tests"], splits["first_test"] = sizes, _starts(sizes)
+        splits["n_tests"], splits["first_test"] = sizes, starts_of(sizes)
         tests = np.zeros(len(features), TEST)
         tests["feature"] = features
         tests["flipped"] = self.integers("test.flipped", len(tests), end=2)
@@ -242,7 +225,7 @@ class _Reader:
         codes = self.integers("level.code")
         sizes = self.integers("test.n_levels", len(tests))
         require(sizes.sum() == len(codes), "a tree's categories are miscounted")
-        tests["n_levels"], tests["first_level"] = sizes, _starts(sizes)
+        tests["n_levels"], tests["first_level"] = sizes, starts_of(sizes)
         owner = np.repeat(np.arange(len(tests)), sizes)
         require(
             (codes < self.n_categories[tests["feature"][owner]]).all()

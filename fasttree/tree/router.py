@@ -3,36 +3,36 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fasttree.inputs.table import Table
-from fasttree.kernels.predict.general import descend, mix, trace
+from fasttree.kernels.predict.paths import trace
 from fasttree.kernels.records import Array
-from fasttree.kernels.tree.arrange import TIED_CLASSES
+from fasttree.tree.ensemble import Ensemble, likeliest
+from fasttree.tree.layout import lay_out
 from fasttree.tree.scale import Scale
 from fasttree.tree.tree import Tree
+from fasttree.tree.votes import ballot_of
+from fasttree.tree.walker import Walker
+
+_NODES_PER_CALL = 2**24  # of paths; Ctrl-C is noticed between calls
 
 
 class Router:
-    """Sends the rows of a table down a tree. It prepares nothing until it is used."""
+    """Sends the rows of a table down a tree. It prepares nothing until it is needed."""
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
 
-    @cached_property
-    def _scale(self) -> Scale:
-        tests = self.tree.tests
-        return Scale(self.tree.schema, tests["feature"], tests["threshold"], tests["cut"])
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Router, (self.tree,)
 
     @cached_property
     def tests(self) -> Array:
         """The tree's tests, with thresholds that are exact for `values`."""
-        if not self._scale.ranked:
-            return self.tree.tests
-        tests = self.tree.tests.copy()
-        tests["threshold"] = self._scale.thresholds
-        return tests
+        return self._scale.exact(self.tree.tests)
 
     def values(self, table: Table) -> Array:
         """The table as `routing.branch_of` reads it. Columns that no test uses may hold zeros."""
@@ -46,59 +46,75 @@ class Router:
 
     def apply(self, table: Table, n_jobs: int | None = None) -> Array:
         """The node where each row ends. A row that is spread follows the heaviest branch."""
-        return self._descend(self.values(table))[0]
+        walker, node_at = self._laid_out
+        out = np.empty(table.n_rows, np.intp)
+
+        def work(values: Array, rows: slice) -> None:
+            ends = out[rows]
+            if walker.find(values, node_at, ends):
+                np.maximum(ends, ~ends, out=ends)
+
+        walker.share_out(table, work, n_jobs)
+        return out
 
     def labels(self, table: Table, n_jobs: int | None = None) -> Array:
         """Each row's class, as a position: (rows,) for one output, else (rows, outputs)."""
         sizes = self.tree.class_sizes
         if len(sizes) > 1:
-            outputs = np.split(self.shares(table), np.cumsum(sizes[:-1]), axis=1)
-            return np.stack([_likeliest(shares) for shares in outputs], axis=1)
-        values = self.values(table)
-        ends, is_spread = self._descend(values)
-        labels: Array = self.tree.nodes["label"][ends]
-        if is_spread.any():
-            labels[is_spread] = _likeliest(self._mix(values[is_spread]))
-        return labels
+            return self._ensemble.labels(table, n_jobs)
+        walker = self._laid_out[0]
+        out = np.empty(table.n_rows, np.intp)
+
+        def work(values: Array, rows: slice) -> None:
+            labels = out[rows]
+            if walker.find(values, self._label_at, labels):
+                spread = np.flatnonzero(labels < 0)
+                totals = np.zeros((len(labels), sizes[0]))
+                walker.add_spread_votes(values, self._ensemble.ballot, spread, totals)
+                labels[spread] = likeliest(totals[spread], sizes)[:, 0]
+
+        walker.share_out(table, work, n_jobs, sizes[0] if walker.can_spread else 1)
+        return out
 
     def shares(self, table: Table, n_jobs: int | None = None) -> Array:
         """(rows, classes of all outputs): probabilities."""
-        return self._mix(self.values(table))
+        return self._ensemble.average(table, n_jobs)
 
     def means(self, table: Table, n_jobs: int | None = None) -> Array:
         """(rows, outputs): what a regression tree predicts."""
-        return self._mix(self.values(table))
+        return self._ensemble.average(table, n_jobs)
 
     def paths(self, table: Table, n_jobs: int | None = None) -> tuple[Array, Array]:
         """The nodes from the root to `apply`'s, as `indptr` and `indices` of a CSR matrix."""
         ends = self.apply(table, n_jobs)
+        parents, lengths = self._lineage
         starts = np.zeros(len(ends) + 1, np.intp)
-        np.cumsum(self.tree.nodes["depth"][ends] + 1, out=starts[1:])
+        np.cumsum(lengths[ends], out=starts[1:])
         paths = np.empty(starts[-1], np.intp)
-        trace(self.tree.nodes, ends, starts, paths)
+        n_at_once = 1 + _NODES_PER_CALL // self._laid_out[0].layout.most_steps
+        for first in range(0, len(ends), n_at_once):
+            trace(parents, ends[first : first + n_at_once], starts[first:], paths)
         return starts, paths
 
-    def _descend(self, values: Array) -> tuple[Array, Array]:
-        ends, is_spread = np.empty(len(values), np.intp), np.zeros(len(values), np.bool_)
-        descend((self.tree.nodes, self.tests, self.tree.levels), values, ends, is_spread)
-        return ends, is_spread
+    @cached_property
+    def _scale(self) -> Scale:
+        return Scale(self.tree.schema, self.tree.tests)
 
-    def _mix(self, values: Array) -> Array:
-        tree = self.tree
-        out = np.zeros((len(values), sum(tree.class_sizes) or tree.n_outputs))
-        stack, parts = np.empty(tree.node_count, np.intp), np.empty(tree.node_count)
-        mix(
-            (tree.nodes, self.tests, tree.levels),
-            tree.counts,
-            tree.means,
-            values,
-            stack,
-            parts,
-            out,
-        )
-        return out
+    @cached_property
+    def _laid_out(self) -> tuple[Walker, Array]:
+        layout, node_at = lay_out(self.tree, self._scale)
+        return Walker(layout, self._scale), node_at.astype(np.int32)
 
+    @cached_property
+    def _label_at(self) -> Array:
+        labels: Array = self.tree.nodes["label"][self._laid_out[1]]
+        return labels
 
-def _likeliest(shares: Array) -> Array:
-    tied = shares >= shares.max(axis=1, keepdims=True) * (1 - TIED_CLASSES)
-    return np.asarray(tied.argmax(axis=1))
+    @cached_property
+    def _ensemble(self) -> Ensemble:
+        walker, node_at = self._laid_out
+        return Ensemble(walker, ballot_of(self.tree).at(node_at), self.tree.class_sizes)
+
+    @cached_property
+    def _lineage(self) -> tuple[Array, Array]:
+        return self.tree.nodes["parent"].copy(), self.tree.nodes["depth"] + 1

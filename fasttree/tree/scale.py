@@ -7,7 +7,7 @@ threshold by its place among the cuts.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,59 +19,84 @@ EXACT_HALVES = 2.0**52  # below it, float64 holds the midpoint of any two intege
 
 
 class Cuts(NamedTuple):
-    """The rising cuts of one integer column, each rounded down to an integer and to a float."""
+    """Cuts of one integer column, each rounded down to an integer and to a float."""
 
     integers: Array
     floats: Array
 
-    def ranks(self, values: Array) -> Array:
+    @classmethod
+    def of(cls, tests: Array, storage: Any) -> Cuts:
+        integers = tests["cut"].view(storage)
+        floats = np.where(_is_rounded(tests), _rounded(integers, -np.inf), tests["threshold"])
+        return cls(integers, floats)
+
+    def count_below(self, values: Array) -> Array:
+        """For each value, how many of the cuts, which must be sorted, are below it."""
         if values.dtype.kind == "f":
             return np.where(np.isnan(values), np.nan, self.floats.searchsorted(values))
-        cuts = self.integers
         # NumPy would compare signed with unsigned integers as floats.
         kind = np.dtype(np.uint64 if values.dtype.kind == "u" else np.int64)
-        n_below = np.count_nonzero(cuts < np.iinfo(kind).min)
-        cuts = cuts[n_below:][cuts[n_below:] <= np.iinfo(kind).max]
-        return n_below + cuts.astype(kind).searchsorted(values.astype(kind, copy=False))
+        n_lower = np.count_nonzero(self.integers < np.iinfo(kind).min)
+        cuts = self.integers[n_lower:]
+        cuts = cuts[cuts <= np.iinfo(kind).max].astype(kind)
+        return n_lower + cuts.searchsorted(values.astype(kind, copy=False))
 
 
 class Scale:
-    """The floats that stand for a model's columns, and its `thresholds` on that scale."""
+    """The floats that stand for the columns of a model with these tests."""
 
-    def __init__(self, schema: Schema, features: Array, thresholds: Array, cuts: Array) -> None:
-        self.thresholds = thresholds
+    def __init__(self, schema: Schema, tests: Array) -> None:
+        large = np.unique(tests["feature"][_is_rounded(tests)]).tolist()
+        self.has_large_cuts = bool(large)
         self.ranked: dict[int, Cuts] = {}
-        is_cut = np.isfinite(thresholds)
-        for feature in set(features[is_cut & (np.abs(thresholds) >= EXACT_HALVES)].tolist()):
+        for feature in large:
             storage = schema.types[feature].storage
             if storage != "float64":
-                self._rank(
-                    feature, np.flatnonzero(is_cut & (features == feature)), cuts.view(storage)
-                )
+                cuts = Cuts.of(tests[_cuts_of(tests, feature)], storage)
+                self.ranked[feature] = Cuts(np.sort(cuts.integers), np.sort(cuts.floats))
 
-    def _rank(self, feature: int, tests: Array, cuts: Array) -> None:
-        tests = tests[np.lexsort((self.thresholds[tests], cuts[tests]))]
-        cuts, thresholds = cuts[tests], self.thresholds[tests]
-        floats = np.where(np.abs(thresholds) < EXACT_HALVES, thresholds, _rounded(cuts, -np.inf))
-        self.ranked[feature] = Cuts(cuts, floats)
-        self.thresholds = self.thresholds.copy()
-        self.thresholds[tests] = np.arange(len(tests))
+    def exact(self, tests: Array) -> Array:
+        """Some of the model's tests, with thresholds on this scale."""
+        if self.ranked:
+            tests = tests.copy()
+        for feature, cuts in self.ranked.items():
+            chosen = _cuts_of(tests, feature)
+            own = Cuts.of(tests[chosen], cuts.integers.dtype)
+            tests["threshold"][chosen] = np.maximum(*map(cuts.count_below, own))
+        return tests
+
+    def keeps(self, dtype: np.dtype[Any]) -> bool:
+        """Whether a plain cast to float64 puts any column of this type on the scale."""
+        return not (self.has_large_cuts if _is_long_integer(dtype) else self.ranked)
 
     def convert(self, feature: int, column: Column, out: Array) -> None:
         """Write a column's floats to `out`, with NaN for missing values."""
         values, missing = column
         if feature in self.ranked:
-            out[...] = self.ranked[feature].ranks(values)
+            out[...] = self.ranked[feature].count_below(values)
+        elif self.has_large_cuts and _is_long_integer(values.dtype):
+            out[...] = _rounded(values, np.inf)  # which is <= a float just if the integer is
         else:
             out[...] = values
-            if values.dtype.kind != "f" and values.itemsize == 8 and _is_large(out):
-                out[...] = _rounded(values, np.inf)  # x <= threshold just if x rounded up is
         if missing is not None:
             out[values == missing] = np.nan
 
 
-def _is_large(values: Array) -> bool:
-    return bool(max(values.max(initial=0), -values.min(initial=0)) > EXACT_HALVES)
+def _is_rounded(tests: Array) -> Array:
+    """Whether an integer, as a float, could fall on the wrong side of each threshold."""
+    threshold, cut = tests["threshold"].copy(), tests["cut"]
+    # Even a small threshold is off if it was worked out from large neighbours.
+    is_off = (threshold.view(np.int64) != cut) & (np.floor(threshold) != cut)
+    is_rounded: Array = np.isfinite(threshold) & (is_off | (np.abs(threshold) >= EXACT_HALVES))
+    return is_rounded
+
+
+def _cuts_of(tests: Array, feature: int) -> Array:
+    return np.flatnonzero((tests["feature"] == feature) & np.isfinite(tests["threshold"]))
+
+
+def _is_long_integer(dtype: np.dtype[Any]) -> bool:
+    return dtype.itemsize == 8 and dtype.kind != "f"
 
 
 def _rounded(integers: Array, direction: float) -> Array:

@@ -1,0 +1,93 @@
+"""Add up what the nodes that rows end in have to say."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.kernels.jit import inline, kernel
+from fasttree.kernels.predict.walk import Junctions, advance, waits
+from fasttree.kernels.records import SPREAD, STOP, Array
+from fasttree.kernels.routing import branch_of
+
+
+class Votes(NamedTuple):
+    """Numbered vectors, one after another: in full, or with `starts` only their non-zeros."""
+
+    weights: Array
+    starts: Array  # of each vote in `weights`, and the end of the last; or empty
+    labels: Array  # the position of each weight in its vector; or empty
+
+
+@inline
+def _add(votes: Votes, vote: int, part: float, totals: Array, row: int) -> None:
+    width = totals.shape[1]
+    if len(votes.starts):
+        for index in range(votes.starts[vote], votes.starts[vote + 1]):
+            totals[row, votes.labels[index]] += part * votes.weights[index]
+    elif width == 1:
+        totals[row, 0] += part * votes.weights[vote]
+    else:
+        for label in range(width):
+            totals[row, label] += part * votes.weights[np.uint64(vote * width + label)]
+
+
+@kernel
+def add_votes(votes: Votes, chosen: Array, totals: Array) -> None:
+    """Add to each row the votes that `walk` chose for it, tree by tree, except where spread."""
+    n_rows = len(totals)
+    for start in range(0, len(chosen), n_rows):
+        for row in range(n_rows):
+            vote = chosen[np.uint64(start + row)]
+            if vote >= 0:
+                _add(votes, vote, 1.0, totals, row)
+
+
+@kernel
+def add_spread_votes(
+    steps: Array,
+    junctions: Junctions,
+    root: int,
+    outcomes: Array,
+    votes: Votes,
+    values: Array,
+    rows: Array,
+    stack: Array,
+    parts: Array,
+    totals: Array,
+) -> None:
+    """Add to these `rows` the vote of every node of one tree that a part of them ends in."""
+    for row in rows:
+        stack[0], parts[0], height = root, 1.0, 1
+        while height:
+            height -= 1
+            at, part = stack[height], parts[height]
+            while steps[at].offset and not waits(steps, junctions, values, row, at):
+                at = advance(steps, None, values, row, at)
+            if junctions.at_step[at] < 0:
+                _add(votes, outcomes[at], part, totals, row)
+                continue
+            node = junctions.nodes[junctions.at_step[at]]
+            first = at + node.first_child
+            branch = branch_of(node, junctions.tests, junctions.levels, values, row)
+            if branch == STOP:
+                _add(votes, outcomes[at], part, totals, row)
+            elif branch == SPREAD:
+                for child in range(first, first + node.n_children):
+                    stack[height], parts[height] = child, part * junctions.parts[child]
+                    height += 1
+            else:
+                stack[height] = first + branch
+                height += 1
+
+
+@kernel
+def choose_labels(totals: Array, tie: float, labels: Array) -> None:
+    """Set each row's label to the first whose total is within a factor `tie` of the largest."""
+    for row in range(len(totals)):
+        most = 0.0
+        for label in range(totals.shape[1]):
+            most = max(most, totals[row, label])
+        first = 0
+        for label in range(totals.shape[1] - 1, -1, -1):
+            first = label if totals[row, label] >= most * tie else first
+        labels[row] = first

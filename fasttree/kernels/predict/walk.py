@@ -1,0 +1,148 @@
+"""Send rows down trees, a block of rows in step, so that no row waits for a branch or a load.
+
+A tree is a run of steps, one for each node. From step `at`, a row goes to
+
+    at + offset - (value * sign <= threshold)
+
+`offset` leads to the second of two neighbours, where NaN goes too. To send it left, the children
+change places and the sign is -1. A leaf has offset 0 and threshold NaN, so a row stays there.
+
+What that cannot express (categories, surrogates, STOP and SPREAD) makes a node a junction. A row
+waits there until the general rules of `routing` move it on: always if the offset is 0, otherwise
+only if its value is missing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.kernels.jit import inline, kernel
+from fasttree.kernels.predict.prefetch import prefetch
+from fasttree.kernels.records import SPREAD, STOP, Array, Record
+from fasttree.kernels.routing import branch_of
+
+BLOCK = 128  # rows that walk together
+STRIDE = 4  # steps between looks at which rows have arrived
+
+# The smallest that holds a model's offsets and features is used: a forest outgrows every cache.
+NARROW_STEP, WIDE_STEP = (
+    np.dtype(
+        (np.record, [("threshold", "f8"), ("offset", kind), ("feature", kind), ("sign", "i1")])
+    )
+    for kind in ("u2", "u4")
+)
+
+
+class Junctions(NamedTuple):
+    """The records of the nodes that need the general rules."""
+
+    at_step: Array  # for each step, its index in `nodes`, or -1
+    nodes: Array  # `first_child` counts on from the node's own step
+    tests: Array
+    levels: Array
+    parts: Array  # each step's share of its parent's weight; empty if no row can be spread
+
+
+@kernel
+def walk(
+    steps: Array,
+    junctions: Junctions | None,
+    roots: Array,
+    outcomes: Array,
+    values: Array,
+    ahead: Array,
+    lanes: Array,
+    out: Array,
+) -> int:
+    """Set `out[tree * n_rows + row]` to the outcome of the step where a row ends.
+
+    A row that is spread follows the heaviest branch and gets `~outcome`; returns how many do.
+    `ahead` lists the bytes to prefetch, from a block's first. `lanes` is (4, BLOCK) scratch.
+    """
+    n_rows, n_spread = len(values), 0
+    rows, at, is_spread = lanes[0], lanes[1], lanes[3]
+    for tree in range(len(roots)):
+        for start in range(0, n_rows, BLOCK):
+            block = values[start : start + BLOCK]
+            ends = out[tree * n_rows + start :]
+            n_walking, n_fetched = len(block), 0
+            for row in range(n_walking):
+                rows[row], at[row], is_spread[row] = row, roots[tree], 0
+            while n_walking:
+                for _ in range(STRIDE):
+                    n_fetched = _fetch_some(block, ahead, n_fetched)
+                    for lane in range(n_walking):
+                        at[lane] = advance(steps, junctions, block, rows[lane], at[lane])
+                n_walking = _regroup(steps, junctions, block, lanes, n_walking, ends)
+            for row in range(len(block)):
+                ends[row] = outcomes[np.uint64(ends[row])]
+                if junctions is not None:
+                    ends[row] ^= -np.int64(is_spread[row])
+                    n_spread += int(is_spread[row] != 0)
+    return n_spread
+
+
+@inline
+def _fetch_some(block: Array, ahead: Array, n_fetched: int) -> int:
+    """Prefetch in portions: asked for all at once, the processor would stall."""
+    end = min(n_fetched + (len(ahead) + 7) // 8, len(ahead))
+    for index in range(n_fetched, end):
+        prefetch(block, ahead[np.uint64(index)])
+    return end
+
+
+@inline
+def advance(steps: Array, junctions: Junctions | None, values: Array, row: int, at: int) -> int:
+    """The step after `at`, which is `at` again in a leaf or where the row waits."""
+    step = steps[at]
+    value = np.float64(values[row, step.feature])
+    move = np.int64(step.offset) - np.int64(value * step.sign <= step.threshold)
+    if junctions is not None:
+        move *= (value == value) | (junctions.at_step[at] < 0)
+    return int(np.int64(at) + move)
+
+
+@inline
+def waits(steps: Array, junctions: Junctions, values: Array, row: int, at: int) -> bool:
+    """Whether a row needs the general rules to leave step `at`."""
+    value = values[row, steps[at].feature]
+    return bool((junctions.at_step[at] >= 0) & ((steps[at].offset == 0) | (value != value)))
+
+
+@inline
+def _regroup(
+    steps: Array, junctions: Junctions | None, block: Array, lanes: Array, n_lanes: int, ends: Array
+) -> int:
+    """Note where each row is, move those that go on to the front, and return how many they are."""
+    rows, at, waiting = lanes[0], lanes[1], lanes[2]
+    n_walking = n_waiting = np.uint64(0)
+    for lane in range(n_lanes):
+        row, here = rows[lane], at[lane]
+        ends[row], rows[n_walking], at[n_walking] = here, row, here
+        walks = steps[here].offset != 0
+        if junctions is not None:
+            is_waiting = waits(steps, junctions, block, row, here)
+            waiting[n_waiting] = row
+            n_waiting += np.uint64(is_waiting)
+            walks &= not is_waiting
+        n_walking += np.uint64(walks)
+    if junctions is not None:
+        for row in waiting[:n_waiting]:
+            here = ends[row]
+            node = junctions.nodes[junctions.at_step[here]]
+            branch = branch_of(node, junctions.tests, junctions.levels, block, row)
+            if branch == SPREAD:
+                lanes[3, row] = 1
+                branch = _heaviest(junctions.parts, here + node.first_child, node)
+            rows[n_walking], at[n_walking] = row, here + node.first_child + max(branch, 0)
+            n_walking += np.uint64(branch != STOP)
+    return int(np.int64(n_walking))
+
+
+@inline
+def _heaviest(parts: Array, first: int, node: Record) -> int:
+    best = 0
+    for branch in range(1, node.n_children):
+        if parts[first + branch] > parts[first + best]:
+            best = branch
+    return best

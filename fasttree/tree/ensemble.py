@@ -1,0 +1,99 @@
+"""Trees that vote: the average of a vector from the node where a row ends in each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.inputs.table import Table
+from fasttree.kernels.predict.vote import choose_labels
+from fasttree.kernels.records import Array
+from fasttree.kernels.tree.arrange import TIED_CLASSES
+from fasttree.tree.layout import Layout, join_layouts, lay_out
+from fasttree.tree.ranges import join_records
+from fasttree.tree.scale import Scale
+from fasttree.tree.tree import Tree
+from fasttree.tree.votes import Ballot, ballot_of, join_ballots
+from fasttree.tree.walker import Walker
+
+
+class Member(NamedTuple):
+    """What an ensemble keeps of a tree, which is a small part of it."""
+
+    layout: Layout
+    ballot: Ballot  # by step
+    scale: Scale
+
+    @classmethod
+    def of(cls, tree: Tree, ballot: Ballot | None = None, scale: Scale | None = None) -> Member:
+        """By default, a node votes with its class shares or its means."""
+        scale = scale or Scale(tree.schema, tree.tests)
+        layout, node_at = lay_out(tree, scale)
+        return cls(layout, (ballot or ballot_of(tree)).at(node_at), scale)
+
+
+class Ensemble:
+    """Predicts with all its trees in one pass over a table."""
+
+    def __init__(self, walker: Walker, ballot: Ballot, class_sizes: tuple[int, ...]) -> None:
+        self.walker, self.ballot, self.class_sizes = walker, ballot, class_sizes
+
+    @classmethod
+    def of(cls, trees: Sequence[Tree], vote: Callable[[Tree], Ballot] = ballot_of) -> Ensemble:
+        """The ensemble of trees with one schema. It looks at one at a time, and keeps none."""
+        return cls.join([Member.of(tree, vote(tree)) for tree in trees], trees, vote)
+
+    @classmethod
+    def join(
+        cls,
+        members: Sequence[Member],
+        trees: Sequence[Tree],
+        vote: Callable[[Tree], Ballot] = ballot_of,
+    ) -> Ensemble:
+        """`of`, for a caller that has made the trees' members already."""
+        first = trees[0]
+        scale = max((member.scale for member in members), key=lambda scale: scale.has_large_cuts)
+        if any(member.scale.ranked for member in members):  # ranks must count every tree's cuts
+            scale = Scale(first.schema, join_records([tree.tests for tree in trees]))
+            members = [Member.of(tree, vote(tree), scale) for tree in trees]
+        layouts, ballots, _ = zip(*members, strict=True)
+        return cls(Walker(join_layouts(layouts), scale), join_ballots(ballots), first.class_sizes)
+
+    def average(self, table: Table, n_jobs: int | None = None) -> Array:
+        """The mean vote for each row: (rows, classes of all outputs), or (rows, outputs)."""
+        out = np.zeros((table.n_rows, self.ballot.width))
+        n_trees = len(self.walker.layout.roots)
+
+        def work(values: Array, rows: slice) -> None:
+            totals = out[rows]
+            self.walker.add_votes(values, self.ballot, totals)
+            if n_trees > 1:
+                totals /= n_trees
+
+        self.walker.share_out(table, work, n_jobs)
+        return out
+
+    def labels(self, table: Table, n_jobs: int | None = None) -> Array:
+        """The class with most votes, as a position: (rows,), or (rows, outputs) for several."""
+        out = np.empty((table.n_rows, len(self.class_sizes)), np.intp)
+
+        def work(values: Array, rows: slice) -> None:
+            totals = np.zeros((len(values), self.ballot.width))
+            self.walker.add_votes(values, self.ballot, totals)
+            out[rows] = likeliest(totals, self.class_sizes)
+
+        self.walker.share_out(table, work, n_jobs, self.ballot.width)
+        return out if len(self.class_sizes) > 1 else out[:, 0]
+
+
+def likeliest(totals: Array, class_sizes: tuple[int, ...]) -> Array:
+    """(rows, outputs): the class with the largest total. Ties go to the first."""
+    labels = np.empty((len(class_sizes), len(totals)), np.intp)
+    start = 0
+    for size, out in zip(class_sizes, labels, strict=True):
+        own = np.ascontiguousarray(totals[:, start : start + size])
+        choose_labels(own, 1 - TIED_CLASSES, out)
+        start += size
+    return labels.T

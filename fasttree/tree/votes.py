@@ -1,0 +1,94 @@
+"""What a tree says about a row that ends in each of its nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.kernels.predict.vote import Votes
+from fasttree.kernels.records import STOP, Array
+from fasttree.tree.ranges import positions_in, starts_of
+from fasttree.tree.tree import Tree
+
+_MOST_CLASSES_IN_FULL = 8  # adding a few zeros is quicker than finding out which they are
+_CELLS_AT_ONCE = 2**20
+_NONE = np.zeros(0, np.int32)
+
+
+class Ballot(NamedTuple):
+    """Vectors of one `width`, and which of them each node, or each step, votes with."""
+
+    choices: Array  # int32
+    votes: Votes
+    width: int
+
+    def at(self, nodes: Array) -> Ballot:
+        """The ballot of the steps that stand for these nodes."""
+        return self._replace(choices=self.choices[nodes])
+
+    @property
+    def n_votes(self) -> int:
+        weights, starts, _ = self.votes
+        return len(starts) - 1 if len(starts) else len(weights) // self.width
+
+
+def ballot_of(tree: Tree) -> Ballot:
+    """Class shares or means, for the nodes that a row can end in."""
+    nodes = tree.nodes
+    can_end = tree.is_leaf | (nodes["missing"] == STOP) | (nodes["absent"] == STOP)
+    if tree.class_sizes:
+        return class_ballot(tree.node_count, sum(tree.class_sizes), *_shares(tree, can_end))
+    choices = np.cumsum(can_end, dtype=np.int32) - can_end
+    votes = Votes(tree.means.compress(can_end, axis=0).ravel(), _NONE, _NONE)
+    return Ballot(choices, votes, tree.n_outputs)
+
+
+def class_ballot(n_nodes: int, width: int, owners: Array, labels: Array, weights: Array) -> Ballot:
+    """Node `owners[i]` gives `weights[i]` to class `labels[i]`. A node's entries are adjacent."""
+    # Most leaves of a full tree give all to one class, and share that class's vote.
+    is_whole = (weights == 1) & (np.bincount(owners, minlength=n_nodes)[owners] == 1)
+    choices = np.full(n_nodes, width, np.int32)  # the empty vote
+    choices[owners[is_whole]] = labels[is_whole]
+    owners, labels, weights = owners[~is_whole], labels[~is_whole], weights[~is_whole]
+    choices[owners] = width + np.cumsum(np.diff(owners, prepend=-1) != 0)
+    n_votes = int(choices.max(initial=width)) + 1
+    vote = np.concatenate([np.arange(width), choices[owners]])
+    labels = np.concatenate([np.arange(width), labels], dtype=np.int32)
+    weights = np.concatenate([np.ones(width), weights])
+    if width <= _MOST_CLASSES_IN_FULL:
+        in_full = np.bincount(vote * width + labels, weights, n_votes * width)
+        return Ballot(choices, Votes(in_full, _NONE, _NONE), width)
+    starts = vote.searchsorted(np.arange(n_votes + 1)).astype(np.int32)
+    return Ballot(choices, Votes(weights, starts, labels), width)
+
+
+def _shares(tree: Tree, can_end: Array) -> tuple[Array, Array, Array]:
+    """The node, the class and the size of each share above zero."""
+    leaves = np.flatnonzero(tree.is_leaf)
+    sizes = tree.nodes["n_counts"][leaves]
+    counts = tree.counts.take(positions_in(tree.nodes["first_count"][leaves], sizes))
+    entries = [(np.repeat(leaves, sizes), counts["label"], counts["weight"])]
+    inner = np.flatnonzero(can_end & ~tree.is_leaf)
+    n_at_once = 1 + _CELLS_AT_ONCE // sum(tree.class_sizes)
+    for start in range(0, len(inner), n_at_once):
+        weights = tree.class_weights(inner[start : start + n_at_once])
+        owners, labels = weights.nonzero()
+        entries.append((inner[start + owners], labels, weights[owners, labels]))
+    owners, labels, weights = map(np.concatenate, zip(*entries, strict=True))
+    output_of = np.repeat(np.arange(tree.n_outputs), tree.class_sizes)
+    group = owners * tree.n_outputs + output_of[labels]
+    return owners, labels, weights / np.bincount(group, weights)[group]
+
+
+def join_ballots(ballots: Sequence[Ballot]) -> Ballot:
+    """Ballots of one width, one after another."""
+    firsts = starts_of(np.array([ballot.n_votes for ballot in ballots])).tolist()
+    choices = [ballot.choices + first for ballot, first in zip(ballots, firsts, strict=True)]
+    weights, starts, labels = zip(*(ballot.votes for ballot in ballots), strict=True)
+    joined = _NONE
+    if len(starts[0]):
+        joined = np.cumsum(np.concatenate([[0], *map(np.diff, starts)]), dtype=np.int32)
+    votes = Votes(np.concatenate(weights), joined, np.concatenate(labels))
+    return Ballot(np.concatenate(choices), votes, ballots[0].width)

@@ -1,0 +1,209 @@
+import pickle
+import threading
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from fasttree.inputs.schema import ColumnType
+from fasttree.inputs.table import Column, Table
+from fasttree.kernels.records import SPREAD, STOP
+from fasttree.threads import Threads
+from fasttree.tree import walker
+from fasttree.tree.ensemble import Ensemble
+from fasttree.tree.router import Router
+from fasttree.tree.votes import class_ballot
+from tests.prediction import oracle
+from tests.reading.trees import build, categories, cut, groups, split
+from tests.storage.random_trees import COLUMNS, KINDS, random_tree
+
+FLOAT = ColumnType("float")
+NUMBERS = ("R&D <x>", '6" pipe', "</script>")
+
+
+def table_of(tree, cells):
+    return Table(tree.schema, len(cells), cells)
+
+
+def assert_ends_agree(tree, table, n_jobs=1):
+    expected = [oracle.ends(tree, row)[0][0] for row in oracle.rows_of(table)]
+    assert Router(tree).apply(table, n_jobs).tolist() == expected
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(walker, "_ROWS_PER_CHUNK", 140)
+    monkeypatch.setattr(walker, "_ENDS_PER_THREAD", 50)
+    monkeypatch.setattr(walker, "_ENDS_PER_CALL", 200)
+
+
+@pytest.mark.usefixtures("small_chunks")
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(4))
+def test_every_answer_agrees_with_the_oracle(kind, seed):
+    tree = random_tree(seed, kind, NUMBERS if seed == 3 else tuple(COLUMNS))
+    table, router, n_jobs = oracle.awkward_table(tree.schema, seed), Router(tree), 1 + seed % 2
+    ends = [oracle.ends(tree, row) for row in oracle.rows_of(table)]
+    assert router.apply(table, n_jobs).tolist() == [own[0][0] for own in ends]
+    expected = oracle.vectors(tree, table)
+    predict = router.shares if tree.class_sizes else router.means
+    np.testing.assert_allclose(predict(table, n_jobs), expected, rtol=1e-13)
+    if tree.class_sizes:
+        labels = [
+            tree.nodes["label"][own[0][0]] if len(own) == 1 else shares.round(12).argmax()
+            for own, shares in zip(ends, expected, strict=True)
+        ]
+        assert router.labels(table, n_jobs).tolist() == labels
+    starts, nodes = router.paths(table, n_jobs)
+    for path, own in zip(np.split(nodes, starts[1:-1]), ends, strict=True):
+        assert [-1, *path[:-1]] == tree.nodes["parent"][path].tolist()
+        assert path[-1] == own[0][0]
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "f2", "i8", "u8", "i2", "u1", "?"])
+@pytest.mark.parametrize("names", [NUMBERS, ("R&D <x>", "id", "hash")])
+def test_any_column_may_arrive_in_any_type(dtype, names):
+    for seed in range(3):
+        tree = random_tree(seed, "binary", names)
+        columns = oracle.awkward_table(tree.schema, seed, 100).cells
+        with np.errstate(all="ignore"):
+            cells = np.stack([values.astype(dtype) for values, _ in columns], axis=1)
+        assert_ends_agree(tree, table_of(tree, cells))
+
+
+@pytest.mark.parametrize("dtype", ["i8", "u8"])
+def test_large_integers_are_not_rounded_to_a_float_cut(dtype):
+    tree = build({"x": FLOAT}, split([cut(0, 2.0**53, 2.0**53 + 2)], [1, 0], [0, 1]), (2,))
+    cells = np.array([[2**53 - 1], [2**53], [2**53 + 1]], dtype)
+    assert Router(tree).labels(table_of(tree, cells)).tolist() == [0, 0, 1]
+
+
+def test_many_integers_are_read_in_place(monkeypatch):
+    monkeypatch.setattr(walker, "_CELLS_WORTH_COMPILING", 1)
+    tree = random_tree(0, "binary", NUMBERS[1:])
+    assert_ends_agree(tree, table_of(tree, np.arange(-100, 100, dtype=np.int8).reshape(-1, 2)))
+
+
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        np.asfortranarray,
+        lambda cells: cells[::-2, ::-1],
+        lambda cells: np.broadcast_to(cells[0], cells.shape),
+        lambda cells: np.frombuffer(b" " + cells.tobytes(), offset=1).reshape(cells.shape),
+    ],
+)
+def test_any_layout(arrange):
+    tree = random_tree(1, "binary", NUMBERS)
+    cells = np.random.default_rng(0).normal(0, 5, (400, 3))
+    assert_ends_agree(tree, table_of(tree, arrange(cells)))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i2"])
+def test_a_large_table_is_not_copied(dtype):
+    names = {f"x{index}": FLOAT for index in range(20)}
+    tree = build(names, split([cut(7, 0.0, 1.0)], [1, 0], [0, 1]), (2,))
+    table, router = table_of(tree, np.ones((200_000, 20), dtype)), Router(tree)
+    router.labels(table, 1)
+    tracemalloc.start()
+    labels = router.labels(table, 1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert labels.all()
+    assert peak < labels.nbytes + table.cells.nbytes / 2
+
+
+def test_a_tie_of_spread_shares_goes_to_the_first_class():
+    root = split([cut(0, 0.0, 1.0)], [0.3, 0], [0, 0.1 + 0.2], missing=SPREAD)
+    tree = build({"x": FLOAT}, root, (2,))
+    assert Router(tree).labels(table_of(tree, np.array([[np.nan]]))).tolist() == [0]
+
+
+def test_one_leaf_and_no_rows():
+    tree = build({"x": FLOAT}, [1, 3], (2,))
+    router = Router(tree)
+    assert router.shares(table_of(tree, np.array([[np.nan]]))).tolist() == [[0.25, 0.75]]
+    assert router.labels(Table(tree.schema, 1, [Column(np.array([5]))])).tolist() == [1]
+    empty = table_of(tree, np.zeros((0, 1)))
+    assert router.shares(empty).shape == (0, 2)
+    assert [part.tolist() for part in router.paths(empty)] == [[0], []]
+
+
+def test_many_classes_and_rows_that_stop():
+    weights = np.random.default_rng(0).integers(0, 2, (3, 40)).tolist()
+    root = split([groups(0, [0], [1], [2])], *weights, missing=STOP, absent=STOP)
+    tree = build({"x": categories(*"abcd")}, root, (40,))
+    table = Table(tree.schema, 5, [Column(np.arange(-1, 4), -1)])
+    expected = tree.class_shares([0, 1, 2, 3, 0])
+    np.testing.assert_array_equal(Router(tree).shares(table), expected)
+
+
+def test_features_beyond_a_narrow_step():
+    names = {f"x{index}": FLOAT for index in range(2**16 + 1)}
+    trees = [build(names, split([cut(at, 0.0, 1.0)], [1, 0], [0, 1]), (2,)) for at in (0, 2**16)]
+    table = table_of(trees[0], np.eye(2, len(names), 2**16))
+    assert Ensemble.of(trees).average(table).tolist() == [[0.5, 0.5], [1, 0]]
+
+
+@pytest.mark.usefixtures("small_chunks")
+@pytest.mark.parametrize("kinds", [("regression",) * 3, KINDS[:4], ("binary",) * 5])
+@pytest.mark.parametrize("names", [NUMBERS, tuple(COLUMNS)])
+def test_an_ensemble_averages_its_trees(kinds, names):
+    trees = [random_tree(seed, kind, names) for seed, kind in enumerate(kinds)]
+    table, ensemble = oracle.awkward_table(trees[0].schema, 0), Ensemble.of(trees)
+    expected = np.mean([oracle.vectors(tree, table) for tree in trees], axis=0)
+    np.testing.assert_allclose(ensemble.average(table, 1), expected, rtol=1e-13)
+    np.testing.assert_array_equal(ensemble.average(table, 1), ensemble.average(table, 4))
+    if trees[0].class_sizes:
+        np.testing.assert_array_equal(ensemble.labels(table, 2), expected.round(12).argmax(axis=1))
+
+
+@pytest.mark.parametrize("width", [3, 20])
+def test_trees_may_cast_other_votes(width):
+    def vote(tree):
+        nodes = np.arange(tree.node_count)
+        return class_ballot(len(nodes), width, nodes, tree.nodes["label"], tree.nodes["weight"])
+
+    trees = [random_tree(seed, "multiway") for seed in range(3)]
+    table = oracle.awkward_table(trees[0].schema, 0)
+    expected = np.zeros((table.n_rows, width))
+    for tree in trees:
+        ends = tree.nodes[Router(tree).apply(table)]
+        expected[range(table.n_rows), ends["label"]] += ends["weight"] / 3
+    np.testing.assert_allclose(Ensemble.of(trees, vote).average(table), expected)
+
+
+def test_few_rows_count_no_cores(monkeypatch):
+    monkeypatch.setattr(walker, "count_threads", None)
+    tree = random_tree(0, "binary")
+    assert_ends_agree(tree, oracle.awkward_table(tree.schema, 0), n_jobs=None)
+
+
+@pytest.mark.usefixtures("small_chunks")
+def test_an_interruption_stops_the_other_threads(monkeypatch):
+    left, done = threading.Event(), []
+
+    class Interrupted(Threads):
+        def map(self, function, items):
+            self.worker = threading.Thread(target=function, args=[0])
+            self.worker.start()
+            raise KeyboardInterrupt
+
+        def __exit__(self, *exception):
+            super().__exit__(*exception)
+            left.set()
+            self.worker.join()
+
+    monkeypatch.setattr(walker, "Threads", Interrupted)
+    tree = random_tree(0, "binary", NUMBERS)
+    table = table_of(tree, np.zeros((5000, 3)))
+    with pytest.raises(KeyboardInterrupt):
+        Ensemble.of([tree]).walker.share_out(table, lambda *_: done.append(left.wait()), 2)
+    assert len(done) <= 1
+
+
+def test_a_used_router_pickles():
+    tree = random_tree(0, "binary")
+    table, router = oracle.awkward_table(tree.schema, 0), Router(tree)
+    expected = router.shares(table)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(router)).shares(table), expected)
