@@ -1,1 +1,34 @@
-"""Exact decision trees on large tables."""
+"""Exact decision trees on large tables: ID3, C4.5, C5.0, CART and forests from one engine."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fasttree.estimators.c45 import C45Classifier as C45Classifier
+    from fasttree.estimators.cart import DecisionTreeClassifier as DecisionTreeClassifier
+    from fasttree.estimators.cart import DecisionTreeRegressor as DecisionTreeRegressor
+    from fasttree.estimators.id3 import ID3Classifier as ID3Classifier
+
+# Each name is imported on first use, so that the command line can answer without loading numba.
+_HOMES = {
+    "C45Classifier": "fasttree.estimators.c45",
+    "DecisionTreeClassifier": "fasttree.estimators.cart",
+    "DecisionTreeRegressor": "fasttree.estimators.cart",
+    "ID3Classifier": "fasttree.estimators.id3",
+}
+_MODULES = ("pruning",)
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"fasttree.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fasttree' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(_HOMES[name]), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES, *_MODULES})

@@ -12,7 +12,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Without reference counting (_nrt), passing arrays costs nothing, and kernels cannot allocate.
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-INNER_OPTIONS = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+OPTIONS["no_cfunc_wrapper"] = True
+INNER_OPTIONS: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True}
 
 _ROOT = Path(__file__).parent
 
@@ -29,9 +30,9 @@ def kernel(function: F) -> F:
     # numba notices edits only to a function's own file; a new name makes it notice the rest.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
     try:
-        return cast(F, numba.njit(cache=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+        return cast(F, numba.njit(cache=True, **OPTIONS)(function))
     except RuntimeError:  # nowhere to write a cache
-        return cast(F, numba.njit(no_cfunc_wrapper=True, **OPTIONS)(function))
+        return cast(F, numba.njit(**OPTIONS)(function))
 
 
 def inner(function: F) -> F:

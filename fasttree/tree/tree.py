@@ -84,7 +84,9 @@ class Tree:
         falls = (weight * self.nodes["gain"])[inner]
         importances = np.bincount(self.feature[inner], falls, self.n_features).astype(np.float64)
         total = importances.sum()
-        return importances / total if normalize and total > 0 else importances
+        if normalize and total > 0:
+            importances /= total
+        return np.asarray(importances)
 
     @property
     def is_leaf(self) -> Array:
@@ -147,7 +149,7 @@ class Tree:
 
     @cached_property
     def missing_go_to_left(self) -> Array:
-        return np.equal(self.nodes["missing"], 0).astype(np.uint8)
+        return np.array(self.nodes["missing"] == 0, np.uint8)
 
     @cached_property
     def impurity(self) -> Array:

@@ -1,0 +1,1 @@
+"""The public estimators: presets of the grower, behind scikit-learn's protocol."""

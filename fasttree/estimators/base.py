@@ -1,0 +1,176 @@
+"""scikit-learn's estimator protocol, without importing it."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from fasttree.estimators import parameters
+from fasttree.inputs.schema import Schema
+from fasttree.inputs.targets import read_labels, read_numbers
+from fasttree.inputs.weights import read_weights
+from fasttree.kernels.records import Array
+
+
+class NotFittedError(ValueError, AttributeError):
+    """An estimator was used before `fit`."""
+
+
+class Estimator:
+    """Parameters are the arguments of `__init__`, kept as given and checked by `fit`."""
+
+    _allowed: ClassVar[Mapping[str, parameters.Allowed]] = parameters.SHARED
+    _defaults: ClassVar[dict[str, Any]]
+    _is_classifier: ClassVar[bool]
+    _classes: tuple[Array, ...]  # of each output; empty in regression
+    n_features_in_: int
+    n_outputs_: int
+
+    def __init_subclass__(cls) -> None:
+        arguments = list(inspect.signature(cls.__init__).parameters.values())[1:]
+        cls._defaults = {argument.name: argument.default for argument in arguments}
+
+    def _keep(self, arguments: Mapping[str, Any]) -> None:
+        """Store the parameters, given `locals()` of `__init__`."""
+        vars(self).update(arguments)
+        del vars(self)["self"]
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters, by name."""
+        return {name: getattr(self, name) for name in self._defaults}
+
+    def set_params(self, **values: Any) -> Self:
+        """Change parameters. They take effect at the next `fit`."""
+        for name in values.keys() - self._defaults.keys():
+            raise ValueError(
+                f"Invalid parameter {name!r} for estimator {type(self).__name__}. "
+                f"Valid parameters are: {sorted(self._defaults)}."
+            )
+        vars(self).update(values)
+        return self
+
+    def __repr__(self) -> str:
+        defaults = self._defaults
+        given = {name: repr(value) for name, value in self.get_params().items()}
+        changed = [f"{name}={text}" for name, text in given.items() if text != repr(defaults[name])]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def _check_parameters(self) -> None:
+        parameters.check(type(self).__name__, self.get_params(), self._allowed)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "n_features_in_" in vars(self)
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            sklearn = sys.modules.get("sklearn.exceptions")
+            raise (sklearn.NotFittedError if sklearn else NotFittedError)(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            )
+
+    def _set_fitted(
+        self, schema: Schema, classes: tuple[Array, ...], n_outputs: int, **fitted: Any
+    ) -> None:
+        """Replace all that an earlier fit left, in one step that Ctrl-C cannot divide."""
+        fitted |= {
+            "_classes": classes,
+            "n_features_in_": len(schema.types),
+            "n_outputs_": n_outputs,
+        }
+        if schema.names is not None:
+            fitted["feature_names_in_"] = np.array(schema.names, object)
+        if len(classes) == 1:
+            fitted |= {"classes_": classes[0], "n_classes_": len(classes[0])}
+        elif classes:
+            fitted |= {"classes_": list(classes), "n_classes_": np.array(list(map(len, classes)))}
+        kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        self.__dict__ = kept | fitted
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier" if self._is_classifier else "regressor",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags() if self._is_classifier else None,
+            regressor_tags=None if self._is_classifier else RegressorTags(),
+            input_tags=InputTags(allow_nan=True, sparse=True),
+        )
+
+
+class Classifier(Estimator):
+    """Turns class positions and shares, which a subclass predicts, into the user's terms."""
+
+    _is_classifier = True
+    classes_: Any
+
+    def _predict_labels(self, X: Any) -> Array:
+        """Positions among the classes: (rows,) for one output, else (rows, outputs)."""
+        raise NotImplementedError
+
+    def _predict_shares(self, X: Any) -> Array:
+        """(rows, classes of all outputs)."""
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest class of each row of `X`, or of one row given as a dict."""
+        labels = self._predict_labels(X)
+        if labels.ndim == 1:
+            return self._classes[0].take(labels)
+        return np.stack([own[at] for own, at in zip(self._classes, labels.T, strict=True)], axis=1)
+
+    def predict_proba(self, X: Any) -> Any:
+        """Each row's probability of each of `classes_`; with several outputs, a list of them."""
+        shares = self._predict_shares(X)
+        if self.n_outputs_ == 1:
+            return shares
+        return np.split(shares, np.cumsum([len(own) for own in self._classes[:-1]]), axis=1)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """The natural logarithm of `predict_proba`."""
+        shares = self.predict_proba(X)
+        with np.errstate(divide="ignore"):
+            return np.log(shares) if self.n_outputs_ == 1 else list(map(np.log, shares))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy: the weighted share of rows whose every output is predicted rightly."""
+        predicted = self._predict_labels(X)
+        labels, found = read_labels(y, len(predicted))
+        is_right = np.ones(len(predicted), np.bool_)
+        outputs = (predicted.reshape(len(predicted), -1).T, labels.T, self._classes, found)
+        for guesses, truths, known, own in zip(*outputs, strict=True):
+            positions = {label: position for position, label in enumerate(known.tolist())}
+            is_right &= (
+                guesses == np.array([positions.get(one, -1) for one in own.tolist()])[truths]
+            )
+        return float(np.average(is_right, weights=read_weights(sample_weight, len(is_right))))
+
+
+class Regressor(Estimator):
+    _is_classifier = False
+
+    def _predict_means(self, X: Any) -> Array:
+        """(rows, outputs)."""
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> Array:
+        """The target of each row of `X`, or of one row given as a dict."""
+        means = self._predict_means(X)
+        return means[:, 0] if self.n_outputs_ == 1 else means
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², averaged over the outputs. A constant target scores 1 if it is met, else 0."""
+        predicted = self._predict_means(X)
+        truth, weights = (
+            read_numbers(y, len(predicted)),
+            read_weights(sample_weight, len(predicted)),
+        )
+        residual = np.average((truth - predicted) ** 2, axis=0, weights=weights)
+        offsets = truth - truth[0]
+        spread = np.average((offsets - np.average(offsets, 0, weights)) ** 2, 0, weights)
+        unexplained = np.divide(residual, spread, out=np.sign(residual), where=spread > 0)
+        return float(np.mean(1 - unexplained))

@@ -1,0 +1,70 @@
+"""C4.5, as Weka's J48 builds it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from fasttree.estimators.single_tree import TreeClassifier
+from fasttree.growth.grower import Grower
+from fasttree.growth.settings import Settings
+from fasttree.inputs.examples import Examples
+from fasttree.kernels.records import Array
+from fasttree.pruning.from_counts import collapse
+from fasttree.threads import Threads
+from fasttree.tree.tree import Tree
+
+
+class _CollapsingGrower(Grower):
+    def grow(
+        self, repeats: Array | None = None, seed: int | None = None, threads: Threads | None = None
+    ) -> Tree:
+        return collapse(super().grow(repeats, seed, threads))
+
+
+class C45Classifier(TreeClassifier):
+    """Quinlan's C4.5, as J48 builds it.
+
+    Splits are chosen by gain ratio, and numeric cuts pay for the choice of their place. A row
+    with a missing value goes down every branch with a share of its weight, in fitting and in
+    predicting. Weights are counts of cases.
+
+    Parameters
+    ----------
+    min_cases : float
+        The weight that at least two branches of a split must have.
+    pruning : str or object from `fasttree.pruning`, or None
+        Splits that correct no training error are removed even with None.
+
+    The other parameters are those of `DecisionTreeClassifier`.
+    """
+
+    _takes_several_outputs = False
+    min_cases: float
+
+    def __init__(
+        self,
+        *,
+        min_cases: float = 2,
+        pruning: Any = "error_based",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_impurity: float | None = None,
+        min_gain: float | None = None,
+        categorical_features: Any = "from_dtype",
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def _grower(self, examples: Examples, threads: Threads, reused: bool) -> Grower:
+        return _CollapsingGrower(examples, self._settings(examples), threads, reused)
+
+    def _settings(self, examples: Examples) -> Settings:
+        return Settings(
+            criterion="entropy",
+            selection="c45",
+            categories="branches",
+            missing="spread",
+            min_cases=float(self.min_cases),
+            **self._shared_settings(examples),
+        )

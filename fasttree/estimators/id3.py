@@ -1,0 +1,57 @@
+"""ID3: a branch for each category."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from fasttree.estimators.parameters import SHARED, one_of
+from fasttree.estimators.single_tree import TreeClassifier
+from fasttree.growth.settings import Settings
+from fasttree.inputs.examples import Examples
+
+
+class ID3Classifier(TreeClassifier):
+    """Quinlan's ID3.
+
+    A categorical column gets a branch for each value, and so is used once on a path; a numeric
+    one gets a binary cut. Missing values have a branch of their own. A branch that no training
+    row took predicts as its parent does.
+
+    Parameters
+    ----------
+    criterion : {"entropy", "gain_ratio", "smoothed_gain_ratio", "gini"}
+        What ranks the columns: information gain; gain over split information, among columns of
+        at least average gain; gain over split information plus its mean; or Gini gain.
+
+    The other parameters are those of `DecisionTreeClassifier`.
+    """
+
+    _allowed = SHARED | {
+        "criterion": one_of("entropy", "gain_ratio", "smoothed_gain_ratio", "gini")
+    }
+    _takes_several_outputs = False
+    criterion: Any
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "entropy",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_impurity: float | None = None,
+        min_gain: float | None = None,
+        pruning: Any = None,
+        categorical_features: Any = "from_dtype",
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def _settings(self, examples: Examples) -> Settings:
+        return Settings(
+            criterion="gini" if self.criterion == "gini" else "entropy",
+            selection="id3" if self.criterion in ("entropy", "gini") else self.criterion,
+            categories="branches",
+            missing="branch",
+            **self._shared_settings(examples),
+        )

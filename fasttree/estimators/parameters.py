@@ -1,0 +1,103 @@
+"""What each parameter may be. One name means one thing in every estimator."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Allowed(NamedTuple):
+    description: str
+    accepts: Callable[[Any], bool]
+
+    def __or__(self, other: Allowed) -> Allowed:
+        return Allowed(
+            f"{self.description} or {other.description}",
+            lambda value: self.accepts(value) or other.accepts(value),
+        )
+
+
+def is_integer(value: Any) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def _is_float(value: Any) -> bool:
+    return isinstance(value, float | np.floating)
+
+
+def integer(least: int) -> Allowed:
+    return Allowed(f"an integer from {least}", lambda value: is_integer(value) and value >= least)
+
+
+def number(least: float, most: float = math.inf) -> Allowed:
+    return Allowed(
+        f"a number from {least}" + (f" to {most}" if most < math.inf else ""),
+        lambda value: (is_integer(value) or _is_float(value)) and least <= value <= most,
+    )
+
+
+def one_of(*names: str) -> Allowed:
+    return Allowed(
+        " or ".join(map(repr, names)), lambda value: isinstance(value, str) and value in names
+    )
+
+
+NONE = Allowed("None", lambda value: value is None)
+FLAG = Allowed("True or False", lambda value: isinstance(value, bool | np.bool_))
+FRACTION = Allowed("a fraction in (0, 1]", lambda value: _is_float(value) and 0 < value <= 1)
+_GENERATORS = (np.random.RandomState, np.random.Generator)
+
+SHARED = {
+    "max_depth": integer(1) | NONE,
+    "max_features": integer(1) | FRACTION | one_of("sqrt", "log2") | NONE,
+    "max_leaf_nodes": integer(2) | NONE,
+    "min_cases": Allowed("a number above 0", lambda value: number(0).accepts(value) and value > 0),
+    "min_gain": number(0) | NONE,
+    "min_impurity": number(0) | NONE,
+    "min_impurity_decrease": number(0),
+    "min_samples_leaf": integer(1) | FRACTION,
+    "min_samples_split": integer(2) | FRACTION,
+    "min_weight_fraction_leaf": number(0, 0.5),
+    "missing": one_of("learn", "surrogate"),
+    "n_jobs": Allowed("an integer other than 0", lambda value: is_integer(value) and value != 0)
+    | NONE,
+    "random_state": integer(0)
+    | Allowed("a NumPy generator", lambda value: isinstance(value, _GENERATORS))
+    | NONE,
+    "splitter": one_of("best", "random"),
+    "verbose": FLAG | integer(0),
+}
+
+
+def check(owner: str, values: Mapping[str, Any], allowed: Mapping[str, Allowed]) -> None:
+    """Parameters that `allowed` leaves out are checked where they are read."""
+    for name, value in values.items():
+        if name in allowed and not allowed[name].accepts(value):
+            raise ValueError(
+                f"The {name!r} parameter of {owner} must be {allowed[name].description}; "
+                f"got {value!r}."
+            )
+
+
+def count_rows(value: float, n_rows: int) -> int:
+    """A limit given as a number of rows, or as a fraction of them."""
+    return min(int(value), n_rows + 1) if is_integer(value) else math.ceil(value * n_rows)
+
+
+def count_features(value: float | str | None, n_features: int) -> int:
+    if value is None:
+        return n_features
+    if isinstance(value, str):
+        return max(1, int(math.sqrt(n_features) if value == "sqrt" else math.log2(n_features)))
+    return min(int(value), n_features) if is_integer(value) else max(1, int(value * n_features))
+
+
+def draw_seed(random_state: Any) -> int:
+    """A 64-bit seed. None draws from NumPy's global generator, as in scikit-learn."""
+    if is_integer(random_state):
+        return int(random_state) % 2**64
+    source = np.random if random_state is None else random_state
+    return int.from_bytes(source.bytes(8), "little")

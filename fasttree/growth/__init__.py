@@ -1,0 +1,1 @@
+"""From examples to a tree: allocate, call the kernels on threads, and assemble the result."""

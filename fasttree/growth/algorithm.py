@@ -1,0 +1,73 @@
+"""Turn settings into the structs that the kernels are compiled for."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fasttree.growth.encoding import Encoding
+from fasttree.growth.levels import level_values
+from fasttree.growth.settings import Settings
+from fasttree.inputs.examples import Examples
+from fasttree.kernels.grow.categories import Branches, NoCategories
+from fasttree.kernels.grow.constraints import Unconstrained
+from fasttree.kernels.grow.impurities import Logarithmic, Quadratic
+from fasttree.kernels.grow.missing import EveryBranch, LearntSide, OwnBranch
+from fasttree.kernels.grow.policies import BestCut, RandomCut
+from fasttree.kernels.grow.ratios import BY_GAIN, BY_RATIO, BY_SMOOTHED_RATIO, C45, Id3
+from fasttree.kernels.grow.subsets import Subsets
+from fasttree.kernels.grow.surrogates import Surrogates
+from fasttree.kernels.grow.targets import Classes, ClassesOfOutputs, Numbers, NumbersOfOutputs
+from fasttree.kernels.records import Array
+
+MANY_CATEGORIES = 0.3  # C4.5 distrusts a feature with this many for each case
+_RANKINGS = {"id3": BY_GAIN, "gain_ratio": BY_RATIO, "smoothed_gain_ratio": BY_SMOOTHED_RATIO}
+_MISSING_RULES = {
+    "learn": LearntSide,
+    "surrogate": Surrogates,
+    "branch": OwnBranch,
+    "spread": EveryBranch,
+}
+
+
+def target_for(settings: Settings, y: Array, weights: Array) -> Any:
+    if y.dtype.kind == "i":
+        kind = Classes if len(y) == 1 else ClassesOfOutputs
+        return kind(y, np.empty(y.shape, np.uint16), weights)
+    return (Numbers if len(y) == 1 else NumbersOfOutputs)(y, np.empty(y.shape), weights)
+
+
+def impurity_for(settings: Settings) -> Any:
+    return Logarithmic() if settings.criterion in ("entropy", "poisson") else Quadratic()
+
+
+def policy_for(settings: Settings, examples: Examples, encoding: Encoding, weight: float) -> Any:
+    if settings.splitter == "random":
+        return RandomCut(level_values(encoding, examples.table)[0])
+    if settings.selection == "gain":
+        return BestCut()
+    if settings.selection != "c45":
+        return Id3(_RANKINGS[settings.selection])
+    features = encoding.features
+    is_averaged = features["n_levels"] * features["is_categorical"] < MANY_CATEGORIES * weight
+    return C45(
+        settings.min_cases,
+        examples.class_sizes[0],
+        *level_values(encoding, examples.table),
+        is_averaged if is_averaged.any() else ~is_averaged,
+    )
+
+
+def categories_for(settings: Settings, max_levels: int) -> Any:
+    if not max_levels:
+        return NoCategories()
+    return Subsets() if settings.categories == "subsets" else Branches()
+
+
+def missing_for(settings: Settings) -> Any:
+    return _MISSING_RULES[settings.missing]()
+
+
+def constraint_for(settings: Settings) -> Any:
+    return Unconstrained()

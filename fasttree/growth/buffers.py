@@ -1,0 +1,104 @@
+"""Allocate what a job and a thread need, and enlarge it when a kernel asks."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fasttree.growth.sample import lengthened
+from fasttree.kernels.encoded import MAX_BINS
+from fasttree.kernels.grow.lanes import LANES
+from fasttree.kernels.grow.work import (
+    CUT,
+    FIRST_SLOT,
+    MAX_GROUPS,
+    MAX_TESTS,
+    NEVER,
+    SEARCH,
+    STATE,
+    TASK,
+    Job,
+    Rules,
+    Scratch,
+)
+from fasttree.kernels.records import COUNT, LEVEL, NODE, TEST, Array, Record
+
+FIRST_NODES = 64
+
+
+def new_job(root: Record, constant_from: Array, rules: Rules, n_labels: int, n_means: int) -> Job:
+    """A job whose node 0 is the task `root`."""
+    n_nodes, n_features = FIRST_NODES + rules.max_branches, len(constant_from)
+    job = Job(
+        state=np.zeros(1, STATE),
+        open=np.zeros(2, TASK),
+        tasks=np.empty(n_nodes, TASK),
+        totals=np.empty(FIRST_SLOT + n_labels + n_means),
+        slot_of=np.empty(n_labels, np.uint16),
+        cuts=np.zeros(n_features, CUT),
+        order=np.empty(n_features, np.uint32),
+        constant_from=np.where(constant_from < root.depth, constant_from, NEVER).astype(np.int32),
+        range_ends=np.empty(rules.max_branches + 1, np.int64),
+        nodes=np.zeros(n_nodes, NODE),
+        tests=np.zeros(n_nodes, TEST),
+        levels=np.empty(2 * MAX_TESTS * rules.max_levels, LEVEL),
+        counts=np.empty(n_nodes + n_labels, COUNT),
+        means=np.empty((n_nodes, n_means)),
+        priorities=np.zeros(n_nodes),
+    )
+    job.tasks[0] = root
+    job.tasks["node"][0] = 0
+    job.state["n_tasks"] = job.state["n_nodes"] = 1
+    return job
+
+
+def with_more_room(job: Job, rules: Rules) -> Job:
+    """Enlarge each array that is over half full, counting what one more node may add."""
+    state = job.state[0]
+    n_nodes = state.n_nodes + rules.max_branches
+    needs = {
+        "tasks": state.n_tasks + rules.max_branches,
+        "nodes": n_nodes,
+        "means": n_nodes,
+        "priorities": n_nodes,
+        "tests": state.n_tests + MAX_TESTS,
+        "levels": state.n_levels + MAX_TESTS * rules.max_levels,
+        "counts": state.n_counts + len(job.slot_of),
+    }
+    return job._replace(
+        **{
+            name: lengthened(getattr(job, name), 2 * need, axis=0)
+            for name, need in needs.items()
+            if 2 * need > len(getattr(job, name))
+        }
+    )
+
+
+def new_scratch(rules: Rules, n_positions: int, n_slots: int, n_block_stats: int) -> Scratch:
+    """Large buffers cost only the pages that get used."""
+    n_stats = FIRST_SLOT + n_slots
+    n_groups = max(MAX_GROUPS, rules.max_levels + 1) + 3 * LANES
+    fine, coarse = np.empty((2, (n_stats + n_block_stats) * n_groups))
+    gains, bounds = np.empty((2, n_groups))
+    whole, missing, before, passed = np.empty((4, n_stats + LANES))
+    seen, group_of = np.zeros((2, MAX_BINS), np.uint8)
+    entries, branch_of, ordered, sides, cursors = np.empty((5, n_groups), np.int64)
+    return Scratch(
+        search=np.zeros(1, SEARCH),
+        fine=fine,
+        coarse=coarse,
+        entries=entries,
+        gains=gains,
+        bounds=bounds,
+        whole=whole,
+        missing=missing,
+        before=before,
+        passed=passed,
+        seen=seen,
+        group_of=group_of,
+        branch_of=branch_of,
+        ordered=ordered,
+        sides=sides,
+        cursors=cursors,
+        spare=np.empty(n_positions + n_groups, np.int64),
+        wide=np.empty(4 * (n_positions + n_groups) if rules.needs_wide else 0),
+    )

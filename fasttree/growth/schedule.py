@@ -1,0 +1,153 @@
+"""Share one tree's growth among threads.
+
+Large nodes are split a level at a time, each as a job of its own, with their features shared out.
+What lies below them is a set of subtrees, which go to one thread each, largest first. Nothing in
+the result depends on where that line is drawn.
+"""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fasttree.growth.buffers import new_job, new_scratch, with_more_room
+from fasttree.growth.sample import lengthened, with_more_positions
+from fasttree.kernels.grow import advance as steps
+from fasttree.kernels.grow.work import NEVER, SLACK, Job, Work
+from fasttree.kernels.records import Array, Record
+from fasttree.threads import Threads, shares
+
+MIN_SHARED_CELLS = 100_000  # below this, handing work to a thread costs more than it saves
+MAX_CELLS_PER_CALL = 100_000_000  # a kernel cannot be interrupted
+SUBTREES_PER_THREAD = 4
+BEST_FIRST_SUBTREES = 64  # the more nodes are split first, the better the bar for the rest
+
+
+@dataclass(eq=False)
+class Branch:
+    """A job, and the node of an earlier job that its root stands for."""
+
+    job: Job
+    n_rows: int
+    parent: Branch | None = None
+    node: int = 0
+
+
+class Schedule:
+    """Runs the jobs of one tree. `work` is complete but for its job and scratch."""
+
+    def __init__(
+        self,
+        work: Work,
+        n_labels: int,
+        max_leaves: int | None,
+        threads: Threads,
+        report: Callable[[int], object],
+    ) -> None:
+        self.work, self.threads, self.report = work, threads, report
+        self.n_labels, self.n_means = n_labels, 0 if n_labels else len(work.target.y)
+        self.n_features = len(work.sample.features)
+        self.max_leaves, self.best_priorities = max_leaves, np.empty(0)
+        self.lock, self.local = threading.Lock(), threading.local()
+
+    def run(self, root: Record, shares_rows: bool) -> list[Branch]:
+        """Grow the tree. Siblings that share rows must grow in turn, so they make one job."""
+        branches = frontier = [self._branch(root, np.full(self.n_features, NEVER))]
+        most_rows = math.inf if shares_rows else self._most_rows_in_subtree(branches[0].n_rows)
+        subtrees = []
+        while frontier:
+            subtrees += [branch for branch in frontier if branch.n_rows <= most_rows]
+            frontier = self._split([branch for branch in frontier if branch.n_rows > most_rows])
+            branches = branches + frontier
+        subtrees.sort(key=lambda branch: -branch.n_rows)
+        self.threads.map(self._grow_subtree, subtrees)
+        return branches
+
+    def _most_rows_in_subtree(self, n_rows: int) -> float:
+        n_subtrees = SUBTREES_PER_THREAD * self.threads.count if self.threads.count > 1 else 1
+        if self.max_leaves is not None:
+            n_subtrees = max(n_subtrees, BEST_FIRST_SUBTREES)
+        n_cells = max(n_rows * self.n_features / n_subtrees, MIN_SHARED_CELLS)
+        return min(n_cells, MAX_CELLS_PER_CALL) / self.n_features
+
+    def _branch(self, task: Record, constant_from: Array, parent: Branch | None = None) -> Branch:
+        job = new_job(task, constant_from, self.work.rules, self.n_labels, self.n_means)
+        return Branch(job, int(task.end - task.start), parent, int(task.node))
+
+    def _split(self, large: list[Branch]) -> list[Branch]:
+        """Split the root of each job, and return its children as new jobs."""
+        if not large:
+            return []
+        large.sort(key=lambda branch: -branch.n_rows)
+        self.threads.map(lambda branch: self._advance(branch, steps.OPEN), large)
+        self._share(large, steps.SEARCH, self.work.rules.max_features)
+        self.threads.map(lambda branch: self._advance(branch, steps.DECIDE | steps.DIVIDE), large)
+        self._share(large, steps.PARTITION, self.n_features)
+        children = []
+        for branch in large:
+            job, state = branch.job, branch.job.state[0]
+            tasks = job.tasks[: state.n_tasks]
+            children += [self._branch(task, job.constant_from, branch) for task in tasks]
+            self.report(0 if state.n_tasks else branch.n_rows)
+            self._raise_bar(job)
+        return children
+
+    def _share(self, large: list[Branch], step: int, n_features: int) -> None:
+        n_rows = sum(branch.n_rows for branch in large)
+        rows_per_task = min(n_rows / (2 * self.threads.count), MAX_CELLS_PER_CALL / n_features)
+        tasks = [
+            (branch, step, first, last)
+            for branch in large
+            for first, last in shares(n_features, math.ceil(branch.n_rows / rows_per_task))
+        ]
+        self.threads.map(lambda task: self._advance(*task), tasks)
+
+    def _grow_subtree(self, branch: Branch) -> None:
+        n_open = branch.n_rows
+        while branch.job.state[0].n_tasks and not self.threads.stopping:
+            if not self._advance(branch, steps.ALL_STEPS, 0, self.n_features):
+                self._make_room(branch)
+            tasks = branch.job.tasks[: branch.job.state[0].n_tasks]
+            n_left = int((tasks["end"] - tasks["start"]).sum()) if len(tasks) else 0
+            self.report(max(n_open - n_left, 0))
+            n_open = min(n_open, n_left)
+        self._raise_bar(branch.job)
+
+    def _advance(self, branch: Branch, step: int, first: int = 0, last: int = 0) -> bool:
+        work = self.work
+        if not hasattr(self.local, "scratch"):
+            n_slots = self.n_labels + self.n_means
+            self.local.scratch = new_scratch(
+                work.rules, len(work.sample.rows), n_slots, self.n_means
+            )
+        return steps.advance(Work(*work[:-2], branch.job, self.local.scratch), step, first, last)
+
+    def _make_room(self, branch: Branch) -> None:
+        job, sample, target = branch.job, self.work.sample, self.work.target
+        branch.job = with_more_room(job, self.work.rules)
+        lacking = int(job.tasks[job.state[0].n_tasks - 1].free) - len(sample.rows)
+        if lacking > 0:
+            extra = lacking + len(sample.rows) // 2
+            sample = with_more_positions(sample, extra)
+            y, terms = lengthened(target.y, extra), lengthened(target.terms, extra)
+            self.work = self.work._replace(
+                sample=sample, target=type(target)(y, terms, sample.weights)
+            )
+
+    def _raise_bar(self, job: Job) -> None:
+        """Best-first growth takes splits by falling priority, so enough of them bar the rest."""
+        if self.max_leaves is None:
+            return
+        n_splits, n_nodes = self.max_leaves - 1, job.state[0].n_nodes
+        found = job.priorities[:n_nodes][job.nodes["n_children"][:n_nodes] > 0]
+        with self.lock:
+            best = self.best_priorities = np.sort(np.append(self.best_priorities, found))[
+                -n_splits:
+            ]
+            if len(best) == n_splits:
+                rules = self.work.rules._replace(min_priority=float(best[0]) * (1 - SLACK))
+                self.work = self.work._replace(rules=rules)

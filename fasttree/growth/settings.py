@@ -1,0 +1,38 @@
+"""An algorithm, as the choices that the one grower offers."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Checked values, in the units of the user's weights and targets."""
+
+    criterion: str = "gini"  # or entropy, squared_error, poisson, absolute_error
+    selection: Literal["gain", "id3", "gain_ratio", "smoothed_gain_ratio", "c45"] = "gain"
+    categories: Literal["subsets", "branches"] = "subsets"
+    missing: Literal["learn", "surrogate", "branch", "spread"] = "learn"
+    splitter: Literal["best", "random"] = "best"
+    monotonic: tuple[int, ...] = ()  # by feature: 1, -1 or 0; empty if none is constrained
+
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    max_features: int | None = None
+    min_rows_split: int = 2
+    min_rows_leaf: int = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_cases: float = 0.0  # C4.5: the weight that two branches of a split must have
+    min_impurity: float = -math.inf  # a node at or below it is a leaf
+    min_gain: float = -math.inf  # a split must gain more
+    min_impurity_decrease: float = 0.0  # the least gain, times the node's share of all weight
+
+    seed: int = 0
+    verbose: bool = False
+
+    @property
+    def counts_weights(self) -> bool:
+        """Whether a weight is a number of cases, so that its scale matters."""
+        return self.missing == "spread"

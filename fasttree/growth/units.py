@@ -1,0 +1,69 @@
+"""Scale weights and targets so that their sums and squares neither overflow nor vanish."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fasttree.growth.encoding import NO_WEIGHTS
+from fasttree.growth.settings import Settings
+from fasttree.inputs.examples import Examples
+from fasttree.kernels.records import Array
+from fasttree.tree.tree import Tree
+
+_LEAST_WEIGHT = 1e-300
+
+
+@dataclass(frozen=True)
+class Units:
+    """The user's weights, targets and impurities for one of the kernels'."""
+
+    weight: float
+    target: float
+    impurity: float
+
+    def restore(self, tree: Tree) -> None:
+        """Put a draft into the user's units."""
+        if self.weight != 1:
+            tree.nodes["weight"] *= self.weight
+            tree.counts["weight"] *= self.weight
+        if self.impurity != 1:
+            with np.errstate(over="ignore"):
+                tree.nodes["impurity"] *= self.impurity
+                tree.nodes["gain"] *= self.impurity
+        if self.target != 1:
+            tree.means[:] *= self.target
+
+
+def rescale(examples: Examples, settings: Settings) -> tuple[Array, Array, Units]:
+    """Targets as (outputs, rows), weights (empty if all alike) and their units, in new arrays."""
+    weights, weight_unit = NO_WEIGHTS, 1.0
+    if examples.weights is not None:
+        least, most = float(examples.weights.min()), float(examples.weights.max())
+        if settings.counts_weights:
+            weights = examples.weights.copy()
+        elif least == most:
+            weight_unit = most
+        else:
+            weight_unit = _power_of_two(most)
+            weights = np.maximum(examples.weights / weight_unit, _LEAST_WEIGHT)
+    y, target_unit, impurity_unit = examples.y.T.copy(), 1.0, 1.0
+    if len(examples.class_sizes) > 1:
+        y += np.cumsum((0, *examples.class_sizes[:-1]), dtype=np.int32)[:, np.newaxis]
+    elif not examples.class_sizes:
+        target_unit = _power_of_two(max(float(y.max()), -float(y.min())))
+        y /= target_unit
+        factor = {"squared_error": target_unit, "poisson": math.log(2)}.get(settings.criterion, 1)
+        impurity_unit = min(max(target_unit * factor, math.ulp(0.0)), np.finfo(float).max)
+    return (
+        y,
+        weights,
+        Units(weight_unit, target_unit, float(impurity_unit) / len(y) or math.ulp(0.0)),
+    )
+
+
+def _power_of_two(value: float) -> float:
+    """The highest at or below a value: dividing by it loses nothing."""
+    return math.ldexp(0.5, math.frexp(value)[1]) if value else 1.0

@@ -1,0 +1,127 @@
+"""Give byte codes to columns with few values, without sorting them."""
+
+import numpy as np
+
+from fasttree.kernels.encode.keys import Cells, Format, is_missing, key_of
+from fasttree.kernels.jit import inline, kernel
+from fasttree.kernels.records import Array, record
+
+HASH_BITS = 10
+BUCKET = record(bits=np.uint64, number=np.int64)  # number 0: empty; else the value's, plus 1
+VALUE = record(bits=np.uint64, row=np.int64)
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_ROWS_AT_ONCE = 512  # of a table in row order, so that all its columns are read from the cache
+
+
+@kernel
+def number_values(
+    cells: Cells, n_rows: int, most: int, buckets: Array, values: Array, sizes: Array, codes: Array
+) -> None:
+    """Number each column's values in the order met, giving up on it after `most` of them.
+
+    `buckets` and `sizes` start as zeros. `values[c, :sizes[c]]` gets the values of column c.
+    """
+    for column in range(len(sizes)):
+        buckets[column, 0].bits = 1  # so that no empty bucket holds bits that hash to it
+    for first in range(0, n_rows, _ROWS_AT_ONCE):
+        for column in range(len(sizes)):
+            if sizes[column] > most:
+                continue
+            table, own = buckets[column], codes[column, first : min(first + _ROWS_AT_ONCE, n_rows)]
+            origin = cells.origins[column] + first * cells.row_step
+            for row in range(len(own)):
+                bits = np.uint64(cells.bits[np.uint64(origin + row * cells.row_step)])
+                slot = np.int64(bits * _GOLDEN >> np.uint64(64 - HASH_BITS))
+                if table[slot].bits != bits:
+                    while table[slot].number and table[slot].bits != bits:
+                        slot = (slot + 1) & (len(table) - 1)
+                    if not table[slot].number:
+                        sizes[column] += 1
+                        if sizes[column] > most:
+                            break
+                        table[slot].bits, table[slot].number = bits, sizes[column]
+                        value = values[column, sizes[column] - 1]
+                        value.bits, value.row = bits, first + row
+                own[row] = table[slot].number - 1
+
+
+@kernel
+def order_codes(
+    form: Format,
+    values: Array,
+    sizes: Array,
+    most: int,
+    n_rows: int,
+    codes: Array,
+    features: Array,
+    examples: Array,
+    order: Array,
+    code_of: Array,
+) -> None:
+    """Renumber the values in rising order, and describe each column that had at most `most`."""
+    for column in range(len(sizes)):
+        feature, own = features[column], values[column, : sizes[column]]
+        feature.is_listed = sizes[column] > most
+        if feature.is_listed:
+            continue
+        n_known, n_levels, previous = _sort_known(own, form, order), 0, np.uint64(0)
+        for place in range(n_known):
+            value = own[order[place]]
+            n_levels += place == 0 or key_of(value.bits, form) != previous
+            previous = key_of(value.bits, form)
+            code_of[order[place]], examples[column, n_levels - 1] = n_levels - 1, value.row
+        is_in_order = True
+        for number in range(len(own)):
+            if is_missing(own[number].bits, form):
+                code_of[number] = n_levels
+            is_in_order &= code_of[number] == number
+        feature.n_levels = feature.missing_code = n_levels
+        feature.has_missing = n_known < len(own)
+        if not is_in_order:
+            column_codes = codes[column, :n_rows]
+            for row in range(len(column_codes)):
+                column_codes[row] = code_of[column_codes[row]]
+
+
+@inline
+def _sort_known(values: Array, form: Format, order: Array) -> int:
+    n_known = 0
+    for number in range(len(values)):
+        if not is_missing(values[number].bits, form):
+            key, place = key_of(values[number].bits, form), n_known
+            while place and key_of(values[order[place - 1]].bits, form) > key:
+                order[place] = order[place - 1]
+                place -= 1
+            order[place] = number
+            n_known += 1
+    return n_known
+
+
+STREAMS = 8  # sums for each code, taken in turn, so that equal codes do not queue for one
+
+
+@kernel
+def rank_bins(
+    features: Array, codes: Array, n_rows: int, weights: Array, ranks: Array, sums: Array
+) -> None:
+    """Set the mid-rank of each level of the binned features, and their most common codes."""
+    for index in range(len(features)):
+        feature = features[index]
+        if feature.is_listed:
+            continue
+        own, n_codes = codes[feature.index, :n_rows], feature.n_levels + feature.has_missing
+        for cell in range(n_codes * STREAMS):
+            sums[cell] = 0.0
+        for row in range(len(own)):
+            sums[np.int64(own[row]) * STREAMS + row % STREAMS] += (
+                weights[row] if len(weights) else 1.0
+            )
+        below = most = 0.0
+        for code in range(n_codes):
+            weight = 0.0
+            for stream in range(STREAMS):
+                weight += sums[code * STREAMS + stream]
+            ranks[feature.first_level + code] = below + weight / 2
+            below += weight
+            if weight > most:
+                most, feature.common_code = weight, code

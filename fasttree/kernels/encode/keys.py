@@ -1,0 +1,40 @@
+"""Read cells as raw bits, so that one kernel serves every dtype, and put the bits in order."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.kernels.jit import inline
+from fasttree.kernels.records import Array
+
+
+class Cells(NamedTuple):
+    """Columns in any layout: cell (row, c) is `bits[origins[c] + row * row_step]`."""
+
+    bits: Array  # unsigned, of the values' size
+    origins: Array
+    row_step: int
+
+
+class Format(NamedTuple):
+    """What the bits mean."""
+
+    sign: np.uint64  # the sign bit; 0 if there is none
+    infinity: np.uint64  # its bits; 0 for integers
+    missing: np.uint64  # an integer's bits for a missing value,
+    has_missing: bool  # ... if it has any
+
+
+@inline
+def is_missing(bits: np.uint64, form: Format) -> bool:
+    if form.infinity:
+        return bool(bits & ~form.sign > form.infinity)
+    return bool(form.has_missing & (bits == form.missing))
+
+
+@inline
+def key_of(bits: np.uint64, form: Format) -> np.uint64:
+    """A number that rises with the value, and is the same for 0.0 and -0.0."""
+    if form.infinity and bits & form.sign:
+        return form.sign - (bits ^ form.sign)
+    return bits ^ form.sign

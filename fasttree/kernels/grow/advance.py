@@ -1,0 +1,155 @@
+"""The grower's loop, and the kernels' one entry from Python.
+
+A node goes through five steps. One thread takes a small subtree through all of them in one call.
+For a large node Python calls them one by one, and shares SEARCH and PARTITION out by feature.
+"""
+
+from fasttree.kernels.encoded import CODE_SHIFT
+from fasttree.kernels.grow.draws import draw_feature
+from fasttree.kernels.grow.lanes import BYTE_LANES, unequal_bits
+from fasttree.kernels.grow.numeric import search_bins, search_list
+from fasttree.kernels.grow.partition import partition_features
+from fasttree.kernels.grow.policies import NO_FEATURE
+from fasttree.kernels.grow.split import decide, divide_rows, must_be_leaf
+from fasttree.kernels.grow.structs import by_reference
+from fasttree.kernels.grow.work import COUNT, MAX_TESTS, NEVER, NO_GAIN, TIE, WEIGHT, Work
+from fasttree.kernels.jit import inline, inner, kernel
+from fasttree.kernels.records import Record
+
+OPEN = 1  # take a node from the stack, and sum it up
+SEARCH = 2  # find the best cut of each feature in order[first:last]
+DECIDE = 4  # choose among the cuts, and give each row a branch; or make a leaf
+DIVIDE = 8  # move the rows, and stack the children
+PARTITION = 16  # move the codes and entries of features first to last
+ALL_STEPS = 31
+
+CELLS_PER_CALL = 20_000_000  # then Python gets a turn, and so does Ctrl-C
+
+
+@kernel
+def advance(work: Work, steps: int, first: int, last: int) -> bool:
+    """Take the job on by these steps. False means that its arrays need more room first."""
+    return _advance(by_reference(work), steps, first, last)
+
+
+@inline
+def _advance(work: Work, steps: int, first: int, last: int) -> bool:
+    state, task = work.job.state[0], work.job.open[0]
+    budget = CELLS_PER_CALL
+    while True:
+        if steps & OPEN:
+            if not _has_room(work):
+                return False
+            _open(work)
+        if state.is_splitting and steps & SEARCH:
+            _search(work, first, min(last, state.n_drawn))
+        if steps & DECIDE:
+            best = work.policy.choose(work) if state.is_splitting else NO_FEATURE
+            while best == NO_FEATURE and state.is_splitting and state.n_drawn < len(work.job.order):
+                draw_feature(work)
+                _search(work, state.n_drawn - 1, state.n_drawn)
+                if work.job.cuts[work.job.order[state.n_drawn - 1]].gain != NO_GAIN:
+                    best = work.policy.choose(work)
+            _conclude(work, best)
+        if state.is_splitting and steps & DIVIDE:
+            divide_rows(work)
+        if state.n_ranges and steps & PARTITION:
+            partition_features(work, first, last)
+        budget -= (task.end - task.start + 16) * (last - first + state.n_slots)
+        if steps != ALL_STEPS or state.n_tasks == 0 or budget < 0:
+            return True
+
+
+@inline
+def _has_room(work: Work) -> bool:
+    job, state, rules = work.job, work.job.state[0], work.rules
+    task = job.tasks[state.n_tasks - 1]
+    return bool(
+        state.n_nodes + rules.max_branches <= len(job.nodes)
+        and state.n_tasks + rules.max_branches <= len(job.tasks)
+        and state.n_tests + MAX_TESTS <= len(job.tests)
+        and state.n_levels + MAX_TESTS * rules.max_levels <= len(job.levels)
+        and state.n_counts + len(job.slot_of) <= len(job.counts)
+        and task.free <= len(work.sample.rows)
+    )
+
+
+@inner
+def _open(work: Work) -> None:
+    job, state, rules = work.job, work.job.state[0], work.rules
+    state.n_tasks -= 1
+    job.open[0] = job.tasks[state.n_tasks]
+    task = job.open[0]
+    work.missing.gather(work, task)
+    job.totals[COUNT] = task.end - task.start
+    work.target.summarise(work, task)
+    node = job.nodes[task.node]
+    node.n_rows, node.weight = task.end - task.start, job.totals[WEIGHT]
+    node.impurity = state.cost / node.weight
+    state.n_ranges = 0
+    state.is_splitting = not (
+        must_be_leaf(work, task)
+        or node.impurity <= rules.min_impurity * (1 + TIE)
+        or state.cost < rules.min_priority
+        or work.policy.stops(work)
+    )
+    if not state.is_splitting:
+        return
+    for index in range(len(job.order)):
+        job.order[index] = index
+        if job.constant_from[index] >= task.depth:  # it was constant in another subtree
+            job.constant_from[index] = NEVER
+    state.n_drawn = 0 if rules.max_features < len(job.order) else len(job.order)
+    while state.n_drawn < rules.max_features:
+        draw_feature(work)
+
+
+@inner
+def _search(work: Work, first: int, last: int) -> None:
+    job, search, depth = work.job, work.scratch.search[0], work.job.open[0].depth
+    search.bar = NO_GAIN
+    for turn in range(first, last):
+        search.feature = index = job.order[turn]
+        cut, feature = job.cuts[index], work.sample.features[index]
+        cut.gain = cut.top = NO_GAIN
+        cut.gap = 0.0
+        if job.constant_from[index] < depth:
+            continue
+        if _is_constant(work, feature):
+            job.constant_from[index] = depth
+            continue
+        if feature.is_categorical:
+            work.categories.search_categories(work, feature)
+        elif feature.is_listed:
+            search_list(work, feature)
+        else:
+            search_bins(work, feature)
+        work.policy.finish(work, feature)
+
+
+@inline
+def _is_constant(work: Work, feature: Record) -> bool:
+    start, end = work.job.open[0].start, work.job.open[0].end
+    if feature.is_listed:
+        entries = work.sample.lists[feature.index]
+        return bool((entries[start] ^ entries[end - 1]) >> CODE_SHIFT == 0)
+    codes = work.sample.codes[feature.index]
+    while start < end and not unequal_bits(codes, start, codes[end - 1], end - start):
+        start += BYTE_LANES
+    return bool(start >= end)
+
+
+@inner
+def _conclude(work: Work, best: int) -> None:
+    state, task, rules = work.job.state[0], work.job.open[0], work.rules
+    node = work.job.nodes[task.node]
+    gain, tie = work.job.cuts[best].gain, TIE * state.cost
+    state.is_splitting = (
+        best != NO_FEATURE
+        and gain - tie > rules.min_gain * node.weight
+        and gain + tie >= max(rules.min_weighted_gain, rules.min_priority)
+    )
+    if state.is_splitting:
+        decide(work, best)
+    else:
+        work.target.finish_leaf(work, node)

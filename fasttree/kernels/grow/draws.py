@@ -1,0 +1,36 @@
+"""Random choices. Each follows from the node's seed, so the order of growth changes none."""
+
+import numpy as np
+
+from fasttree.kernels.grow.targets import unsigned
+from fasttree.kernels.grow.work import Work
+from fasttree.kernels.jit import inline
+
+_STEP, _FIRST, _SECOND = np.array(
+    [0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64
+)
+
+
+@inline
+def mix(seed: np.uint64) -> np.uint64:
+    """SplitMix64's output function."""
+    seed = seed + _STEP
+    seed = (seed ^ (seed >> np.uint64(30))) * _FIRST
+    seed = (seed ^ (seed >> np.uint64(27))) * _SECOND
+    return np.uint64(seed ^ (seed >> np.uint64(31)))
+
+
+@inline
+def uniform(work: Work, draw: int) -> float:
+    """The open node's random number for `draw`, in [0, 1)."""
+    return float(mix(mix(work.job.open[0].seed) + unsigned(draw)) >> np.uint64(11)) * 2.0**-53
+
+
+@inline
+def draw_feature(work: Work) -> None:
+    """Let one more feature compete: a step of a Fisher-Yates shuffle."""
+    order, state = work.job.order, work.job.state[0]
+    here = state.n_drawn
+    there = here + int(uniform(work, here) * (len(order) - here))
+    order[here], order[there] = order[there], order[here]
+    state.n_drawn += 1

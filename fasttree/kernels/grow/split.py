@@ -1,0 +1,127 @@
+"""Turn the winning cut into a test, a branch for every row, and children on the stack."""
+
+import math
+
+from fasttree.kernels.encoded import CODE_SHIFT, POSITION
+from fasttree.kernels.grow.draws import mix
+from fasttree.kernels.grow.partition import move, plan_moves
+from fasttree.kernels.grow.targets import signed, unsigned
+from fasttree.kernels.grow.work import Work
+from fasttree.kernels.jit import inline, inner
+from fasttree.kernels.records import SPREAD, UNDECIDED, Record
+
+
+@inline
+def decide(work: Work, index: int) -> None:
+    """Give the open node the test of a feature's cut, and each of its rows a branch."""
+    job, state, task = work.job, work.job.state[0], work.job.open[0]
+    node, cut, feature = job.nodes[task.node], job.cuts[index], work.sample.features[index]
+    node.gain, node.n_children = cut.gain / node.weight, cut.n_branches
+    node.first_test, node.n_tests, node.absent = state.n_tests, 0, UNDECIDED
+    if feature.is_categorical:
+        work.scratch.search[0].feature = index
+        work.categories.search_categories(work, feature)
+        node.absent = work.categories.absent()
+    add_test(work, node, index, cut.low, cut.high)
+    n_missing = _mark(work, feature, cut.low >> CODE_SHIFT, work.missing.fallback(cut))
+    work.missing.place(work, node, cut, n_missing)
+    state.n_ranges = node.n_children + (node.missing == SPREAD and n_missing > 0)
+
+
+@inline
+def add_test(work: Work, node: Record, index: int, low: int, high: int) -> Record:
+    """A numeric test between two entries, or a categorical one from `entries` and `branch_of`."""
+    job, state, scratch = work.job, work.job.state[0], work.scratch
+    test, feature = job.tests[state.n_tests], work.sample.features[index]
+    state.n_tests += 1
+    node.n_tests += 1
+    test.feature, test.flipped, test.first_level, test.n_levels = index, 0, state.n_levels, 0
+    test.threshold = math.nan
+    test.cut = test.lower = test.upper = 0
+    if feature.is_categorical:
+        test.n_levels = scratch.search[0].n_groups
+        for group in range(test.n_levels):
+            level = job.levels[state.n_levels + group]
+            level.code = scratch.entries[group] >> CODE_SHIFT
+            level.branch = scratch.branch_of[level.code]
+        state.n_levels += test.n_levels
+    elif high >> CODE_SHIFT == feature.missing_code:
+        test.threshold = math.inf
+    else:
+        test.threshold = 0.0
+        test.lower, test.upper = _row_of(work, feature, low), _row_of(work, feature, high)
+    return test
+
+
+@inline
+def _row_of(work: Work, feature: Record, entry: int) -> int:
+    if feature.is_listed:
+        return int(work.sample.rows[entry & POSITION])
+    return int(work.sample.examples[feature.first_level + (entry >> CODE_SHIFT)])
+
+
+@inline
+def code_and_position(work: Work, feature: Record, place: int) -> tuple[int, int]:
+    """Of the row at a place in the open node's range of a feature's list or codes."""
+    if feature.is_listed:
+        entry = work.sample.lists[unsigned(feature.index), unsigned(place)]
+        return entry >> CODE_SHIFT, entry & POSITION
+    return signed(work.sample.codes[unsigned(feature.index), unsigned(place)]), place
+
+
+@inline
+def _mark(work: Work, feature: Record, low: int, fallback: int) -> int:
+    """Set every row's branch; return how many had no value."""
+    sample, task, branch_of = work.sample, work.job.open[0], work.scratch.branch_of
+    is_categorical, missing_code, n_missing = feature.is_categorical, feature.missing_code, 0
+    for place in range(task.start, task.end):
+        code, position = code_and_position(work, feature, place)
+        if code == missing_code:
+            branch = fallback
+            n_missing += 1
+        else:
+            branch = branch_of[unsigned(code)] if is_categorical else code > low
+        sample.branches[unsigned(position)] = branch
+    return n_missing
+
+
+@inner
+def divide_rows(work: Work) -> None:
+    """Move the rows to their branches, and put the children on the stack."""
+    job, state, task = work.job, work.job.state[0], work.job.open[0]
+    node, ends = job.nodes[task.node], job.range_ends
+    plan_moves(work, state.n_ranges)
+    move(work, work.sample.rows)
+    for output in range(work.target.n_outputs()):
+        move(work, work.target.y[output])
+    if len(work.sample.weights):
+        move(work, work.sample.weights)
+    node.first_child = state.n_nodes
+    job.priorities[task.node] = min(task.priority, node.gain * node.weight)
+    children = job.tasks[state.n_tasks : state.n_tasks + node.n_children]
+    are_leaves = True
+    for branch in range(len(children)):
+        children[branch] = task
+        child = children[branch]
+        child.start, child.end = ends[branch - 1] if branch else task.start, ends[branch]
+        child.shared_start, child.shared_end = ends[len(children) - 1], task.end
+        child.node, child.depth = state.n_nodes + branch, task.depth + 1
+        child.seed = mix(task.seed + unsigned(branch + 1))
+        child.priority = job.priorities[task.node]
+        are_leaves &= must_be_leaf(work, child)
+    work.missing.share_out(work, children)
+    work.constraint.descend(work, children)
+    state.n_nodes += len(children)
+    state.n_tasks += len(children)
+    if are_leaves and state.n_ranges == len(children):
+        state.n_ranges = 0
+
+
+@inline
+def must_be_leaf(work: Work, task: Record) -> bool:
+    rules, n_rows = work.rules, task.end - task.start
+    return bool(
+        task.depth >= rules.max_depth
+        or n_rows < max(rules.min_rows_split, 2 * rules.min_rows_leaf)
+        or work.target.is_pure(task.start, task.end)
+    )

@@ -1,0 +1,139 @@
+"""Add the open node's rows up into groups: the only loops of a search that touch every row."""
+
+from fasttree.kernels.encoded import CODE_SHIFT, POSITION
+from fasttree.kernels.grow.lanes import (
+    BYTE_LANES,
+    LANES,
+    last,
+    load,
+    lowest_bit,
+    running_sum,
+    splat,
+    store,
+    unequal_bits,
+)
+from fasttree.kernels.grow.targets import unsigned
+from fasttree.kernels.grow.work import Work
+from fasttree.kernels.jit import inline, inner
+from fasttree.kernels.records import Array, Record
+
+STREAMS = 4  # blocks tallied in turn, so that rows of one class do not queue for one cell
+
+
+@inline
+def stride_for(n_groups: int) -> int:
+    """Whole vectors, and an odd number of them, which spreads the stats over the cache."""
+    return (((n_groups + LANES - 1) >> 3) | 1) << 3
+
+
+@inline
+def clear(cells: Array, size: int) -> None:
+    for index in range(0, size, LANES):
+        store(cells, index, splat(0.0))
+
+
+@inline
+def cumulate(cells: Array, stride: int, n_groups: int, n_stats: int) -> None:
+    """Make each group hold the sums of all groups up to it: the left side of the cut after it."""
+    for stat in range(n_stats):
+        carried = 0.0
+        for index in range(stat * stride, stat * stride + n_groups, LANES):
+            sums = running_sum(load(cells, index))
+            store(cells, index, sums + carried)
+            carried += last(sums)
+
+
+@inline
+def tally_blocks(work: Work, entries: Array, size: int) -> tuple[int, int]:
+    """Tally block b of the entries as group b + 1 of `coarse`; return the blocks and stride."""
+    cells, state, target = work.scratch.coarse, work.job.state[0], work.target
+    n_blocks = (len(entries) + size - 1) // size
+    stride = stride_for(n_blocks + 1)
+    clear(cells, (state.n_stats + target.n_block_stats()) * stride + LANES)
+    block = 0
+    while (block + STREAMS) * size <= len(entries):
+        for index in range(block * size, (block + 1) * size):
+            for stream in range(STREAMS):
+                position = entries[unsigned(index + stream * size)] & POSITION
+                target.add_to_block(cells, stride, block + stream + 1, position)
+        block += STREAMS
+    for group in range(block + 1, n_blocks + 1):
+        for index in range((group - 1) * size, min(group * size, len(entries))):
+            target.add_to_block(cells, stride, group, entries[unsigned(index)] & POSITION)
+    target.complete(cells, stride, n_blocks + 1, state.n_slots)
+    return n_blocks, stride
+
+
+@inner
+def tally_runs(work: Work, entries: Array, most_groups: int) -> None:
+    """Tally each run of equal codes as a group of `fine`."""
+    scratch, state, search = work.scratch, work.job.state[0], work.scratch.search[0]
+    cells, stride = scratch.fine, stride_for(most_groups)
+    clear(cells, state.n_stats * stride)
+    group, previous = -1, -1
+    for index in range(len(entries)):
+        entry = entries[index]
+        group += entry >> CODE_SHIFT != previous
+        previous = entry >> CODE_SHIFT
+        scratch.entries[unsigned(group)] = entry
+        work.target.add(cells, stride, group, entry & POSITION)
+    work.target.complete(cells, stride, group + 1, state.n_slots)
+    search.n_groups, search.stride = group + 1, stride
+
+
+@inner
+def tally_bins(work: Work, feature: Record) -> None:
+    """Tally each code of a binned feature as a group of `fine`. Some groups may be empty."""
+    task, state, search = work.job.open[0], work.job.state[0], work.scratch.search[0]
+    codes = work.sample.codes[feature.index]
+    n_codes = feature.n_levels + feature.has_missing
+    if n_codes > 2 * LANES and task.end - task.start < n_codes:
+        _tally_present_codes(work, codes[task.start : task.end], n_codes)
+    else:
+        _tally_all_codes(work, codes, n_codes, feature.common_code)
+    work.target.complete(work.scratch.fine, search.stride, search.n_groups, state.n_slots)
+
+
+@inline
+def _tally_all_codes(work: Work, codes: Array, n_codes: int, common: int) -> None:
+    """Visit only the rows without the common code, whose group is then what is left over."""
+    scratch, task, n_stats = work.scratch, work.job.open[0], work.job.state[0].n_stats
+    cells, stride, end = scratch.fine, stride_for(n_codes), task.end
+    clear(cells, n_stats * stride)
+    for first in range(task.start, end, BYTE_LANES):
+        others = unequal_bits(codes, first, common, end - first)
+        while others:
+            position = first + lowest_bit(others)
+            others &= others - 1
+            work.target.add(cells, stride, codes[unsigned(position)], position)
+    for stat in range(n_stats):
+        sums = splat(0.0)
+        for index in range(stat * stride, stat * stride + n_codes, LANES):
+            sums += load(cells, index)
+        cells[unsigned(stat * stride + common)] = work.job.totals[stat] - last(running_sum(sums))
+    for code in range(n_codes):
+        scratch.entries[code] = code << CODE_SHIFT
+    scratch.search[0].n_groups, scratch.search[0].stride = n_codes, stride
+
+
+@inline
+def _tally_present_codes(work: Work, codes: Array, n_codes: int) -> None:
+    """In a small node most codes are absent, and get no group."""
+    scratch, start = work.scratch, work.job.open[0].start
+    seen, group_of = scratch.seen, scratch.group_of
+    for row in range(len(codes)):
+        seen[codes[row]] = 1
+    n_groups = 0
+    for first in range(0, n_codes, BYTE_LANES):
+        present = unequal_bits(seen, first, 0, BYTE_LANES)
+        while present:
+            code = first + lowest_bit(present)
+            present &= present - 1
+            seen[unsigned(code)], group_of[unsigned(code)] = 0, n_groups
+            scratch.entries[unsigned(n_groups)] = code << CODE_SHIFT
+            n_groups += 1
+    stride = stride_for(n_groups)
+    clear(scratch.fine, work.job.state[0].n_stats * stride)
+    for row in range(len(codes)):
+        work.target.add(scratch.fine, stride, group_of[codes[row]], start + row)
+    scratch.search[0].n_groups, scratch.search[0].stride = n_groups, stride

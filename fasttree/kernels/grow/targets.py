@@ -1,0 +1,194 @@
+"""What is to be predicted, and how rows add up to the slots of a tally.
+
+A target has these methods:
+
+summarise  set the open node's totals and cost, and prepare its rows for `add`
+is_pure    whether a range of rows all have one target
+add        count a row into a group; `add_to_block` also keeps what `corners` needs
+complete   fill in the COUNT and WEIGHT that `add` left implied
+corners    four (part, weight) points around every cut inside a block, for one slot
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree.kernels.grow.lanes import LANES, Lanes, load, splat, store
+from fasttree.kernels.grow.structs import struct
+from fasttree.kernels.grow.work import COUNT, FIRST_SLOT, WEIGHT, Work
+from fasttree.kernels.records import Array, Record
+
+unsigned: Any = np.uint64  # an index that needs no check for a negative value
+signed: Any = np.int64
+Corners = tuple[tuple[Lanes, Lanes], ...]
+
+
+class _Target(NamedTuple):
+    y: Array  # (outputs, positions): int32 labels or float64 values
+    terms: Array  # (outputs, positions): what `add` needs of each row at the open node
+    weights: Array  # the sample's
+
+
+@struct
+class Target(_Target):
+    def n_outputs(self) -> int:
+        return 1
+
+    def weight_at(self, position: int) -> float:
+        return float(self.weights[unsigned(position)]) if len(self.weights) else 1.0
+
+    def is_pure(self, start: int, end: int) -> bool:
+        for output in range(self.n_outputs()):
+            y = self.y[output]
+            for position in range(start + 1, end):
+                if y[unsigned(position)] != y[unsigned(start)]:
+                    return False
+        return True
+
+
+@struct
+class Classes(Target):
+    """A slot for each class at the node; `terms` holds each row's stat."""
+
+    def n_block_stats(self) -> int:
+        return 0
+
+    def summarise(self, work: Work, task: Record) -> None:
+        job, state = work.job, work.job.state[0]
+        sums, slot_of = work.scratch.fine, job.slot_of
+        # Rows take turns at several sums for each class, so that none waits for the last.
+        for label in range(len(slot_of)):
+            store(sums, label * LANES, splat(0.0))
+        for output in range(self.n_outputs()):
+            y = self.y[output, task.start : task.end]
+            for row in range(len(y)):
+                sums[unsigned(y[row] * LANES + row % LANES)] += self.weight_at(task.start + row)
+        n_stats, weight = FIRST_SLOT, 0.0
+        for label in range(len(slot_of)):
+            total = 0.0
+            for lane in range(LANES):
+                total += sums[unsigned(label * LANES + lane)]
+            job.totals[n_stats] = total
+            slot_of[label] = n_stats if total > 0 else COUNT
+            n_stats += total > 0
+            weight += total
+        weight /= self.n_outputs()
+        job.totals[WEIGHT] = weight
+        state.n_stats, state.n_slots, state.cost = n_stats, n_stats - FIRST_SLOT, 0.0
+        for stat in range(FIRST_SLOT, n_stats):
+            state.cost += work.impurity.of_class(min(job.totals[stat], weight), weight)
+        for output in range(self.n_outputs()):
+            y, terms = self.y[output, task.start : task.end], self.terms[output, task.start :]
+            for row in range(len(y)):
+                terms[row] = slot_of[unsigned(y[row])]
+
+    def finish_leaf(self, work: Work, node: Record) -> None:
+        job, state = work.job, work.job.state[0]
+        node.first_count, node.n_counts = state.n_counts, state.n_slots
+        for label in range(len(job.slot_of)):
+            if job.slot_of[label] != COUNT:
+                count = job.counts[state.n_counts]
+                count.label, count.weight = label, job.totals[job.slot_of[label]]
+                state.n_counts += 1
+
+    def add(self, cells: Array, stride: int, group: int, position: int) -> None:
+        weight = self.weight_at(position)
+        for output in range(self.n_outputs()):
+            cells[unsigned(self.terms[output, unsigned(position)] * stride + group)] += weight
+        if len(self.weights):
+            cells[unsigned(group)] += 1.0
+
+    def add_to_block(self, cells: Array, stride: int, group: int, position: int) -> None:
+        self.add(cells, stride, group, position)
+
+    def complete(self, cells: Array, stride: int, n_groups: int, n_slots: int) -> None:
+        for group in range(0, n_groups, LANES):
+            weight = splat(0.0)
+            for stat in range(FIRST_SLOT, FIRST_SLOT + n_slots):
+                weight += load(cells, stat * stride + group)
+            weight = weight / self.n_outputs()
+            store(cells, stride + group, weight)
+            if not len(self.weights):
+                store(cells, group, weight)
+
+    def corners(
+        self, cells: Array, stride: int, cell: int, part: Lanes, start: Lanes, end: Lanes
+    ) -> Corners:
+        # A parallelogram: the block's rows of this class come all first, or all last.
+        own = load(cells, cell + 1) - load(cells, cell)
+        return (part, start), (part + own, start + own), (part, end - own), (part + own, end)
+
+
+@struct
+class Numbers(Target):
+    """A slot for each output; `terms` holds weight times target, from the impurity's origin.
+
+    A tally of blocks has a second stat for each output: the sum of the terms' magnitudes.
+    """
+
+    def n_block_stats(self) -> int:
+        return self.n_outputs()
+
+    def summarise(self, work: Work, task: Record) -> None:
+        job, state = work.job, work.job.state[0]
+        state.n_slots, state.cost = self.n_outputs(), 0.0
+        state.n_stats = FIRST_SLOT + self.n_outputs()
+        for output in range(self.n_outputs()):
+            y, terms = self.y[output, task.start : task.end], self.terms[output, task.start :]
+            weight = offset = 0.0
+            for row in range(len(y)):  # measured from the first, equal targets give an exact mean
+                weight += self.weight_at(task.start + row)
+                offset += self.weight_at(task.start + row) * (y[row] - y[0])
+            mean = y[0] + offset / weight
+            origin = work.impurity.origin(mean)
+            total = cost = 0.0
+            for row in range(len(y)):
+                terms[row] = self.weight_at(task.start + row) * (y[row] - origin)
+                total += terms[row]
+                cost += self.weight_at(task.start + row) * work.impurity.of_value(y[row], mean)
+            job.totals[WEIGHT], job.totals[FIRST_SLOT + output] = weight, total
+            job.means[task.node, output] = mean
+            state.cost += max(cost, 0.0)
+
+    def finish_leaf(self, work: Work, node: Record) -> None:
+        pass
+
+    def add(self, cells: Array, stride: int, group: int, position: int) -> None:
+        cells[unsigned(group)] += 1.0
+        if len(self.weights):
+            cells[unsigned(stride + group)] += self.weights[unsigned(position)]
+        for output in range(self.n_outputs()):
+            term = self.terms[output, unsigned(position)]
+            cells[unsigned((FIRST_SLOT + output) * stride + group)] += term
+
+    def add_to_block(self, cells: Array, stride: int, group: int, position: int) -> None:
+        self.add(cells, stride, group, position)
+        for output in range(self.n_outputs()):
+            stat = FIRST_SLOT + self.n_outputs() + output
+            cells[unsigned(stat * stride + group)] += abs(self.terms[output, unsigned(position)])
+
+    def complete(self, cells: Array, stride: int, n_groups: int, n_slots: int) -> None:
+        if not len(self.weights):
+            for group in range(0, n_groups, LANES):
+                store(cells, stride + group, load(cells, group))
+
+    def corners(
+        self, cells: Array, stride: int, cell: int, part: Lanes, start: Lanes, end: Lanes
+    ) -> Corners:
+        # A box: the block's positive terms come all first, or its negative ones do.
+        own = load(cells, cell + 1) - load(cells, cell)
+        magnitude = load(cells, cell + self.n_outputs() * stride + 1)
+        least, most = part + (own - magnitude) * 0.5, part + (own + magnitude) * 0.5
+        return (least, start), (most, start), (least, end), (most, end)
+
+
+def _outputs(self: Target) -> int:
+    return len(self.y)
+
+
+class ClassesOfOutputs(Classes):
+    n_outputs = _outputs
+
+
+class NumbersOfOutputs(Numbers):
+    n_outputs = _outputs
