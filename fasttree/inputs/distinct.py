@@ -13,19 +13,48 @@ from fasttree.kernels.records import Array
 # Fewer rows are sorted in less time than a kernel takes to load.
 MIN_ROWS_TO_HASH = 20_000
 
+_SAMPLE = 4096  # rows that mostly show every value, which saves a pass over the rest
+
 
 def factorize(values: Array) -> tuple[Array, Array]:
     """The sorted distinct values of a vector of fixed-width items, and int32 codes into them."""
     if values.dtype.kind in "biu" and len(values):
-        low, high = int(values.min()), int(values.max())
-        if high - low < max(len(values), 256) and high < 2**63:
-            return _count(values, low)
+        low = values.min()
+        span = int(values.max()) - int(low) + 1
+        if span <= max(len(values), 256):
+            return _count(values, low, span)
     if len(values) < MIN_ROWS_TO_HASH:
         distinct, codes = np.unique(values, return_inverse=True)
         return distinct, codes.astype(np.int32)
     firsts, codes = _hash(values)
     distinct, ranks = np.unique(values[firsts], return_inverse=True)  # also merges -0.0 with 0.0
     return distinct, ranks.astype(np.int32).take(codes)
+
+
+def close_gaps(codes: Array) -> tuple[Array, Array]:
+    """The codes that occur, and each row's position among them. -1 stays -1."""
+    used, codes = factorize(codes)
+    if len(used) and used[0] < 0:
+        codes -= 1
+        return used[1:], codes
+    return used, codes
+
+
+def recode(codes: Array, new_codes: Any) -> Array:
+    """`new_codes[codes]`, or `codes` itself if that changes nothing. -1 stays -1."""
+    if np.array_equal(new_codes, np.arange(len(new_codes))):
+        return codes
+    return np.append(new_codes, -1).astype(np.int32).take(codes)
+
+
+def rows_of(codes: Array, n_codes: int) -> Array:
+    """Some row that has each code."""
+    rows = np.full(n_codes + 1, -1)  # the last is for code -1
+    for step in (1 + len(codes) // _SAMPLE, 1):
+        rows[codes[::step]] = np.arange(0, len(codes), step)
+        if (rows[:-1] >= 0).all():
+            break
+    return rows[:-1]
 
 
 def factorize_objects(values: Array) -> tuple[list[Any], Array]:
@@ -46,15 +75,19 @@ def _look_up(values: Array) -> tuple[list[Any], Array]:
     return list(numbers), codes
 
 
-def _count(values: Array, low: int) -> tuple[Array, Array]:
-    offsets = np.subtract(values, low, dtype=np.int64) if low else values
-    occurs = np.bincount(offsets.astype(np.intp, copy=False)).nonzero()[0]
-    distinct = (occurs + low).astype(values.dtype)
-    if len(occurs) == occurs[-1] + 1:
-        return distinct, offsets.astype(np.int32)
-    ranks = np.empty(occurs[-1] + 1, np.int32)
-    ranks[occurs] = np.arange(len(occurs))
-    return distinct, ranks.take(offsets)
+def _count(values: Array, low: Any, span: int) -> tuple[Array, Array]:
+    offsets = values.astype(np.int32)
+    if low:
+        offsets -= low.astype(np.int32)  # both may wrap around; their difference does not
+    counts = np.bincount(offsets[:: 1 + len(offsets) // _SAMPLE], minlength=span)
+    if np.count_nonzero(counts) < span:
+        counts = np.bincount(offsets)
+    occurs = counts.nonzero()[0]
+    distinct = occurs.astype(values.dtype) + low
+    if len(occurs) == span:
+        return distinct, offsets
+    counts[occurs] = np.arange(len(occurs))
+    return distinct, counts.astype(np.int32).take(offsets)
 
 
 def _hash(values: Array) -> tuple[Array, Array]:

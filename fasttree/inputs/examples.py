@@ -16,6 +16,7 @@ class Examples:
     y: Array  # (rows, outputs), C order: int32 positions in each output's classes, or float64
     class_sizes: tuple[int, ...]  # the number of classes of each output; empty in regression
     weights: Array | None  # float64, finite and above zero; None where every row counts once
+    kept: Array | None = None  # the rows' positions in the user's X, where some had weight 0
 
     def take(self, rows: Array) -> Examples:
         """A copy of the rows at these positions."""

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from fasttree.inputs.schema import ColumnType, Kind, Schema
-from fasttree.inputs.table import Table
+from fasttree.inputs.columns import Typed, as_categories, number_type, read_column
+from fasttree.inputs.matching import match_columns, match_row, match_values
+from fasttree.inputs.schema import NUMBERS, Schema
+from fasttree.inputs.sources import Source, check_unique, is_plain_matrix, open_table
+from fasttree.inputs.table import Column, SparseColumns, Table
 from fasttree.kernels.records import Array
 
 
@@ -15,28 +20,140 @@ def read_table(
     X: Any, categorical_features: Any = "from_dtype", feature_names: Any = None
 ) -> Table:
     """Rows to learn from, with the schema that they imply."""
-    cells = _numbers(X)
-    if not cells.size:
-        raise ValueError(f"X is empty (shape={cells.shape}).")
-    kinds: dict[str, Kind] = {"f": "float", "b": "bool"}
-    kind = "uint" if cells.dtype == np.uint64 else kinds.get(cells.dtype.kind, "int")
-    names = None if feature_names is None else tuple(feature_names)
-    return Table(Schema((ColumnType(kind),) * cells.shape[1], names), len(cells), cells)
+    if is_plain_matrix(X) and feature_names is None and _is_default(categorical_features):
+        return Table(Schema((number_type(X.dtype),) * X.shape[1]), len(X), X)
+    source = open_table(X, "X")
+    n_rows, n_features = source.shape
+    names = _names(source, feature_names)
+    named = Schema((), names)
+    chosen = _chosen_features(categorical_features, source, names)
+    numbers = source.numbers
+    if numbers is None:
+        converted = {at: _read(source, at, named.name(at)) for at in range(n_features)}
+        types = [typed.type for typed in converted.values()]
+    else:
+        converted = {at: _read(source, at, named.name(at)) for at in chosen}
+        matrix = numbers.matrix if isinstance(numbers, SparseColumns) else numbers
+        types = [number_type(matrix.dtype)] * n_features
+    for feature in chosen:
+        converted[feature] = as_categories(converted[feature])
+        types[feature] = converted[feature].type
+    columns = {feature: typed.column for feature, typed in converted.items()}
+    return Table(Schema(tuple(types), names), n_rows, _cells(numbers, columns))
 
 
 def read_like(schema: Schema, X: Any) -> Table:
     """Rows to predict, in the columns and categories of `schema`."""
-    cells = _numbers(X)
-    if cells.shape[1] != len(schema.types):
+    if is_plain_matrix(X) and X.shape[1] == len(schema.types) and schema.is_numeric:
+        return Table(schema, len(X), X)
+    if (row := _one_row(schema, X)) is not None:
+        return Table(schema, 1, row)
+    source = open_table(X, "X")
+    positions = match_columns(schema, source)
+    cells = None if source.only_row is None else source.only_row()
+    if cells and (row := match_row(schema, [cells[at] for at in positions])) is not None:
+        return Table(schema, 1, row)
+    return _match_table(schema, source, positions)
+
+
+def _match_table(schema: Schema, source: Source, positions: Sequence[int]) -> Table:
+    numbers = source.numbers
+    if isinstance(positions, list) and positions != list(range(source.shape[1])):
+        numbers = None
+    if numbers is not None and schema.is_numeric:
+        return Table(schema, source.shape[0], numbers)
+    columns = {}
+    for feature, (learnt, at) in enumerate(zip(schema.types, positions, strict=True)):
+        if numbers is None or learnt.kind not in NUMBERS:
+            name = schema.name(feature)
+            columns[feature] = match_values(learnt, _read(source, at, name), f"Column {name!r}")
+    return Table(schema, source.shape[0], _cells(numbers, columns))
+
+
+def _one_row(schema: Schema, X: Any) -> Array | None:
+    if type(X) is list and len(X) == 1:
+        X = X[0]
+        if type(X) in (list, tuple):
+            return match_row(schema, X) if len(X) == len(schema.types) else None
+    if type(X) is not dict or schema.names is None:
+        return None
+    try:
+        return match_row(schema, [X[name] for name in schema.names])
+    except KeyError:
+        return None
+
+
+def _read(source: Source, position: int, name: str) -> Typed:
+    return read_column(source.vector(position), f"Column {name!r}")
+
+
+def _cells(
+    numbers: Array | SparseColumns | None, converted: Mapping[int, Column]
+) -> Array | Sequence[Column]:
+    """The source's own numbers, except in the columns that had to be converted."""
+    if numbers is None:
+        return list(converted.values())
+    if not converted:
+        return numbers
+    if isinstance(numbers, SparseColumns):
+        return SparseColumns(numbers.csc, converted)
+    return [converted.get(at) or Column(values) for at, values in enumerate(numbers.T)]
+
+
+def _names(source: Source, feature_names: Any) -> tuple[str, ...] | None:
+    own = None if source.is_unnamed else source.names
+    if feature_names is None:
+        return own
+    names = tuple(map(str, _as_list(feature_names, "feature_names must be a list of names")))
+    if len(names) != source.shape[1]:
         raise ValueError(
-            f"X has {cells.shape[1]} features, but fasttree is expecting {len(schema.types)} "
-            "features as input."
+            f"feature_names has {len(names)} names, but X has {source.shape[1]} columns. "
+            "Pass one name for each column."
         )
-    return Table(schema, len(cells), cells)
+    if own not in (None, names):
+        raise ValueError(
+            "feature_names differs from the names that the columns of X already have. "
+            "Leave it out, or rename the columns."
+        )
+    check_unique(names, "feature_names")
+    return names
 
 
-def _numbers(X: Any) -> Array:
-    cells = np.asarray(X)
-    if cells.ndim != 2 or cells.dtype.kind not in "biuf" or cells.itemsize > 8:
-        raise ValueError("X must be a 2-D array of numbers.")
-    return cells if cells.dtype.isnative else cells.astype(cells.dtype.newbyteorder("="))
+def _is_default(categorical_features: Any) -> bool:
+    if isinstance(categorical_features, str):
+        return categorical_features == "from_dtype"
+    return categorical_features is None
+
+
+def _chosen_features(setting: Any, source: Source, names: tuple[str, ...] | None) -> list[int]:
+    """The positions of the columns that `categorical_features` makes categorical."""
+    if _is_default(setting):
+        return []
+    rule = "categorical_features must be 'from_dtype' or a list of names, positions or booleans"
+    items, n_features = _as_list(setting, rule), source.shape[1]
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != n_features:
+            raise ValueError(
+                f"categorical_features is a mask of {len(items)} booleans, but X has "
+                f"{n_features} columns. Pass one for each column."
+            )
+        return [feature for feature, is_chosen in enumerate(items) if is_chosen]
+    positions = {name: feature for feature, name in enumerate(names or ())}
+    for item in items:
+        if isinstance(item, bool) or not isinstance(item, str | Integral):
+            raise TypeError(f"{rule}; got {item!r} in it.")
+        if item not in (positions if isinstance(item, str) else range(n_features)):
+            choices = "a column's name" if names else "feature_names to name the columns"
+            raise ValueError(
+                f"categorical_features has {item!r}, which is not a column of X. "
+                f"Use a position from 0 to {n_features - 1}, or {choices}."
+            )
+    return sorted({positions[item] if isinstance(item, str) else int(item) for item in items})
+
+
+def _as_list(items: Any, rule: str) -> list[Any]:
+    if isinstance(items, str | bytes):
+        raise ValueError(f"{rule}; got {items!r}.")
+    if not isinstance(items, Iterable):
+        raise TypeError(f"{rule}; got {items!r}.")
+    return list(items)

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from numpy.typing import NDArray
 
+from fasttree.inputs.times import exact_values
+
 Kind = Literal["float", "int", "uint", "bool", "date", "datetime", "duration", "category"]
+NUMBERS = ("float", "int", "uint", "bool")
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +19,8 @@ class ColumnType:
     """How a column's values become numbers.
 
     Dates count days since 1970; datetimes (in UTC where they have a zone) and durations count
-    `unit`s. A category becomes its position in `categories`, which are sorted.
+    `unit`s. A category becomes its position in `categories`, which are sorted: an array of
+    numbers or of times, or an object array of `str` (after any Python numbers).
     """
 
     kind: Kind
@@ -27,6 +32,12 @@ class ColumnType:
     @property
     def n_categories(self) -> int:
         return 0 if self.categories is None else len(self.categories)
+
+    @cached_property
+    def codes(self) -> dict[Any, int]:
+        """The code of each category, by its `times.exact_values`."""
+        values = () if self.categories is None else exact_values(self.categories)
+        return dict(zip(values, range(self.n_categories), strict=True))
 
     @property
     def storage(self) -> Literal["float64", "int64", "uint64"]:
@@ -42,6 +53,11 @@ class Schema:
 
     types: tuple[ColumnType, ...]
     names: tuple[str, ...] | None = None
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether there are only numbers and booleans: no categories and no times."""
+        return all(column.kind in NUMBERS for column in set(self.types))
 
     def name(self, feature: int) -> str:
         """What to call a column in messages and exports."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.inputs.schema import Schema
@@ -21,10 +23,55 @@ class Column(NamedTuple):
     values: NDArray[Any]
     missing: int | None = None
 
+    def take(self, rows: NDArray[Any]) -> Column:
+        return Column(self.values[rows], self.missing)
+
+    def is_missing(self) -> NDArray[np.bool_]:
+        values, missing = self
+        return np.asarray(np.isnan(values) if missing is None else values == missing)
+
+
+@dataclass(frozen=True, eq=False)
+class SparseColumns(Sequence[Column]):
+    """The columns of a SciPy matrix, each made dense only when it is asked for.
+
+    `matrix` is CSR or CSC, with sorted indices and no repeated entries. It may be the user's.
+    """
+
+    matrix: Any
+    categorical: Mapping[int, Column]  # codes, which stand in for these columns of the matrix
+
+    @cached_property
+    def csc(self) -> Any:
+        return self.matrix.tocsc()
+
+    def __len__(self) -> int:
+        return int(self.matrix.shape[1])
+
+    def __getitem__(self, feature: Any) -> Any:
+        feature = range(len(self))[feature]
+        if feature in self.categorical:
+            return self.categorical[feature]
+        start, end = self.csc.indptr[feature : feature + 2]
+        values = np.zeros(self.csc.shape[0], self.csc.dtype)
+        values[self.csc.indices[start:end]] = self.csc.data[start:end]
+        return Column(values)
+
+    def take(self, rows: NDArray[Any]) -> SparseColumns:
+        matrix = self.matrix[rows]
+        matrix.sort_indices()
+        return SparseColumns(
+            matrix, {at: codes.take(rows) for at, codes in self.categorical.items()}
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows that follow a schema: one 2-D array of any layout, or a `Column` per feature."""
+    """Rows that follow a schema: one 2-D array of any layout, or a `Column` per feature.
+
+    A 2-D array has categories only if it holds floats: they are codes, with NaN for missing. The
+    columns of a sparse matrix are `SparseColumns`.
+    """
 
     schema: Schema
     n_rows: int
@@ -33,11 +80,15 @@ class Table:
     def column(self, feature: int) -> Column:
         if isinstance(self.cells, Sequence):
             return self.cells[feature]
-        return Column(self.cells[:, feature])
+        values = self.cells[:, feature]
+        if self.schema.types[feature].kind == "category":
+            return Column(np.nan_to_num(values, nan=-1).astype(np.int32), -1)
+        return Column(values)
 
     def take(self, rows: NDArray[Any]) -> Table:
         """A copy of the rows at these positions."""
+        if isinstance(self.cells, SparseColumns):
+            return Table(self.schema, len(rows), self.cells.take(rows))
         if isinstance(self.cells, Sequence):
-            columns = [Column(values[rows], missing) for values, missing in self.cells]
-            return Table(self.schema, len(rows), columns)
+            return Table(self.schema, len(rows), [column.take(rows) for column in self.cells])
         return Table(self.schema, len(rows), self.cells[rows])

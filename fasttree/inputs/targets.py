@@ -2,29 +2,242 @@
 
 from __future__ import annotations
 
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC
 from typing import Any
 
 import numpy as np
 
-from fasttree.inputs.distinct import factorize
+from fasttree.inputs.columns import as_values, read_column
+from fasttree.inputs.distinct import close_gaps, factorize, recode
+from fasttree.inputs.objects import distinct_objects, numbers_of, sort_key
+from fasttree.inputs.schema import NUMBERS
+from fasttree.inputs.sources import open_table, open_vector
+from fasttree.inputs.times import exact_values, in_usual_unit
+from fasttree.inputs.vectors import Vector, list_vector, native_numbers
 from fasttree.kernels.records import Array
 
+_PLAIN_NUMBERS = {bool, int, float}
 
-def read_labels(y: Any, n_rows: int) -> tuple[Array, tuple[Array, ...]]:
+
+class DataConversionWarning(UserWarning):
+    """Stands in for scikit-learn's warning of this name where that is not imported."""
+
+
+def read_labels(
+    y: Any, n_rows: int, several_outputs: bool = True
+) -> tuple[Array, tuple[Array, ...]]:
     """(rows, outputs) positions in the sorted classes of each output, and those classes."""
-    classes, codes = zip(*map(factorize, _outputs(y, n_rows).T), strict=True)
-    return np.stack(codes, axis=1), classes
+    outputs = [_classes(vector) for vector in _outputs(y, n_rows, several_outputs)]
+    codes = _side_by_side([codes for _, codes in outputs])
+    classes = tuple(classes for classes, _ in outputs)
+    if codes.min() < 0:
+        raise _missing_labels(codes < 0)
+    return codes, tuple(map(_as_numpy_would, classes)) if isinstance(y, Sequence) else classes
+
+
+def read_labels_like(classes: Sequence[Array], y: Any, n_rows: int) -> Array:
+    """(rows, outputs) positions in `classes`, or -1 for a label that is not among them."""
+    codes, found = read_labels(y, n_rows)
+    if len(found) != len(classes):
+        raise ValueError(
+            f"y has {len(found)} columns, but the model was fitted on {len(classes)}. "
+            "Pass one for each output."
+        )
+    for labels, own, known in zip(codes.T, found, classes, strict=True):
+        positions = {label: at for at, label in enumerate(_comparable(known, own))}
+        new_codes = [positions.get(label, -1) for label in _comparable(own, known)]
+        if max(new_codes) < 0 and _is_text(own) != _is_text(known):
+            raise _foreign_labels(own, known)
+        labels[:] = recode(labels, new_codes)
+    return codes
 
 
 def read_numbers(y: Any, n_rows: int) -> Array:
-    """(rows, outputs) finite regression targets."""
-    return np.ascontiguousarray(_outputs(y, n_rows), np.float64)
+    """(rows, outputs) finite float64 targets. They may be a view of the user's array."""
+    targets = _side_by_side([_floats(vector) for vector in _outputs(y, n_rows, True)])
+    if not np.isfinite(targets).all():
+        if np.isnan(targets).any():
+            raise _missing_labels(np.isnan(targets))
+        raise ValueError(
+            f"y is infinite in {_count_rows(np.isinf(targets))}, so it has no mean. "
+            "Drop those rows, or give them a finite value."
+        )
+    return targets
 
 
-def _outputs(y: Any, n_rows: int) -> Array:
-    outputs = np.asarray(y)
-    if outputs.shape[:1] != (n_rows,):
-        raise ValueError(f"X has {n_rows} rows, but y has shape {outputs.shape}.")
-    if outputs.dtype.kind == "f" and not np.isfinite(outputs).all():
-        raise ValueError("y must be finite.")
-    return outputs.reshape(n_rows, -1)
+def _outputs(y: Any, n_rows: int, several: bool) -> list[Vector]:
+    if y is None:
+        raise ValueError(
+            "This estimator requires y to be passed, but the target y is None. "
+            "Pass a label for each row of X."
+        )
+    if (vector := open_vector(y)) is not None:
+        vectors = [vector]
+    elif isinstance(y, str) or (not hasattr(y, "__len__") and not hasattr(y, "__array__")):
+        raise TypeError(f"y must have a label for each row of X; got {y!r:.60}.")
+    else:
+        source = open_table(y, "y")
+        if not several:
+            _check_one_output(source.shape)
+        vectors = [source.vector(at) for at in range(source.shape[1])]
+    if vectors[0].n_rows != n_rows:
+        raise ValueError(
+            f"X has {n_rows} rows, but y has {vectors[0].n_rows}: inconsistent numbers of samples. "
+            "Pass one label for each row."
+        )
+    return vectors
+
+
+def _check_one_output(shape: tuple[int, ...]) -> None:
+    if shape[1] > 1:
+        raise ValueError(
+            f"y should be a 1d array, but has shape {shape}. This estimator predicts one output; "
+            "DecisionTreeClassifier can predict several."
+        )
+    warnings.warn(
+        "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead.",
+        getattr(
+            sys.modules.get("sklearn.exceptions"), "DataConversionWarning", DataConversionWarning
+        ),
+        stacklevel=6,
+    )
+
+
+def _side_by_side(columns: list[Array]) -> Array:
+    if len(columns) > 1:
+        return np.stack(columns, axis=1)
+    return np.ascontiguousarray(columns[0]).reshape(-1, 1)
+
+
+def _floats(vector: Vector) -> Array:
+    typed = as_values(read_column(vector, "y"), "y")
+    if typed.type.kind not in NUMBERS and not typed.column.is_missing().all():
+        categories = typed.type.categories
+        held = (
+            f"{typed.type.kind}s" if categories is None else f"text, such as {categories[-1]!r:.60}"
+        )
+        raise ValueError(
+            f"A regression needs numbers in y, but it holds {held}. "
+            "Convert it to numbers, or use a classifier."
+        )
+    floats = typed.column.values.astype(np.float64, copy=False)
+    return (
+        floats
+        if typed.column.missing is None
+        else np.where(typed.column.is_missing(), np.nan, floats)
+    )
+
+
+def _classes(vector: Vector) -> tuple[Array, Array]:
+    """The sorted distinct labels, in their own type, and codes into them; -1 where missing."""
+    values = vector.values
+    if values.dtype == object:
+        classes, codes = _object_classes(values)
+    else:
+        if values.dtype.kind in "biufc":
+            values = native_numbers(values, "y")
+        elif values.dtype.kind in "mM":
+            values = values.astype(values.dtype.newbyteorder("="), copy=False)
+        classes, codes = factorize(values)
+    is_null = vector.is_null
+    if classes.dtype.kind in "fmM" and np.isnan(classes[-1:]).any():  # they sort last
+        is_null = np.isnan(values) if is_null is None else is_null | np.isnan(values)
+    if is_null is not None:
+        used, codes = close_gaps(np.where(is_null, -1, codes))
+        classes = classes[used]
+    if classes.dtype.kind == "f":
+        _check_whole(classes)
+    if vector.time_zone is not None:
+        classes = _in_zone(classes, vector.time_zone)
+    return classes, codes if vector.codes is None else recode(vector.codes, codes)
+
+
+def _object_classes(objects: Array) -> tuple[Array, Array]:
+    labels, codes = distinct_objects(objects, "y")
+    labels = list(map(_unboxed, labels))
+    order = list(range(len(labels)))
+    try:
+        order.sort(key=lambda at: sort_key(labels[at]))
+    except TypeError:  # members of an Enum, say
+        order.sort(key=lambda at: repr(labels[at]))
+    labels = [labels[at] for at in order]
+    classes = list_vector(labels).values
+    _check_whole(np.array([label for label in labels if isinstance(label, float)]))
+    if labels and set(map(type, labels)) <= _PLAIN_NUMBERS:
+        with suppress(ValueError):  # integers beyond 64 bits stay Python's
+            classes = numbers_of(labels, "y")
+    return classes, recode(codes, np.argsort(order))
+
+
+def _unboxed(label: Any) -> Any:
+    """Python's value for a NumPy number or string."""
+    is_boxed = isinstance(label, np.generic) and label.dtype.kind not in "mM"
+    return label.item() if is_boxed else label
+
+
+def _check_whole(labels: Array) -> None:
+    is_whole = np.isfinite(labels) & (labels == np.floor(labels))
+    if not is_whole.all():
+        raise ValueError(
+            f"Unknown label type: continuous. y holds {labels[~is_whole][0]}, but a classifier's "
+            "labels cannot be fractional or infinite. Use a regressor, or convert y to text."
+        )
+
+
+def _in_zone(instants: Array, time_zone: str) -> Array:
+    """Python datetimes, since NumPy's have no zone."""
+    from zoneinfo import ZoneInfo
+
+    rounded = instants.astype("M8[us]")
+    if (rounded != instants).any():
+        raise ValueError(
+            "y has zoned times finer than a microsecond. Round them, or drop the zone."
+        )
+    zone = ZoneInfo(time_zone)
+    return list_vector(
+        [one.replace(tzinfo=UTC).astimezone(zone) for one in rounded.tolist()]
+    ).values
+
+
+def _as_numpy_would(classes: Array) -> Array:
+    """The strings of a list in a string array, as `np.asarray(y)` has them, if none is altered."""
+    labels = classes.tolist()
+    if classes.dtype == object and set(map(type, labels)) == {str}:
+        strings = np.array(labels)
+        return strings if strings.tolist() == labels else classes
+    return classes
+
+
+def _comparable(labels: Array, others: Array) -> list[Any]:
+    """Times as nanoseconds beside other NumPy times; else as Python's, like any other label."""
+    if labels.dtype.kind in "mM" and others.dtype == object:
+        labels = in_usual_unit(labels, "y")
+        return list(labels.astype(labels.dtype.str.replace("ns", "us")).tolist())
+    return exact_values(labels)
+
+
+def _is_text(labels: Array) -> bool:
+    return isinstance(labels[-1], str)
+
+
+def _foreign_labels(own: Array, known: Array) -> ValueError:
+    return ValueError(
+        f"y has labels such as {own[-1:].tolist()[0]!r}, but the model's are such as "
+        f"{known[-1:].tolist()[0]!r}. Convert y to the type that the model was fitted on."
+    )
+
+
+def _count_rows(is_marked: Array) -> str:
+    rows = np.flatnonzero(is_marked.any(axis=1))
+    return f"{len(rows)} of {len(is_marked)} rows (the first is row {rows[0]})"
+
+
+def _missing_labels(is_missing: Array) -> ValueError:
+    return ValueError(
+        f"y is missing (NaN, None or null) in {_count_rows(is_missing)}. "
+        "Drop those rows, or give them a label."
+    )

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from fasttree.inputs.columns import Typed, without_unused
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.reading import read_like, read_table
 from fasttree.inputs.schema import Schema
-from fasttree.inputs.table import Table
-from fasttree.inputs.targets import read_labels, read_numbers
+from fasttree.inputs.table import Column, SparseColumns, Table
+from fasttree.inputs.targets import read_labels, read_labels_like, read_numbers
 from fasttree.inputs.weights import read_weights, weigh_classes
 from fasttree.kernels.records import Array
 
@@ -25,15 +27,22 @@ def read_examples(
     class_weight: Any = None,
     categorical_features: Any = "from_dtype",
     feature_names: Any = None,
+    several_outputs: bool = True,
 ) -> tuple[Examples, tuple[Array, ...]]:
-    """Rows to fit on, and the classes of each output. Rows of weight 0 are left out."""
+    """Rows to fit on, and the classes of each output.
+
+    Rows of weight 0 are left out, with the categories that only they have; their classes stay.
+    """
     table = read_table(X, categorical_features, feature_names)
     if regression:
         targets = read_numbers(y, table.n_rows)
         classes: tuple[Array, ...] = ()
     else:
-        targets, classes = read_labels(y, table.n_rows)
-    return _weighted(table, targets, classes, sample_weight, class_weight), classes
+        targets, classes = read_labels(y, table.n_rows, several_outputs)
+    examples = _weighted(table, targets, classes, sample_weight, class_weight)
+    if examples.kept is not None and not table.schema.is_numeric:
+        examples = replace(examples, table=_without_unused_categories(examples.table))
+    return examples, classes
 
 
 def read_examples_like(
@@ -46,12 +55,10 @@ def read_examples_like(
 ) -> Examples:
     """Held-out rows for a fitted model. A label that is not in `classes` becomes -1."""
     table = read_like(schema, X)
-    if not classes:
-        return _weighted(table, read_numbers(y, table.n_rows), (), sample_weight, None)
-    targets, found = read_labels(y, table.n_rows)
-    for labels, own, known in zip(targets.T, found, classes, strict=True):
-        positions = {label: position for position, label in enumerate(known.tolist())}
-        labels[:] = np.array([positions.get(label, -1) for label in own.tolist()])[labels]
+    if classes:
+        targets = read_labels_like(classes, y, table.n_rows)
+    else:
+        targets = read_numbers(y, table.n_rows)
     return _weighted(table, targets, classes, sample_weight, class_weight)
 
 
@@ -61,9 +68,24 @@ def _weighted(
     weights = read_weights(sample_weight, table.n_rows)
     if classes:
         weights = weigh_classes(class_weight, y, classes, weights)
+    kept = None
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
         table, y, weights = table.take(kept), y[kept], weights[kept]
     if weights is not None and (weights == 1).all():
         weights = None
-    return Examples(table, y, tuple(map(len, classes)), weights)
+    return Examples(table, y, tuple(map(len, classes)), weights, kept)
+
+
+def _without_unused_categories(table: Table) -> Table:
+    types, columns = list(table.schema.types), {}
+    for feature, column_type in enumerate(table.schema.types):
+        if column_type.kind == "category":
+            typed = Typed(column_type, table.column(feature))
+            types[feature], columns[feature] = without_unused(typed)
+    cells: Sequence[Column]
+    if isinstance(table.cells, SparseColumns):
+        cells = SparseColumns(table.cells.matrix, columns)
+    else:
+        cells = [columns.get(feature) or table.column(feature) for feature in range(len(types))]
+    return Table(Schema(tuple(types), table.schema.names), table.n_rows, cells)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.inputs.vectors import mask_of
 from fasttree.kernels.records import Array
 
 
@@ -67,7 +68,7 @@ def _balanced(totals: Array) -> Array:
 
 
 def _listed(by_label: Mapping[Any, Any], classes: Array) -> Array:
-    labels = classes.tolist()
+    labels = list(classes) if classes.dtype.kind in "mM" else classes.tolist()
     # A fold may lack a class, so a stray key counts as a slip only if some class has no key.
     strays = by_label.keys() - set(labels)
     unlisted = [label for label in labels if label not in by_label]
@@ -90,8 +91,8 @@ def _as_floats(given: Any, parameter: str) -> Array:
         weights = weights.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{parameter} must hold numbers, with none missing: {error}.") from None
-    if isinstance(given, np.ndarray) and hasattr(given, "mask"):
-        weights = np.where(given.mask, np.nan, weights)
+    if (is_masked := mask_of(given)) is not None:
+        weights = np.where(is_masked, np.nan, weights)
     if weights.size and not (weights.min() >= 0 and weights.max() < np.inf):
         bad = weights[~((weights >= 0) & (weights < np.inf))]
         raise ValueError(

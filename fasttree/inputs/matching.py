@@ -1,0 +1,137 @@
+"""New data in the terms that a model learnt: its columns, its categories and its units."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from fasttree.inputs.columns import Typed, as_categories, as_values
+from fasttree.inputs.distinct import recode
+from fasttree.inputs.objects import EXACT_INTEGERS
+from fasttree.inputs.schema import NUMBERS, ColumnType, Schema
+from fasttree.inputs.sources import Source
+from fasttree.inputs.table import Column
+from fasttree.inputs.times import exact_values, rescale
+from fasttree.kernels.records import Array
+
+_PLAIN = {str: "text", bool: "numbers", int: "numbers", float: "numbers"}
+
+
+def match_columns(schema: Schema, source: Source) -> Sequence[int]:
+    """The position in `source` of each of the model's columns."""
+    n_features, n_given = len(schema.types), source.shape[1]
+    if (names := source.names) is not None:
+        positions = dict(zip(names, range(n_given), strict=True))
+        wanted = schema.names or list(map(schema.name, range(n_features)))
+        absent = [name for name in wanted if name not in positions]
+        if not absent:
+            return [positions[name] for name in wanted]
+        if not source.is_unnamed:
+            numbered = [positions.get(str(feature), -1) for feature in range(n_features)]
+            if schema.names is not None or (not source.is_ordered and -1 in numbered):
+                raise _absent_columns(absent, names)
+            if not source.is_ordered:
+                return numbered
+            if n_given == n_features and -1 not in numbered and numbered != sorted(numbered):
+                raise ValueError(
+                    "The model's columns have no names, and those of X are numbered out of order. "
+                    "Pass X.sort_index(axis=1) to go by the numbers, or X.to_numpy() by position."
+                )
+    if n_given != n_features:
+        raise ValueError(
+            f"X has {n_given} features, but fasttree is expecting {n_features} features as input. "
+            "Pass the columns that the model was fitted on."
+        )
+    return range(n_features)
+
+
+def match_values(learnt: ColumnType, given: Typed, subject: str) -> Column:
+    """A column's values as the model's tests read them. Numbers stay as they come."""
+    if learnt.kind in NUMBERS and given.type.kind in NUMBERS:
+        return given.column
+    expected, found = _contents(learnt), _contents(given.type)
+    if expected and not (found <= expected or (learnt.kind == "category" and found & expected)):
+        if given.column.is_missing().all():
+            return _all_missing(len(given.column.values))
+        raise _mismatch(subject, given, found, expected)
+    if not expected or not found:
+        return _all_missing(len(given.column.values))
+    if learnt.kind == "category":
+        given = as_categories(given)
+        assert given.type.categories is not None
+        codes = [learnt.codes.get(value, -1) for value in exact_values(given.type.categories)]
+        return Column(recode(given.column.values, codes), -1)
+    given = as_values(given, subject)
+    if learnt.kind in NUMBERS:
+        return given.column
+    counts = rescale(given.column.values, given.type.unit or "D", learnt.unit or "D")
+    return Column(counts, given.column.missing)
+
+
+def match_row(schema: Schema, cells: Sequence[Any]) -> Array | None:
+    """One row as a 2-D array of floats; None unless its cells are all of the plainest types.
+
+    This is `match_values` for a service that predicts a row at a time.
+    """
+    row = []
+    for column, cell in zip(schema.types, cells, strict=True):
+        cls = type(cell)
+        if cell is None or (cls is float and cell != cell):
+            row.append(nan)
+        elif column.kind in NUMBERS:
+            if not (cls is float or ((cls is int or cls is bool) and abs(cell) <= EXACT_INTEGERS)):
+                return None
+            row.append(cell)
+        elif cls is str and cell in column.codes:
+            row.append(column.codes[cell])
+        elif column.kind == "category" and _PLAIN.get(cls) in _contents(column):
+            row.append(column.codes.get(cell, nan))
+        else:
+            return None
+    return np.array([row], np.float64)
+
+
+def _contents(column: ColumnType) -> set[str]:
+    """What a column holds, in words. Values compare only if the words are the same."""
+    categories = column.categories
+    if categories is None:
+        letter = {"date": "M", "datetime": "M", "duration": "m"}.get(column.kind)
+    elif not len(categories):
+        return set()
+    elif categories.dtype == object:
+        return {"text" if isinstance(categories[at], str) else "numbers" for at in (0, -1)}
+    else:
+        letter = categories.dtype.kind
+    if letter == "M":
+        return {"times with a time zone" if column.time_zone else "times without a time zone"}
+    return {"durations" if letter == "m" else "numbers"}
+
+
+def _all_missing(n_rows: int) -> Column:
+    return Column(np.full(n_rows, -1, np.int32), -1)
+
+
+def _mismatch(subject: str, given: Typed, found: set[str], expected: set[str]) -> ValueError:
+    categories = given.type.categories
+    example = (
+        f" (such as {categories[-1]!r:.60})" if "text" in found and categories is not None else ""
+    )
+    held, wanted = " and ".join(sorted(found - expected)), " and ".join(sorted(expected))
+    return ValueError(
+        f"{subject} holds {held}{example}, but the model learnt it as {wanted}. "
+        f"Convert it to {wanted}, with None or NaN for missing values."
+    )
+
+
+def _absent_columns(absent: Sequence[str], present: Sequence[str]) -> ValueError:
+    def listed(names: Sequence[str]) -> str:
+        more = f" and {len(names) - 10} more" if len(names) > 10 else ""
+        return ", ".join(map(repr, names[:10])) + more
+
+    return ValueError(
+        f"X lacks the column{'s' * (len(absent) > 1)} {listed(absent)}, which the model was fitted "
+        f"on; it has {listed(present)}. Add or rename columns; unknown values may be None."
+    )
