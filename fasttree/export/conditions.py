@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.inputs.schema import ColumnType
-from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Record
+from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Array, Record
 from fasttree.tree.tree import Tree
 
 Value = Any  # a float, int, bool, np.datetime64 (UTC, if it has a zone) or np.timedelta64
@@ -78,10 +78,13 @@ class CategoryTest(NamedTuple):
 
 
 def categories_of(column: ColumnType, codes: Iterable[int]) -> list[Any]:
-    """Categories as Python values; times stay NumPy's, which keep their nanoseconds."""
     assert column.categories is not None
-    chosen = column.categories[np.fromiter(codes, np.intp)]
-    return list(chosen if chosen.dtype.kind in "mM" else chosen.tolist())
+    return python_values(column.categories[np.fromiter(codes, np.intp)])
+
+
+def python_values(values: Array) -> list[Any]:
+    """Times stay NumPy's, which keep their nanoseconds."""
+    return list(values if values.dtype.kind in "mM" else values.tolist())
 
 
 class Missing(IntEnum):

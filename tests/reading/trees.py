@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from fasttree.estimators.readable import Readable
 from fasttree.inputs.schema import ColumnType, Schema
 from fasttree.kernels.records import COUNT, LEVEL, NODE, STOP, TEST, UNDECIDED
+from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
 
 
@@ -70,3 +72,11 @@ def _test(schema, levels, feature, lower=None, upper=None, flipped=False, codes=
     exact = threshold if storage == "float64" else (lower + upper) // 2
     bits = np.array([exact, lower, upper], storage).view(np.int64)
     return threshold, *bits, feature, flipped, 0, 0
+
+
+def fitted(tree, *classes):
+    """A model that holds the tree."""
+    model = Readable()
+    model.tree_, model._router, model._check_fitted = tree, Router(tree), lambda: None
+    model._classes = tuple(map(np.array, classes)) or tuple(map(np.arange, tree.class_sizes))
+    return model

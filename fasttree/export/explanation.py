@@ -1,0 +1,209 @@
+"""Why one row gets its prediction: the path in words, and each column's share in the result."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fasttree.export.conditions import (
+    Condition,
+    Cut,
+    Interval,
+    Missing,
+    Split,
+    categories_of,
+    python_values,
+    split_at,
+)
+from fasttree.export.literals import (
+    aligned,
+    category_text,
+    percent,
+    printable,
+    value_text,
+)
+from fasttree.export.outcomes import Outcomes, group_shares
+from fasttree.export.wording import Wording
+from fasttree.inputs.table import Table
+from fasttree.kernels.explain.visits import VISIT, follow
+from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Array, Record
+from fasttree.tree.router import Router
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """One row's prediction, with ``baseline + sum(contributions.values()) == value``.
+
+    Attributes
+    ----------
+    prediction
+        What `predict` gives.
+    value : float
+        What is explained: a class's probability, or the predicted number.
+    baseline : float
+        The same over all the training rows.
+    contributions : dict
+        By column, largest first: how far the splits on it moved the value.
+    steps : tuple of str
+        The path, in words.
+    label
+        The class whose probability `value` is; None in regression.
+    """
+
+    prediction: Any
+    value: float
+    baseline: float
+    contributions: dict[str, float]
+    steps: tuple[str, ...]
+    label: Any = None
+
+    def __repr__(self) -> str:
+        decimals = _decimals([self.value, self.baseline], list(self.contributions.values()))
+        total = "prediction" if self.label is None else f"probability of {printable(self.label)}"
+        names = ["all training rows", *map(printable, self.contributions), total]
+        changes = (f"{change:+.{decimals}}" for change in self.contributions.values())
+        figures = [f"{self.baseline:.{decimals}}", *changes, f"{self.value:.{decimals}}"]
+        sums = map("{}  {}".format, aligned(figures, left=False), names)
+        steps = (f"  {step}" for step in self.steps)
+        prediction = figures[-1] if self.label is None else printable(self.prediction)
+        return "\n".join([f"prediction: {prediction}", *steps, "", *sums])
+
+
+class Journey:
+    """The way of a table's first row through one tree."""
+
+    def __init__(self, router: Router, table: Table) -> None:
+        self.tree, self.table = router.tree, table
+        nodes = self.tree.nodes
+        visits, scratch = np.empty(len(nodes), VISIT), np.empty(1, nodes.dtype)
+        values = np.array(router.values(table), np.float64, order="C")  # one compiled signature
+        n_visits = follow(nodes, router.tests, self.tree.levels, values, scratch, visits)
+        self.visits = visits[:n_visits]
+
+    def contributions(self, target: int) -> tuple[float, dict[int, float]]:
+        """The root's value, and how far each feature moved it. `target` is a class or an output.
+
+        A step's change goes to the column that decided it, which may be a surrogate's.
+        """
+        tree, nodes = self.tree, self.visits["node"]
+        if tree.class_sizes:
+            is_other = np.arange(sum(tree.class_sizes)) != target
+            values = group_shares(tree, nodes, is_other.astype(np.intp))[:, 0]
+        else:
+            values = tree.means[nodes, target]
+        sources = self.visits["source"][1:]
+        changes = self.visits["part"][1:] * (values[1:] - values[sources])
+        # Sharing a row among all the branches leaves its value as it was, but for rounding.
+        is_choice = self.visits["branch"][sources] != SPREAD
+        deciding = self.visits[sources[is_choice]]
+        tests = tree.nodes["first_test"][deciding["node"]] + np.maximum(deciding["test"], 0)
+        features, places = np.unique(tree.tests["feature"][tests], return_inverse=True)
+        sums = np.bincount(places, changes[is_choice])
+        return float(values[0]), dict(zip(features.tolist(), sums.tolist(), strict=True))
+
+    def steps(self, outcomes: Outcomes) -> Iterator[str]:
+        """The path in words. Of a row that is shared, it follows the largest part, as `apply`."""
+        nodes, wording = self.tree.nodes, Wording(self.tree.schema)
+        places = dict(zip(self.visits["node"].tolist(), range(len(self.visits)), strict=True))
+        visit = self.visits[0]
+        while nodes["n_children"][visit["node"]]:
+            split, branch = split_at(self.tree, visit["node"]), int(visit["branch"])
+            fact = self._fact(wording, split.tests[0].feature)
+            if branch == STOP:
+                yield f"{fact}: no branch takes that, so the row ends here"
+                break
+            if branch == SPREAD:
+                weights = nodes["weight"][split.children]
+                branch = int(weights.argmax())
+                share = percent(weights[branch] / weights.sum())
+                yield f"{fact}: shared, {share} to {self._taken(wording, split, branch)}"
+            else:
+                yield f"{fact}{self._reason(wording, split, visit)}"
+            visit = self.visits[places[split.children[branch]]]
+        (end,) = outcomes.at(np.array([visit["node"]]))
+        yield f"-> {outcomes.prediction_text(end.prediction)} ({outcomes.evidence_text(end)})"
+
+    def _reason(self, wording: Wording, split: Split, visit: Record) -> str:
+        branch, test = int(visit["branch"]), int(visit["test"])
+        taken = self._taken(wording, split, branch)
+        if test > 0:
+            return f", but {self._fact(wording, split.tests[test].feature)}: goes with {taken}"
+        if test == UNDECIDED and not taken.endswith(" is missing"):
+            return f": goes with {taken}"
+        return f", so {taken}" if test == 0 else ": takes the branch for missing values"
+
+    def _taken(self, wording: Wording, split: Split, branch: int) -> str:
+        condition: Condition = split.condition(branch)._replace(missing=Missing.NO)
+        number = self._number(condition.feature)
+        if isinstance(condition, Interval) and number is not None:
+            above, at_most = (_past(cut, number) for cut in (condition.above, condition.at_most))
+            condition = condition._replace(above=above, at_most=at_most)
+        return wording.condition(condition)
+
+    def _fact(self, wording: Wording, feature: int) -> str:
+        column, number = self.tree.schema.types[feature], self._number(feature)
+        if column.kind == "category":
+            names = [] if number is None else categories_of(column, [int(number)])
+            text = category_text(names[0]) if names else "missing or new"
+        else:
+            text = "missing" if number is None else value_text(column, number)
+        return f"{wording.name(feature)} is {text}"
+
+    def _number(self, feature: int) -> float | None:
+        values, missing = self.table.column(feature)
+        number = values[0].item()
+        return None if number != number or number == missing else number
+
+
+def _past(cut: Cut | None, number: float) -> Cut | None:
+    """The cut with the row's value as a neighbour, so that rounding it cannot cross that value."""
+    if cut is None or not cut.lower < number < cut.upper:
+        return cut
+    if number > (cut.number if isinstance(number, int) else cut.threshold):
+        return cut._replace(upper=number)
+    return cut._replace(lower=number, number=max(cut.number, number))
+
+
+def explain(
+    router: Router, outcomes: Outcomes, table: Table, label: Any = None, output: int = 0
+) -> Explanation:
+    """Explain one output for a table of one row: the probability of `label`, or the mean."""
+    tree, classes = router.tree, outcomes.classes
+    if isinstance(output, bool) or output not in range(tree.n_outputs):
+        raise ValueError(f"output must be from 0 to {tree.n_outputs - 1}, not {output!r}.")
+    if classes:
+        predicted = int(router.labels(table).reshape(-1)[output])
+        chosen = predicted if label is None else _position(classes[output], label)
+        prediction, label = python_values(classes[output][[predicted, chosen]])
+        target = sum(tree.class_sizes[:output]) + chosen
+        value = float(router.shares(table)[0, target])
+    elif label is None:
+        target = output
+        prediction = value = float(router.means(table)[0, output])
+    else:
+        raise ValueError(f"label={label!r} names a class, but this is a regression; leave it out.")
+    journey = Journey(router, table)
+    baseline, changes = journey.contributions(target)
+    features = sorted(changes, key=lambda feature: -abs(changes[feature]))
+    contributions = {tree.schema.name(feature): changes[feature] for feature in features}
+    steps = tuple(journey.steps(outcomes))
+    return Explanation(prediction, value, baseline, contributions, steps, label)
+
+
+def _position(classes: Array, label: Any) -> int:
+    for position, known in enumerate(classes):
+        if known == label:
+            return position
+    raise ValueError(f"label={label!r} is not one of the classes, {classes}.")
+
+
+def _decimals(values: list[float], changes: list[float]) -> str:
+    """The end of a format that shows three or four digits of the largest change."""
+    largest = max(map(abs, changes), default=0) or max(map(abs, values)) or 1
+    if largest < 1e-6 or max(map(abs, values)) > 1e15:
+        return "4g"
+    return f"{max(0, 2 - math.floor(math.log10(largest)))}f"

@@ -1,0 +1,179 @@
+"""Numbers, times and names as a reader wants them: short, but never misleading."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+
+from fasttree.export.conditions import Cut, value_of
+from fasttree.inputs.schema import ColumnType
+
+SECOND = 10**9
+DAY = 86_400 * SECOND
+# In nanoseconds, from the roundest.
+TIME_STEPS = {
+    "d": DAY,
+    "h": 3600 * SECOND,
+    "min": 60 * SECOND,
+    "s": SECOND,
+    "ms": 10**6,
+    "us": 1000,
+    "ns": 1,
+}
+
+# What would break a line, steer a terminal, reorder the text around it, or is no XML character.
+UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+AMBIGUOUS = re.compile(r'^$|^\s|\s$|[,{}"]|^missing$| (and|or) ')
+
+
+def printable(value: Any) -> str:
+    """A name or a label as it was written, with control characters spelt out."""
+    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(value))
+
+
+def category_text(value: Any) -> str:
+    """A category, in quotes where it could be taken for part of the sentence around it."""
+    text = str(value)
+    if AMBIGUOUS.search(text):
+        text = '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return printable(text)
+
+
+def n_cells(text: str) -> int:
+    """How wide a text is in a terminal, where a Chinese character fills two cells."""
+    if text.isascii():
+        return len(text)
+    spacing = (char for char in text if not unicodedata.combining(char))
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in spacing)
+
+
+def aligned(cells: list[str], left: bool) -> list[str]:
+    """The cells of a table's column, padded to one width."""
+    widths = list(map(n_cells, cells))
+    widest = max(widths)
+    gaps = (" " * (widest - width) for width in widths)
+    return [cell + gap if left else gap + cell for cell, gap in zip(cells, gaps, strict=True)]
+
+
+def rounded(number: float, digits: int = 4, grouping: str = "") -> str:
+    """`digits` significant digits, or all those before the point."""
+    if not 1e-4 <= abs(number) < 1e16:
+        return f"{number + 0.0:.{digits}g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(number))))
+    text = f"{number:{grouping}.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if 1e-9 < share < 1 - 1e-9:
+        share = min(max(share, 0.001), 0.999)
+    return f"{abs(100 * share):.1f}".removesuffix(".0") + "%"
+
+
+def counted(count: float, one: str, many: str) -> str:
+    return f"{rounded(count, 3, ',')} {one if count == 1 else many}"
+
+
+def value_text(column: ColumnType, number: float) -> str:
+    """A value of a column that is not categorical, in full."""
+    if column.kind in ("datetime", "duration"):
+        return _time_text(column, int(number) * _tick(column))
+    return str(value_of(column, number)).removesuffix(".0")
+
+
+def exact_cut_text(cut: Cut) -> str:
+    is_halfway = cut.column.kind in ("int", "uint") and not cut.threshold.is_integer()
+    return value_text(cut.column, cut.threshold if is_halfway else cut.number)
+
+
+def cut_text(cut: Cut) -> str:
+    """The roundest value that parts the cut's two neighbours."""
+    if cut.column.kind in ("datetime", "duration"):
+        return _roundest_time(cut)
+    if cut.column.kind == "date" or math.isinf(cut.lower) or math.isinf(cut.upper):
+        return value_text(cut.column, cut.number)
+    upper = _first_spelling(cut.lower, cut.upper) if cut.column.kind == "float" else cut.upper
+    fitting = (number for number in _roundings(cut) if cut.lower <= number < upper)
+    return value_text(cut.column, next(fitting, cut.number) + 0)
+
+
+def _roundings(cut: Cut) -> Iterator[float]:
+    """Ever finer roundings. If any number of so many digits fits, one of each three does."""
+    lower, upper = cut.lower, cut.upper
+    middle = lower / 2 + upper / 2 if isinstance(lower, float) else (lower + upper) // 2
+    coarsest = -math.floor(math.log10(max(abs(lower), abs(cut.number)) or 1))
+    for decimals in range(coarsest, coarsest + 20):
+        for number in (cut.number, middle, lower):
+            with suppress(OverflowError):  # 1.7e308 rounds to 2e308
+                yield round(number, decimals)
+
+
+def _first_spelling(lower: float, upper: float) -> float:
+    """The least number that reads as `upper`: a float32 0.2 is above 0.2, but `<= 0.2` takes it."""
+    if max(-lower, upper) > 3e38:
+        return upper
+    pair = np.array([lower, upper], np.float32)
+    if pair.tolist() != [lower, upper]:
+        return upper
+    return (float(np.nextafter(pair[1], pair[0])) + upper) / 2
+
+
+def _roundest_time(cut: Cut) -> str:
+    tick = _tick(cut.column)
+    lower, exact, upper = (int(number) * tick for number in (cut.lower, cut.number, cut.upper))
+    offset = _utc_offset(cut.column, exact)
+    for step in TIME_STEPS.values():
+        past = (exact + offset) % step
+        for time in sorted((exact - past, exact - past + step), key=lambda time: abs(time - exact)):
+            if lower <= time < upper:
+                # A bare date is read as the whole day, so the neighbours must allow that too.
+                return _time_text(cut.column, time, whole_day=time + DAY <= upper)
+    raise AssertionError("the cut itself parts its neighbours")
+
+
+def _tick(column: ColumnType) -> int:
+    return int(value_of(ColumnType("duration", unit=column.unit), 1) // np.timedelta64(1, "ns"))
+
+
+def _utc_offset(column: ColumnType, time: int) -> int:
+    """In nanoseconds. A time whose zone or year Python does not know is shown in UTC."""
+    if column.time_zone is not None:
+        with suppress(ZoneInfoNotFoundError, ValueError, OverflowError, OSError):
+            offset = datetime.fromtimestamp(time // SECOND, ZoneInfo(column.time_zone)).utcoffset()
+            assert offset is not None
+            return int(offset.total_seconds() / 60) * TIME_STEPS["min"]
+    return 0
+
+
+def _time_text(column: ColumnType, time: int, whole_day: bool = False) -> str:
+    if column.kind == "duration":
+        return _duration_text(time)
+    offset = _utc_offset(column, time)
+    seconds, fraction = divmod(time + offset, SECOND)
+    text = str(np.datetime64(seconds, "s")).replace("T", " ")
+    text = f"{text}.{fraction:09}".rstrip("0") if fraction else text.removesuffix(":00")
+    if column.time_zone is None:
+        return text.removesuffix(" 00:00") if whole_day else text
+    hours, minutes = divmod(abs(offset) // TIME_STEPS["min"], 60)
+    return f"{text}{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}"
+
+
+def _duration_text(time: int) -> str:
+    parts, rest = [], abs(time)
+    for name, step in TIME_STEPS.items():
+        count, rest = divmod(rest, step)
+        if count:
+            parts.append(f"{count} {name}")
+    text = " ".join(parts) or "0 s"
+    if time >= 0:
+        return text
+    return f"-({text})" if len(parts) > 1 else f"-{text}"

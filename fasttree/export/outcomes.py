@@ -1,0 +1,115 @@
+"""What a node predicts and on what evidence, as numbers and in words."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree.export.conditions import python_values
+from fasttree.export.literals import counted, percent, printable, rounded
+from fasttree.kernels.records import SPREAD, Array
+from fasttree.tree.router import likeliest
+from fasttree.tree.tree import Tree
+
+CELLS_AT_ONCE = 1 << 20  # of a nodes x classes array
+
+
+class Outcome(NamedTuple):
+    """With several outputs, `prediction` and `confidence` are tuples."""
+
+    prediction: Any
+    confidence: Any  # the predicted class's share of the weight; None in regression
+    deviation: float | None  # the target's standard deviation, where the impurity tells it
+    rows: float  # fractional where rows are shared among branches
+    weight: float
+
+
+class Outcomes:
+    """The outcomes of one tree. `classes` has those of each output; none in regression."""
+
+    def __init__(self, tree: Tree, classes: tuple[Array, ...], has_variances: bool = False) -> None:
+        self.tree, self.classes = tree, classes
+        self._has_variances = has_variances and tree.n_outputs == 1
+        nodes = tree.nodes
+        # Learners that share rows among branches read weights as counts.
+        self.rows: Array = nodes["weight" if (nodes["missing"] == SPREAD).any() else "n_rows"]
+        self.is_weighted = not np.array_equal(self.rows, nodes["weight"])
+        self.digits = _telling_digits(tree.means)
+
+    def at(self, nodes: Array) -> list[Outcome]:
+        records, nothing = self.tree.nodes[nodes], [None] * len(nodes)
+        if self.classes:
+            labels, shares = self._labels(nodes)
+            predictions = _by_node(list(map(np.take, self.classes, labels)))
+            confidences = _by_node(shares)
+        else:
+            predictions, confidences = _by_node(list(self.tree.means[nodes].T)), nothing
+        deviations = np.sqrt(records["impurity"]).tolist() if self._has_variances else nothing
+        sizes = self.rows[nodes].tolist(), records["weight"].tolist()
+        return list(map(Outcome, predictions, confidences, deviations, *sizes))
+
+    def _labels(self, nodes: Array) -> tuple[list[Array], list[Array]]:
+        """For each output, the nodes' classes and their shares."""
+        sizes = self.tree.class_sizes
+        if len(sizes) == 1:
+            records = self.tree.nodes[nodes]
+            return [records["label"]], [1 - records["errors"] / records["weight"]]
+        labels = np.empty((len(sizes), len(nodes)), np.intp)
+        shares = np.empty(labels.shape)
+        step = max(1, CELLS_AT_ONCE // sum(sizes))
+        for start in range(0, len(nodes), step):
+            block = slice(start, start + step)
+            outputs = np.split(self.tree.class_shares(nodes[block]), np.cumsum(sizes[:-1]), axis=1)
+            for output, part in enumerate(outputs):
+                labels[output, block], shares[output, block] = likeliest(part), part.max(axis=1)
+        return list(labels), list(shares)
+
+    def prediction_text(self, prediction: Any) -> str:
+        values = prediction if self.tree.n_outputs > 1 else (prediction,)
+        texts = map(printable, values) if self.classes else map(rounded, values, self.digits)
+        return f"[{', '.join(texts)}]" if len(values) > 1 else next(texts)
+
+    def evidence_text(self, outcome: Outcome) -> str:
+        """Such as `54 rows, 90.7%` or `12 rows, sd 3.1`."""
+        parts = [counted(outcome.rows, "row", "rows")]
+        if outcome.weight and self.is_weighted:
+            parts.append(f"weight {rounded(outcome.weight, 3, ',')}")
+        if outcome.weight and outcome.confidence is not None:
+            parts.append(confidence_text(outcome.confidence))
+        if outcome.weight and outcome.deviation:
+            parts.append(f"sd {rounded(outcome.deviation, 3)}")
+        return ", ".join(parts)
+
+
+def confidence_text(confidence: float | tuple[float, ...]) -> str:
+    if isinstance(confidence, tuple):
+        return f"[{', '.join(map(percent, confidence))}]"
+    return percent(confidence)
+
+
+def group_shares(tree: Tree, nodes: Array, groups: Array) -> Array:
+    """(nodes, groups): the shares of groups of classes, at no cost for the number of classes."""
+    counts = tree.counts.copy()
+    counts["label"] = groups[counts["label"]]
+    weights = replace(tree, class_sizes=(int(groups.max()) + 1,), counts=counts).class_weights(
+        nodes
+    )
+    shares: Array = weights / tree.nodes["weight"][nodes, np.newaxis]
+    return shares
+
+
+def _by_node(outputs: list[Array]) -> list[Any]:
+    lists = list(map(python_values, outputs))
+    return lists[0] if len(lists) == 1 else list(zip(*lists, strict=True))
+
+
+def _telling_digits(means: Array) -> list[int]:
+    """For each output, enough digits to tell apart means that lie close together far from zero."""
+    digits = []
+    for low, high in zip(means.min(axis=0).tolist(), means.max(axis=0).tolist(), strict=True):
+        common = max(-low, high) / (high - low) if high > low else 1e6
+        digits.append(min(4 + int(math.log10(max(common, 1))), 17))
+    return digits

@@ -1,0 +1,89 @@
+"""The colours of a picture, and the bar that shows a node's classes or its mean."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.export.conditions import python_values
+from fasttree.export.literals import counted, printable, rounded
+from fasttree.export.outcomes import group_shares
+from fasttree.export.outline import Outline
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. No larger
+# set does, so further classes repeat them under a texture.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
+N_TEXTURES = 4  # the first is plain
+GREY = "#999999"
+# Points of viridis, whose lightness rises evenly.
+RAMP = ("#440154", "#443983", "#31688e", "#21918c", "#35b779", "#90d743", "#fde725")
+
+
+class Swatch(NamedTuple):
+    name: str
+    colour: str
+    texture: int = 0
+
+
+class Palette:
+    """The legend of an outline; and for each of its nodes a bar and the swatch of its prediction.
+
+    A bar is a list of (swatch, length), and its lengths add up to at most 1. Several outputs share
+    a bar in equal parts; in regression it shows the first.
+    """
+
+    swatches: list[Swatch]
+    bars: dict[int, list[tuple[int, float]]]
+    main: dict[int, int]
+
+    def __init__(self, outline: Outline) -> None:
+        if outline.outcomes.classes:
+            self._colour_classes(outline)
+        else:
+            self._colour_means(outline)
+
+    def _colour_classes(self, outline: Outline) -> None:
+        tree, nodes = outline.tree, outline.nodes
+        weights = tree.class_weights(np.array([0]))[0]
+        n_classes = int(np.count_nonzero(weights))
+        n_named = min(n_classes, len(COLOURS) * N_TEXTURES)
+        named = np.sort(np.argsort(-weights, kind="stable")[:n_named])
+        names = [
+            f"y{output}: {printable(label)}" if tree.n_outputs > 1 else printable(label)
+            for output, classes in enumerate(outline.outcomes.classes)
+            for label in python_values(classes)
+        ]
+        self.swatches = [
+            Swatch(names[label], COLOURS[index % len(COLOURS)], index // len(COLOURS))
+            for index, label in enumerate(named)
+        ]
+        if n_others := n_classes - n_named:
+            self.swatches.append(Swatch(counted(n_others, "other class", "other classes"), GREY))
+        groups = np.full(len(weights), len(self.swatches) - 1)
+        groups[named] = np.arange(n_named)
+        shares = group_shares(tree, nodes, groups) / tree.n_outputs
+        self.bars = {node: [] for node in nodes.tolist()}
+        rows, swatches = np.nonzero(shares)
+        parts = nodes[rows].tolist(), swatches.tolist(), shares[rows, swatches].tolist()
+        for node, swatch, share in zip(*parts, strict=True):
+            self.bars[node].append((swatch, share))
+        self.main = dict(zip(self.bars, groups[tree.nodes["label"][nodes]].tolist(), strict=True))
+
+    def _colour_means(self, outline: Outline) -> None:
+        halves = outline.tree.means[outline.nodes, 0] / 2  # whose differences cannot overflow
+        low, high = halves.min(), halves.max()
+        n_steps = len(RAMP) if high > low else 1
+        places = (halves - low) / (high - low) if high > low else np.ones_like(halves)
+        prefix = "y0: " if outline.tree.n_outputs > 1 else ""
+        self.swatches = [
+            Swatch(prefix + rounded(2 * half, outline.outcomes.digits[0] - 1), colour)
+            for half, colour in zip(np.linspace(low, high, n_steps).tolist(), RAMP, strict=False)
+        ]
+        steps = np.rint(places * (n_steps - 1)).astype(int).tolist()
+        self.main = dict(zip(outline.nodes.tolist(), steps, strict=True))
+        lengths = (0.05 + 0.95 * places).tolist()
+        self.bars = {
+            node: [(step, length)]
+            for (node, step), length in zip(self.main.items(), lengths, strict=True)
+        }

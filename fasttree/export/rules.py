@@ -1,0 +1,169 @@
+"""Rules as a table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from html import escape
+from typing import Any, overload
+
+import numpy as np
+
+from fasttree.export.conditions import Condition
+from fasttree.export.literals import aligned, rounded
+from fasttree.export.outcomes import confidence_text
+from fasttree.export.outline import Outline
+from fasttree.export.wording import Wording
+
+DISPLAYED_RULES = 100  # at a prompt or in a notebook; `print` shows all
+
+FIGURES: dict[str, Callable[[Any], str]] = {
+    "support": lambda support: rounded(support, 3, ","),
+    "weight": lambda weight: rounded(weight, 3, ","),
+    "confidence": confidence_text,
+    "lift": lambda lift: rounded(lift, 3),
+    "deviation": lambda deviation: rounded(deviation, 3),
+}
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Rule:
+    """One rule. A figure that does not apply to the model is None.
+
+    Attributes
+    ----------
+    conditions : tuple of str
+        One for each column, with every category listed.
+    prediction
+        A class or a mean; with several outputs, a tuple of them.
+    support : float
+        The training rows that the rule covers.
+    weight : float or None
+        Their weight, where rows were weighted.
+    confidence : float or None
+        The predicted class's share of that weight.
+    lift : float or None
+        The confidence over that class's share of all the training weight.
+    deviation : float or None
+        The standard deviation of a numeric target.
+    node : int or None
+        The rule's node, as `apply` numbers it.
+    """
+
+    terms: tuple[Condition, ...]
+    wording: Wording
+    prediction: Any
+    support: float
+    weight: float | None = None
+    confidence: Any = None
+    lift: float | None = None
+    deviation: float | None = None
+    node: int | None = None
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        return tuple(map(self.wording.condition, self.terms))
+
+    def premise(self, wording: Wording | None = None) -> str:
+        """The conditions joined by `and`."""
+        wording = wording or self.wording
+        say = wording.term if len(self.terms) > 1 else wording.condition
+        return " and ".join(map(say, self.terms)) or "always"
+
+    def __repr__(self) -> str:
+        return f"<Rule: {self.premise()} -> {self.prediction!r}>"
+
+
+@dataclass(frozen=True, repr=False)
+class Rules(Sequence[Rule]):
+    """A sequence of `Rule` that prints as a table."""
+
+    rules: list[Rule]
+    wording: Wording  # for the table, which shortens lists of categories
+    prediction_text: Callable[[Any], str]
+    notes: Sequence[str] = ()
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """A dict for each rule, as `pandas.DataFrame` and `polars.DataFrame` take them."""
+        fields = ["prediction", *self._given(*FIGURES, "node")]
+        return [
+            {"conditions": rule.premise()} | {field: getattr(rule, field) for field in fields}
+            for rule in self.rules
+        ]
+
+    def __len__(self) -> int:
+        return len(self.rules)
+
+    @overload
+    def __getitem__(self, index: int) -> Rule: ...
+    @overload
+    def __getitem__(self, index: slice) -> Rules: ...
+    def __getitem__(self, index: int | slice) -> Rule | Rules:
+        if isinstance(index, slice):
+            return replace(self, rules=self.rules[index])
+        return self.rules[index]
+
+    def __str__(self) -> str:
+        *narrow, premises = self._columns()
+        columns = [aligned(cells, left=cells[0] == "prediction") for cells in narrow]
+        return "\n".join([*map("  ".join, zip(*columns, premises, strict=True)), *self.notes])
+
+    def __repr__(self) -> str:
+        return str(self._first())
+
+    def _repr_html_(self) -> str:
+        first = self._first()
+        head, *body = zip(*first._columns(), strict=True)
+        rows = _html_row("th", head) + "".join(_html_row("td", row) for row in body)
+        notes = "".join(f"<p>{escape(note)}</p>" for note in first.notes)
+        return f'<div class="tex2jax_ignore mathjax_ignore"><table>{rows}</table>{notes}</div>'
+
+    def _first(self) -> Rules:
+        if len(self) <= DISPLAYED_RULES:
+            return self
+        note = f"The first {DISPLAYED_RULES} of {len(self):,} rules; print() shows them all."
+        return replace(self[:DISPLAYED_RULES], notes=[note, *self.notes])
+
+    def _given(self, *fields: str) -> list[str]:
+        return [field for field in fields if self.rules and getattr(self[0], field) is not None]
+
+    def _columns(self) -> list[list[str]]:
+        """The table's cells, each column under its heading. The long one comes last."""
+        texts = {"prediction": self.prediction_text} | FIGURES
+        columns = [
+            [field, *(texts[field](getattr(rule, field)) for rule in self.rules)]
+            for field in ("prediction", *self._given(*FIGURES))
+        ]
+        return [*columns, ["conditions", *(rule.premise(self.wording) for rule in self.rules)]]
+
+
+def to_rules(outline: Outline) -> Rules:
+    """A rule for each end of the outline, so that exactly one applies to a complete row."""
+    tree, outcomes = outline.tree, outline.outcomes
+    whole = Wording(tree.schema, outline.wording.exact, whole_lists=True)
+    priors = None
+    if len(tree.class_sizes) == 1:
+        priors = tree.class_shares(np.array([0]))[0][tree.nodes["label"]].tolist()
+    rules = []
+    for branch in outline:
+        if outline.is_open(branch):
+            continue
+        outcome = outline.outcome(branch)
+        rule = Rule(
+            tuple(branch.path.values()),
+            whole,
+            outcome.prediction,
+            support=outcome.rows,
+            weight=outcome.weight if outcomes.is_weighted else None,
+            confidence=outcome.confidence,
+            lift=outcome.confidence / priors[branch.node] if priors else None,
+            deviation=outcome.deviation,
+            node=branch.node,
+        )
+        rules.append(rule)
+    return Rules(rules, outline.wording, outcomes.prediction_text, outline.notes())
+
+
+def _html_row(tag: str, cells: Sequence[str]) -> str:
+    inner = "".join(f'<{tag} style="text-align:left">{escape(cell)}</{tag}>' for cell in cells)
+    return f"<tr>{inner}</tr>"

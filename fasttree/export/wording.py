@@ -1,0 +1,117 @@
+"""Conditions in words. A row without the value meets a condition only where the words say so."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import cache
+
+from fasttree.export.conditions import (
+    CategoryTest,
+    Condition,
+    Interval,
+    Missing,
+    Split,
+    Subset,
+    Test,
+    categories_of,
+)
+from fasttree.export.literals import category_text, cut_text, exact_cut_text, printable
+from fasttree.inputs.schema import Schema
+
+SHOWN_CATEGORIES = 6
+
+
+class Wording:
+    """Words for the conditions on one schema.
+
+    Unless `exact`, cuts are rounded, long lists are shortened (but for `whole_lists`), and missing
+    values are named only in the columns that had some in training.
+    """
+
+    def __init__(self, schema: Schema, exact: bool = False, whole_lists: bool = False) -> None:
+        self.schema, self.exact, self.whole_lists = schema, exact, whole_lists or exact
+        self._cut_text = cache(exact_cut_text if exact else cut_text)
+        self._texts: dict[Condition, str] = {}
+
+    def __reduce__(self) -> tuple[type[Wording], tuple[Schema, bool, bool]]:
+        return Wording, (self.schema, self.exact, self.whole_lists)
+
+    def name(self, feature: int) -> str:
+        return printable(self.schema.name(feature))
+
+    def names_missing(self, feature: int) -> bool:
+        return self.exact or self.schema.types[feature].has_missing
+
+    def condition(self, condition: Condition) -> str:
+        """Such as `30 < age <= 45` or `wood in {ash, elm} or missing`."""
+        if condition not in self._texts:
+            self._texts[condition] = self._condition(condition)
+        return self._texts[condition]
+
+    def term(self, condition: Condition) -> str:
+        """A condition as one of several that are joined by `and`."""
+        text = self.condition(condition)
+        return f"({text})" if text.endswith(" or missing") else text
+
+    def surrogates(self, split: Split) -> str:
+        """How a split places a row without its column; empty if there is nothing to say."""
+        feature = split.tests[0].feature
+        if len(split.tests) == 1 or not self.names_missing(feature):
+            return ""
+        tests = ", failing that if ".join(self._first_branch(test) for test in split.tests[1:])
+        last = "first" if split.missing == 0 else "second"
+        return f"without {self.name(feature)}: first branch if {tests}; with no answer, the {last}"
+
+    def _first_branch(self, test: Test) -> str:
+        if isinstance(test, CategoryTest):
+            return self.condition(Subset(test.feature, frozenset(test.codes[0])))
+        bounds = (test.cut, None) if test.flipped else (None, test.cut)
+        return self.condition(Interval(test.feature, *bounds))
+
+    def _condition(self, condition: Condition) -> str:
+        name, takes_missing = self.name(condition.feature), condition.missing is Missing.YES
+        if not has_values(self.schema, condition):
+            return f"{name} is missing"
+        if isinstance(condition, Interval):
+            text = self._interval(name, condition)
+        else:
+            text = self._subset(name, condition)
+        if not text:
+            return f"{name} is anything" if takes_missing else f"{name} is not missing"
+        says_missing = takes_missing and self.names_missing(condition.feature)
+        return f"{text} or missing" if says_missing else text
+
+    def _interval(self, name: str, interval: Interval) -> str:
+        above, at_most = interval.above, interval.at_most
+        if self.schema.types[interval.feature].kind == "bool" and (above or at_most):
+            return f"{name} = {above is not None}"
+        if at_most is None:
+            return f"{name} > {self._cut_text(above)}" if above else ""
+        text = f"{name} <= {self._cut_text(at_most)}"
+        return f"{self._cut_text(above)} < {text}" if above else text
+
+    def _subset(self, name: str, subset: Subset) -> str:
+        codes, negated = subset.codes, subset.negated
+        if not codes:
+            return ""
+        n_categories = self.schema.types[subset.feature].n_categories
+        if negated and n_categories - len(codes) <= max(len(codes), 3):
+            codes, negated = frozenset(range(n_categories)) - codes, False
+        listed = self._list(subset.feature, codes)
+        if len(codes) == 1:
+            return f"{name} {'!=' if negated else '='} {listed}"
+        return f"{name} {'not in' if negated else 'in'} {{{listed}}}"
+
+    def _list(self, feature: int, codes: Collection[int]) -> str:
+        is_whole = self.whole_lists or len(codes) <= SHOWN_CATEGORIES
+        shown = sorted(codes)[: None if is_whole else SHOWN_CATEGORIES - 2]
+        text = ", ".join(map(category_text, categories_of(self.schema.types[feature], shown)))
+        return text if is_whole else f"{text}, ... {len(codes) - len(shown):,} more"
+
+
+def has_values(schema: Schema, condition: Condition) -> bool:
+    """Whether anything but a missing value meets the condition."""
+    if isinstance(condition, Interval):
+        return condition.known
+    n_categories = schema.types[condition.feature].n_categories
+    return len(condition.codes) != (n_categories if condition.negated else 0)

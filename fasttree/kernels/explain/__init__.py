@@ -1,0 +1,1 @@
+"""Following one row through a tree, step by step."""

@@ -1,0 +1,48 @@
+"""Every node that a row reaches, and why."""
+
+import numpy as np
+
+from fasttree.kernels.jit import kernel
+from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Array, record
+from fasttree.kernels.routing import branch_of
+
+VISIT = record(
+    part=np.float64,  # how much of the row gets here
+    node=np.int32,
+    source=np.int32,  # the visit to the node's parent
+    branch=np.int32,  # where the row goes on: a branch, STOP or SPREAD
+    test=np.int32,  # which of the node's tests decided that; UNDECIDED if none could
+)
+
+
+@kernel
+def follow(
+    nodes: Array, tests: Array, levels: Array, values: Array, scratch: Array, visits: Array
+) -> int:
+    """Write the visits of row 0, parents first, and return how many. `scratch` holds a node."""
+    first = visits[0]
+    first.part, first.node, first.source = 1.0, 0, -1
+    n_done, n_visits = 0, 1
+    while n_done < n_visits:
+        visit = visits[n_done]
+        node = nodes[visit.node]
+        visit.branch, visit.test = node.missing, UNDECIDED
+        # A copy of the node that has one test and no fallback tells whether that test decides.
+        scratch[0] = node
+        probe = scratch[0]
+        probe.n_tests, probe.missing = 1, UNDECIDED
+        for test in range(node.n_tests):
+            probe.first_test = node.first_test + test
+            answer = branch_of(probe, tests, levels, values, 0)
+            if answer != UNDECIDED:
+                visit.branch, visit.test = answer, test
+                break
+        for branch in range(0 if visit.branch == STOP else node.n_children):
+            if visit.branch in (branch, SPREAD):
+                child = visits[n_visits]
+                child.part, child.node, child.source = visit.part, node.first_child + branch, n_done
+                if visit.branch == SPREAD:
+                    child.part *= nodes[child.node].weight / node.weight
+                n_visits += 1
+        n_done += 1
+    return n_visits
