@@ -11,7 +11,7 @@ import numpy as np
 from fasttree.export.conditions import python_values
 from fasttree.export.literals import counted, percent, printable, rounded
 from fasttree.kernels.records import SPREAD, Array
-from fasttree.tree.router import likeliest
+from fasttree.tree.ensemble import likeliest
 from fasttree.tree.tree import Tree
 
 CELLS_AT_ONCE = 1 << 20  # of a nodes x classes array
@@ -57,15 +57,17 @@ class Outcomes:
         if len(sizes) == 1:
             records = self.tree.nodes[nodes]
             return [records["label"]], [1 - records["errors"] / records["weight"]]
-        labels = np.empty((len(sizes), len(nodes)), np.intp)
+        labels = np.empty((len(nodes), len(sizes)), np.intp)
         shares = np.empty(labels.shape)
         step = max(1, CELLS_AT_ONCE // sum(sizes))
         for start in range(0, len(nodes), step):
             block = slice(start, start + step)
-            outputs = np.split(self.tree.class_shares(nodes[block]), np.cumsum(sizes[:-1]), axis=1)
-            for output, part in enumerate(outputs):
-                labels[output, block], shares[output, block] = likeliest(part), part.max(axis=1)
-        return list(labels), list(shares)
+            every = self.tree.class_shares(nodes[block])
+            labels[block] = likeliest(every, sizes)
+            shares[block] = np.take_along_axis(
+                every, labels[block] + np.cumsum([0, *sizes[:-1]]), 1
+            )
+        return list(labels.T), list(shares.T)
 
     def prediction_text(self, prediction: Any) -> str:
         values = prediction if self.tree.n_outputs > 1 else (prediction,)

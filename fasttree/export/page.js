@@ -50,7 +50,12 @@ function termsOf(branch) {
   const terms = new Map(path.reverse().map((step) => [data.feature[step], data.term[step]]));
   return branch ? [...terms.values()] : [data.term[0]];
 }
-const premise = (branch) => termsOf(branch).map((term) => texts[term]).join(" and ");
+
+function premise(branch) {
+  const terms = termsOf(branch).map((term) => texts[term]);
+  const bracketed = (term) => (term.endsWith(" or missing") ? `(${term})` : term);
+  return terms.length > 1 ? terms.map(bracketed).join(" and ") : terms[0];
+}
 
 // The folding tree. Only the lines in view exist as elements.
 

@@ -84,13 +84,14 @@ def _data(outline: Outline) -> dict[str, Any]:
     columns: dict[str, list[Any]] = defaultdict(list)
     for branch in outline:
         outcome, condition = outline.outcome(branch), branch.condition
+        term = wording.condition(branch.path[condition.feature]) if condition else "always"
         bar = [] if branch.is_empty else palette.bars[branch.node]
         fields = {
             "parent": branch.parent,
             "condition": texts[outline.condition_text(branch)],
             # A rule takes, for each feature, the `term` of the deepest branch that tests it.
             "feature": condition.feature if condition else -1,
-            "term": texts[wording.term(branch.path[condition.feature]) if condition else "always"],
+            "term": texts[term],
             "prediction": texts[outline.prediction_text(branch)],
             "evidence": texts[outline.evidence_text(branch)],
             "surrogates": texts[outline.surrogate_text(branch)],
