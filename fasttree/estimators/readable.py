@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fasttree.estimators.base import Estimator
 from fasttree.inputs.reading import read_like
 from fasttree.inputs.table import Table
-from fasttree.kernels.records import Array
 from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
 
@@ -21,11 +21,11 @@ if TYPE_CHECKING:  # a program that only predicts does not wait for the formats 
     from fasttree.export.rules import Rules
 
 
-class Readable:
+class Readable(Estimator):
+    """Text, rules, pictures and explanations of an estimator with one tree."""
+
     tree_: Tree
     _router: Router
-    _classes: tuple[Array, ...]
-    _check_fitted: Callable[[], None]
 
     def to_text(
         self, max_depth: int | None = None, *, max_leaves: int | None = None, exact: bool = False
@@ -120,7 +120,7 @@ class Readable:
     def _repr_html_(self) -> str | None:
         from fasttree.export.svg import overview
 
-        if "tree_" not in vars(self):
+        if not self.__sklearn_is_fitted__():
             return None
         return (
             '<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto">'

@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from fasttree.estimators.base import Classifier, Estimator, Regressor
+from fasttree.estimators.base import Classifier, Regressor
 from fasttree.estimators.parameters import count_rows
+from fasttree.estimators.readable import Readable
 from fasttree.growth.grower import Grower
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
@@ -21,7 +22,7 @@ from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
 
 
-class SingleTree(Estimator):
+class SingleTree(Readable):
     """An algorithm is a subclass that lists its parameters and turns them into `Settings`."""
 
     max_depth: int | None

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from fasttree.estimators.readable import Readable
+from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.inputs.schema import ColumnType, Schema
 from fasttree.kernels.records import COUNT, LEVEL, NODE, STOP, TEST, UNDECIDED
-from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
 
 
@@ -76,7 +75,6 @@ def _test(schema, levels, feature, lower=None, upper=None, flipped=False, codes=
 
 def fitted(tree, *classes):
     """A model that holds the tree."""
-    model = Readable()
-    model.tree_, model._router, model._check_fitted = tree, Router(tree), lambda: None
-    model._classes = tuple(map(np.array, classes)) or tuple(map(np.arange, tree.class_sizes))
+    model = DecisionTreeClassifier() if tree.class_sizes else DecisionTreeRegressor()
+    model._set_tree(tree, tuple(map(np.array, classes)) or tuple(map(np.arange, tree.class_sizes)))
     return model
