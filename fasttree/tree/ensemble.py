@@ -9,7 +9,7 @@ import numpy as np
 
 from fasttree.inputs.table import Table
 from fasttree.kernels.predict.vote import choose_labels
-from fasttree.kernels.records import Array
+from fasttree.kernels.records import STOP, Array
 from fasttree.kernels.tree.arrange import TIED_CLASSES
 from fasttree.tree.layout import Layout, join_layouts, lay_out
 from fasttree.tree.ranges import join_records
@@ -59,18 +59,30 @@ class Ensemble:
             scale = Scale(first.schema, join_records([tree.tests for tree in trees]))
             members = [Member.of(tree, vote(tree), scale) for tree in trees]
         layouts, ballots, _ = zip(*members, strict=True)
-        return cls(Walker(join_layouts(layouts), scale), join_ballots(ballots), first.class_sizes)
+        layout = join_layouts(layouts)
+        return cls(Walker(layout, scale), _folded(join_ballots(ballots), layout), first.class_sizes)
 
-    def average(self, table: Table, n_jobs: int | None = None) -> Array:
-        """The mean vote for each row: (rows, classes of all outputs), or (rows, outputs)."""
+    @property
+    def n_trees(self) -> int:
+        return len(self.walker.layout.roots)
+
+    def average(self, table: Table, n_jobs: int | None = None, bags: Array | None = None) -> Array:
+        """The mean vote for each row: (rows, classes of all outputs), or (rows, outputs).
+
+        `bags` holds a packed bit for each tree and row: if set, that tree does not vote on that
+        row. A row with no vote gets NaN.
+        """
         out = np.zeros((table.n_rows, self.ballot.width))
-        n_trees = len(self.walker.layout.roots)
 
         def work(values: Array, rows: slice) -> None:
             totals = out[rows]
-            self.walker.add_votes(values, self.ballot, totals)
-            if n_trees > 1:
-                totals /= n_trees
+            abstains = None if bags is None else _unpacked(bags, rows)
+            self.walker.add_votes(values, self.ballot, totals, abstains)
+            if abstains is not None:
+                n_votes = self.n_trees - abstains.sum(axis=0)
+                totals /= np.where(n_votes, n_votes, np.nan)[:, np.newaxis]
+            elif self.n_trees > 1:
+                totals /= self.n_trees
 
         self.walker.share_out(table, work, n_jobs)
         return out
@@ -86,6 +98,20 @@ class Ensemble:
 
         self.walker.share_out(table, work, n_jobs, self.ballot.width)
         return out if len(self.class_sizes) > 1 else out[:, 0]
+
+
+def _folded(ballot: Ballot, layout: Layout) -> Ballot:
+    """Move the choices into the steps, if no row can end in a step that has a threshold."""
+    if layout.junctions is not None and (layout.junctions.nodes["missing"] == STOP).any():
+        return ballot
+    bits = layout.steps["bits"]
+    bits |= ballot.choices * (layout.steps["offset"] == 0)
+    return ballot._replace(choices=np.zeros(0, np.int32))
+
+
+def _unpacked(bags: Array, rows: slice) -> Array:
+    bits = np.unpackbits(bags[:, rows.start // 8 : rows.stop // 8 + 1], axis=1).view(np.bool_)
+    return bits[:, rows.start % 8 :][:, : rows.stop - rows.start]
 
 
 def likeliest(totals: Array, class_sizes: tuple[int, ...]) -> Array:

@@ -1,4 +1,4 @@
-"""Lay trees out as the steps that `kernels.predict.walk` follows."""
+"""Lay trees out as the steps of `kernels.predict.steps`."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.predict.walk import NARROW_STEP, WIDE_STEP, Junctions
-from fasttree.kernels.records import SPREAD, Array
+from fasttree.kernels.predict.steps import N_SET_CODES, NARROW_STEP, WIDE_STEP, Junctions
+from fasttree.kernels.records import SPREAD, UNDECIDED, Array
 from fasttree.tree.ranges import join_records, positions_in, starts_of
 from fasttree.tree.scale import Scale
 from fasttree.tree.tree import Tree
@@ -18,41 +18,76 @@ class Layout(NamedTuple):
     """One or more trees, with only what it takes to find where a row ends."""
 
     steps: Array
+    sets: bool | None  # True if some step tests a set of categories
     junctions: Junctions | None
     roots: Array  # each tree's first step
-    features: Array  # those that some test reads
+    features: Array  # those that some test reads, rising
     most_steps: int  # that one row can take in all the trees
+
+    def compacted(self) -> Layout:
+        """The same for a table that has only the columns in `features`."""
+
+        def renumbered(records: Array) -> Array:
+            records = join_records([records])
+            records["feature"] = place[records["feature"]]
+            return records
+
+        place = np.zeros(1 + self.features.max(initial=0), np.int32)
+        place[self.features] = features = np.arange(len(self.features))
+        junctions = self.junctions
+        if junctions is not None:
+            junctions = junctions._replace(tests=renumbered(junctions.tests))
+        return self._replace(steps=renumbered(self.steps), junctions=junctions, features=features)
 
 
 def lay_out(tree: Tree, scale: Scale) -> tuple[Layout, Array]:
     """A tree's layout, and the node that each of its steps stands for."""
-    nodes, tests = tree.nodes, scale.exact(tree.tests)
-    splits = nodes.take(inner := np.flatnonzero(nodes["n_children"]))
+    inner = np.flatnonzero(tree.nodes["n_children"])
+    splits, tests = tree.nodes.take(inner), scale.exact(tree.tests)
     first_tests = tests.take(splits["first_test"])
+    is_plain = (splits["n_tests"] == 1) & (splits["missing"] >> 1 == 0)
     is_cut = (first_tests["n_levels"] == 0) & (first_tests["flipped"] == 0)
-    is_junction = ~is_cut | (splits["n_tests"] > 1) | (splits["missing"] >> 1 != 0)
+    is_set, members = _sets(splits, first_tests, tree.levels, is_plain)
+    is_junction = ~(is_plain & (is_cut | is_set))
     is_swapped = ~is_junction & (splits["missing"] == 0)
 
-    # Level by level, children are never far from their parent, so offsets stay small.
-    depth = tree.max_depth
-    node_at = np.argsort(nodes["depth"].astype(np.min_scalar_type(depth)), kind="stable")
-    step_of = np.empty_like(node_at)
-    step_of[node_at] = np.arange(len(nodes))
-    first_step = step_of[splits["first_child"]]
-    swapped = splits["first_child"].compress(is_swapped)
-    step_of[swapped] += 1
-    step_of[swapped + 1] -= 1
-    node_at[step_of] = np.arange(len(nodes))
+    step_of = _step_of(tree, splits["first_child"].compress(is_swapped))
+    at, node_at = step_of[inner], np.empty_like(step_of)
+    node_at[step_of] = np.arange(tree.node_count)
+    splits["first_child"] = step_of[splits["first_child"]] - is_swapped - at
+    offsets = (splits["first_child"] + 1) * (is_cut | is_set)
+    steps = _steps(tree.node_count, at, first_tests, offsets, is_swapped)
+    steps["bits"][at[is_set]], steps["sign"][at[is_set]] = members, 0
 
-    at = step_of[inner]
-    splits["first_child"] = first_step - at
-    steps = _steps(len(nodes), at, first_tests, (first_step + 1 - at) * is_cut, is_swapped)
     junctions = None
     if is_junction.any():
         junctions = _junctions(tree, tests, splits.compress(is_junction), at[is_junction], node_at)
-    most_steps = len(nodes) if junctions and len(junctions.parts) else depth + 1
-    features = np.unique(tests["feature"])
-    return Layout(steps, junctions, np.zeros(1, np.intp), features, most_steps), node_at
+    most_steps = tree.node_count if junctions and len(junctions.parts) else tree.max_depth + 1
+    sets, features = bool(len(members)) or None, np.unique(tests["feature"])
+    return Layout(steps, sets, junctions, np.zeros(1, np.intp), features, most_steps), node_at
+
+
+def _sets(splits: Array, tests: Array, levels: Array, is_plain: Array) -> tuple[Array, Array]:
+    """Which splits a step can hold as a set, and for those the codes that part from missing."""
+    is_set = is_plain & (tests["n_levels"] > 0) & (splits["n_children"] == 2)
+    is_set &= splits["absent"] == UNDECIDED
+    sizes = tests["n_levels"][is_set]
+    own, starts = levels.take(positions_in(tests["first_level"][is_set], sizes)), starts_of(sizes)
+    is_member = own["branch"] != np.repeat(splits["missing"][is_set], sizes)
+    bits = is_member.astype(np.int64) << np.minimum(own["code"], N_SET_CODES)
+    members = np.bitwise_or.reduceat(bits, starts)
+    is_set[is_set] = fits = members >= 0
+    return is_set, members[fits]
+
+
+def _step_of(tree: Tree, swapped: Array) -> Array:
+    """Each node's step: level by level, which keeps offsets small. Pairs at `swapped` change."""
+    depth = tree.nodes["depth"].astype(np.min_scalar_type(tree.max_depth))
+    step_of = np.empty(tree.node_count, np.intp)
+    step_of[np.argsort(depth, kind="stable")] = np.arange(tree.node_count)
+    step_of[swapped] += 1
+    step_of[swapped + 1] -= 1
+    return step_of
 
 
 def _steps(n_steps: int, at: Array, tests: Array, offsets: Array, is_swapped: Array) -> Array:
@@ -74,13 +109,15 @@ def _junctions(tree: Tree, tests: Array, nodes: Array, at: Array, node_at: Array
     at_step = np.full(tree.node_count, -1, np.int32)
     at_step[at] = np.arange(len(at))
     tests = tests.take(positions_in(nodes["first_test"], nodes["n_tests"]))
+    levels = tree.levels.take(positions_in(tests["first_level"], tests["n_levels"]))
     nodes["first_test"] = starts_of(nodes["n_tests"])
+    tests["first_level"] = starts_of(tests["n_levels"])
     parts = np.zeros(0)
     if (nodes["missing"] == SPREAD).any():
         weight, parent = tree.nodes["weight"], tree.nodes["parent"] + 1
         total = np.bincount(parent, weight)[parent]
         parts = np.divide(weight, total, out=np.zeros(len(total)), where=total > 0)[node_at]
-    return Junctions(at_step, nodes, tests, tree.levels, parts)
+    return Junctions(at_step, nodes, tests, levels, parts)
 
 
 def join_layouts(layouts: Sequence[Layout]) -> Layout:
@@ -90,6 +127,7 @@ def join_layouts(layouts: Sequence[Layout]) -> Layout:
     step = NARROW_STEP if is_narrow else WIDE_STEP
     return Layout(
         join_records([layout.steps.astype(step, copy=False) for layout in layouts]),
+        any(layout.sets for layout in layouts) or None,
         _join_junctions(layouts, sizes),
         starts_of(sizes),
         np.unique(np.concatenate([layout.features for layout in layouts])),

@@ -47,6 +47,7 @@ class Scale:
 
     def __init__(self, schema: Schema, tests: Array) -> None:
         large = np.unique(tests["feature"][_is_rounded(tests)]).tolist()
+        self.n_features = len(schema.types)
         self.has_large_cuts = bool(large)
         self.ranked: dict[int, Cuts] = {}
         for feature in large:

@@ -4,12 +4,13 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from fasttree.inputs.schema import ColumnType
-from fasttree.inputs.table import Column, Table
+from fasttree.inputs.table import Column, SparseColumns, Table
 from fasttree.kernels.records import SPREAD, STOP
 from fasttree.threads import Threads
-from fasttree.tree import walker
+from fasttree.tree import chunks, walker
 from fasttree.tree.ensemble import Ensemble
 from fasttree.tree.router import Router
 from fasttree.tree.votes import class_ballot
@@ -79,7 +80,7 @@ def test_large_integers_are_not_rounded_to_a_float_cut(dtype):
 
 
 def test_many_integers_are_read_in_place(monkeypatch):
-    monkeypatch.setattr(walker, "_CELLS_WORTH_COMPILING", 1)
+    monkeypatch.setattr(chunks, "_CELLS_WORTH_COMPILING", 1)
     tree = random_tree(0, "binary", NUMBERS[1:])
     assert_ends_agree(tree, table_of(tree, np.arange(-100, 100, dtype=np.int8).reshape(-1, 2)))
 
@@ -111,6 +112,31 @@ def test_a_large_table_is_not_copied(dtype):
     tracemalloc.stop()
     assert labels.all()
     assert peak < labels.nbytes + table.cells.nbytes / 2
+
+
+@pytest.mark.usefixtures("small_chunks")
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_matrix])
+@pytest.mark.parametrize(("names", "depth"), [(NUMBERS, 5), (NUMBERS, 1), (("id", "hash"), 3)])
+def test_sparse_rows(form, names, depth):
+    tree = random_tree(2, "binary", names, depth)
+    cells = np.random.default_rng(0).choice([0, 0, 0, -5, 0.2, 50, np.nan], (500, len(names)))
+    assert_ends_agree(tree, Table(tree.schema, 500, SparseColumns(form(cells), {})), n_jobs=2)
+
+
+@pytest.mark.parametrize("last", [62, 63, 64, 199])
+@pytest.mark.parametrize("missing", [0, 1])
+def test_codes_around_the_width_of_a_set(last, missing):
+    root = split([groups(0, [0, last], [1, 61])], [1, 0], [0, 1], missing=missing)
+    tree = build({"x": categories(*range(200))}, root, (2,))
+    assert_ends_agree(tree, Table(tree.schema, 201, [Column(np.arange(-1, 200), -1)]))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_tree_that_uses_few_columns(kind):
+    for seed in range(4):
+        tree = random_tree(seed, kind, depth=2 - (kind == "surrogate"))
+        table = oracle.awkward_table(tree.schema, seed, 50)
+        np.testing.assert_allclose(Router(tree).shares(table), oracle.vectors(tree, table))
 
 
 def test_a_tie_of_spread_shares_goes_to_the_first_class():
@@ -154,6 +180,11 @@ def test_an_ensemble_averages_its_trees(kinds, names):
     expected = np.mean([oracle.vectors(tree, table) for tree in trees], axis=0)
     np.testing.assert_allclose(ensemble.average(table, 1), expected, rtol=1e-13)
     np.testing.assert_array_equal(ensemble.average(table, 1), ensemble.average(table, 4))
+    is_in_bag = np.random.default_rng(0).random((len(trees), table.n_rows)) < 0.6
+    votes = np.ma.array([oracle.vectors(tree, table) for tree in trees])
+    votes[is_in_bag] = np.ma.masked
+    out_of_bag = ensemble.average(table, 2, np.packbits(is_in_bag, axis=1))
+    np.testing.assert_allclose(out_of_bag, votes.mean(axis=0).filled(np.nan), rtol=1e-13)
     if trees[0].class_sizes:
         np.testing.assert_array_equal(ensemble.labels(table, 2), expected.round(12).argmax(axis=1))
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from llvmlite import ir  # type: ignore[import-untyped]
+from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, type_callable
 
@@ -31,4 +31,4 @@ def _generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
 
 
 type_callable(prefetch)(_type)
-lower_builtin(prefetch, types.Array, types.intp)(_generate)  # type: ignore[no-untyped-call]
+lower_builtin(prefetch, types.Array, types.intp)(_generate)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.kernels.jit import inline, kernel
-from fasttree.kernels.predict.walk import Junctions, advance, waits
+from fasttree.kernels.predict.steps import Junctions, advance, outcome_at, waits
 from fasttree.kernels.records import SPREAD, STOP, Array
 from fasttree.kernels.routing import branch_of
 
@@ -32,8 +32,8 @@ def _add(votes: Votes, vote: int, part: float, totals: Array, row: int) -> None:
 
 
 @kernel
-def add_votes(votes: Votes, chosen: Array, totals: Array) -> None:
-    """Add to each row the votes that `walk` chose for it, tree by tree, except where spread."""
+def add_votes(chosen: Array, votes: Votes, totals: Array) -> None:
+    """Add to each row the votes that `walk` chose for it, tree by tree, except those below 0."""
     n_rows = len(totals)
     for start in range(0, len(chosen), n_rows):
         for row in range(n_rows):
@@ -44,12 +44,12 @@ def add_votes(votes: Votes, chosen: Array, totals: Array) -> None:
 
 @kernel
 def add_spread_votes(
+    values: Array,
     steps: Array,
     junctions: Junctions,
     root: int,
     outcomes: Array,
     votes: Votes,
-    values: Array,
     rows: Array,
     stack: Array,
     parts: Array,
@@ -62,15 +62,15 @@ def add_spread_votes(
             height -= 1
             at, part = stack[height], parts[height]
             while steps[at].offset and not waits(steps, junctions, values, row, at):
-                at = advance(steps, None, values, row, at)
+                at = advance(steps, True, None, values, row, at)
             if junctions.at_step[at] < 0:
-                _add(votes, outcomes[at], part, totals, row)
+                _add(votes, outcome_at(steps, outcomes, at), part, totals, row)
                 continue
             node = junctions.nodes[junctions.at_step[at]]
             first = at + node.first_child
             branch = branch_of(node, junctions.tests, junctions.levels, values, row)
             if branch == STOP:
-                _add(votes, outcomes[at], part, totals, row)
+                _add(votes, outcome_at(steps, outcomes, at), part, totals, row)
             elif branch == SPREAD:
                 for child in range(first, first + node.n_children):
                     stack[height], parts[height] = child, part * junctions.parts[child]

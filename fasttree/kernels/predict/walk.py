@@ -1,55 +1,25 @@
-"""Send rows down trees, a block of rows in step, so that no row waits for a branch or a load.
-
-A tree is a run of steps, one for each node. From step `at`, a row goes to
-
-    at + offset - (value * sign <= threshold)
-
-`offset` leads to the second of two neighbours, where NaN goes too. To send it left, the children
-change places and the sign is -1. A leaf has offset 0 and threshold NaN, so a row stays there.
-
-What that cannot express (categories, surrogates, STOP and SPREAD) makes a node a junction. A row
-waits there until the general rules of `routing` move it on: always if the offset is 0, otherwise
-only if its value is missing.
-"""
-
-from typing import NamedTuple
+"""Send rows down trees, a block of them in step, so that no row waits for another's loads."""
 
 import numpy as np
 
 from fasttree.kernels.jit import inline, kernel
 from fasttree.kernels.predict.prefetch import prefetch
+from fasttree.kernels.predict.steps import Junctions, advance, outcome_at, waits
 from fasttree.kernels.records import SPREAD, STOP, Array, Record
 from fasttree.kernels.routing import branch_of
 
 BLOCK = 128  # rows that walk together
 STRIDE = 4  # steps between looks at which rows have arrived
 
-# The smallest that holds a model's offsets and features is used: a forest outgrows every cache.
-NARROW_STEP, WIDE_STEP = (
-    np.dtype(
-        (np.record, [("threshold", "f8"), ("offset", kind), ("feature", kind), ("sign", "i1")])
-    )
-    for kind in ("u2", "u4")
-)
-
-
-class Junctions(NamedTuple):
-    """The records of the nodes that need the general rules."""
-
-    at_step: Array  # for each step, its index in `nodes`, or -1
-    nodes: Array  # `first_child` counts on from the node's own step
-    tests: Array
-    levels: Array
-    parts: Array  # each step's share of its parent's weight; empty if no row can be spread
-
 
 @kernel
 def walk(
+    values: Array,
     steps: Array,
+    sets: bool | None,
     junctions: Junctions | None,
     roots: Array,
     outcomes: Array,
-    values: Array,
     ahead: Array,
     lanes: Array,
     out: Array,
@@ -72,10 +42,10 @@ def walk(
                 for _ in range(STRIDE):
                     n_fetched = _fetch_some(block, ahead, n_fetched)
                     for lane in range(n_walking):
-                        at[lane] = advance(steps, junctions, block, rows[lane], at[lane])
+                        at[lane] = advance(steps, sets, junctions, block, rows[lane], at[lane])
                 n_walking = _regroup(steps, junctions, block, lanes, n_walking, ends)
             for row in range(len(block)):
-                ends[row] = outcomes[np.uint64(ends[row])]
+                ends[row] = outcome_at(steps, outcomes, ends[row])
                 if junctions is not None:
                     ends[row] ^= -np.int64(is_spread[row])
                     n_spread += int(is_spread[row] != 0)
@@ -89,24 +59,6 @@ def _fetch_some(block: Array, ahead: Array, n_fetched: int) -> int:
     for index in range(n_fetched, end):
         prefetch(block, ahead[np.uint64(index)])
     return end
-
-
-@inline
-def advance(steps: Array, junctions: Junctions | None, values: Array, row: int, at: int) -> int:
-    """The step after `at`, which is `at` again in a leaf or where the row waits."""
-    step = steps[at]
-    value = np.float64(values[row, step.feature])
-    move = np.int64(step.offset) - np.int64(value * step.sign <= step.threshold)
-    if junctions is not None:
-        move *= (value == value) | (junctions.at_step[at] < 0)
-    return int(np.int64(at) + move)
-
-
-@inline
-def waits(steps: Array, junctions: Junctions, values: Array, row: int, at: int) -> bool:
-    """Whether a row needs the general rules to leave step `at`."""
-    value = values[row, steps[at].feature]
-    return bool((junctions.at_step[at] >= 0) & ((steps[at].offset == 0) | (value != value)))
 
 
 @inline
