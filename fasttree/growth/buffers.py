@@ -82,6 +82,7 @@ def new_scratch(rules: Rules, n_positions: int, n_slots: int, n_block_stats: int
     whole, missing, before, passed = np.empty((4, n_stats + LANES))
     seen, group_of = np.zeros((2, MAX_BINS), np.uint8)
     entries, branch_of, ordered, sides, cursors = np.empty((5, n_groups), np.int64)
+    spare = np.empty(n_positions + n_groups, np.int64)
     return Scratch(
         search=np.zeros(1, SEARCH),
         fine=fine,
@@ -99,6 +100,7 @@ def new_scratch(rules: Rules, n_positions: int, n_slots: int, n_block_stats: int
         ordered=ordered,
         sides=sides,
         cursors=cursors,
-        spare=np.empty(n_positions + n_groups, np.int64),
+        spare=spare,
+        spare_floats=spare.view(np.float64),
         wide=np.empty(4 * (n_positions + n_groups) if rules.needs_wide else 0),
     )

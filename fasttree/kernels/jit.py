@@ -8,12 +8,13 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from fasttree.kernels.linking import link
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without reference counting (_nrt), passing arrays costs nothing, and kernels cannot allocate.
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 OPTIONS["no_cfunc_wrapper"] = True
-INNER_OPTIONS: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True}
 
 _ROOT = Path(__file__).parent
 
@@ -37,9 +38,11 @@ def kernel(function: F) -> F:
 
 def inner(function: F) -> F:
     """A function that only kernels call. It is cached as part of them."""
-    return cast(F, numba.njit(**INNER_OPTIONS)(function))
+    link(function, is_inlined=False)
+    return function
 
 
 def inline(function: F) -> F:
     """An `inner` function that is always merged into its caller."""
-    return cast(F, numba.njit(forceinline=True, **INNER_OPTIONS)(function))
+    link(function, is_inlined=True)
+    return function

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.typing import templates
-from numba.extending import lower_builtin, models, register_model
+from numba.extending import models, register_model
 
+from fasttree.kernels.linking import lower_call, type_call
 from fasttree.kernels.records import Array
 
 LANES = 8
@@ -76,25 +76,15 @@ class _Operands:
 Emitter = Callable[[Any, _Operands], Any]
 
 
-def _typed(function: Any, result: Any, accepts: Callable[[Any], bool]) -> None:
-    class Template(templates.AbstractTemplate):
-        def generic(self, kinds: Any, keywords: Any) -> Any:
-            return result(*kinds) if accepts(kinds) else None
-
-    register: Any = templates.infer_global
-    register(function)(Template)
-
-
 def _lowered(function: Any, emit: Emitter, *kinds: Any) -> None:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return emit(builder, _Operands(context, builder, signature.args, values))
 
-    register: Any = lower_builtin
-    register(function, *kinds)(lower)
+    lower_call(function, *kinds)(lower)
 
 
 def _compiles(function: Any, result: Any) -> Callable[[Emitter], None]:
-    _typed(function, result, lambda kinds: True)
+    type_call(function, lambda kinds: result(*kinds))
     return lambda emit: _lowered(function, emit, types.VarArg(types.Any))
 
 
@@ -102,7 +92,7 @@ def _operator(function: Any, result: Any, instruction: str, *options: str) -> No
     def emit(builder: Any, operands: _Operands) -> Any:
         return getattr(builder, instruction)(*options, operands[0], operands[1])
 
-    _typed(function, result, lambda kinds: any(isinstance(kind, _Vector) for kind in kinds))
+    type_call(function, lambda kinds: result(*kinds) if _Vector in map(type, kinds) else None)
     for kinds in ((_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector)):
         _lowered(function, emit, *kinds)
 

@@ -56,7 +56,7 @@ def move(work: Work, values: Array) -> None:
             here, there = moved_from[index], moved_to[index]
             values[here], values[there] = values[there], values[here]
         return
-    spare = work.scratch.spare.view(values.dtype)
+    spare = work.scratch.spare_floats  # which hold any of the integers that move, exactly
     for index in range(n_moves):
         spare[index] = values[moved_from[index]]
     for index in range(n_moves):

@@ -50,9 +50,7 @@ class HighestGain(Policy):
     """CART: the highest gain wins, so one bar serves all the features."""
 
     def begin(self, work: Work) -> None:
-        # Rounding must not decide whether a side that just meets the limit is allowed.
-        slack = TIE * work.job.totals[WEIGHT]
-        work.scratch.search[0].min_weight = work.rules.min_weight_leaf - slack
+        _limit_weight(work)
 
     def gap(self, work: Work, feature: Record, low: int, high: int) -> float:
         """The distance between two codes' mid-ranks; none from the missing values."""
@@ -92,7 +90,7 @@ class RandomCut(_Values, HighestGain):
     """Each numeric feature offers one cut, drawn evenly between its least and greatest value."""
 
     def begin(self, work: Work) -> None:
-        _begin(self, work)
+        _limit_weight(work)
         search, task = work.scratch.search[0], work.job.open[0]
         feature = work.sample.features[search.feature]
         if feature.is_categorical:
@@ -116,7 +114,6 @@ class RandomCut(_Values, HighestGain):
         return False
 
     def parts(self, work: Work, feature: int, low: int, high: int) -> bool:
-        """Past the last value there is a cut only if it is the only value."""
         own, threshold = work.sample.features[feature], work.scratch.search[0].threshold
         if low >> CODE_SHIFT == own.missing_code or value_of(self.values, own, low) > threshold:
             return False
@@ -125,7 +122,11 @@ class RandomCut(_Values, HighestGain):
         )
 
 
-_begin = inline(HighestGain.begin)
+@inline
+def _limit_weight(work: Work) -> None:
+    # Rounding must not decide whether a side that just meets the limit is allowed.
+    slack = TIE * work.job.totals[WEIGHT]
+    work.scratch.search[0].min_weight = work.rules.min_weight_leaf - slack
 
 
 @inline

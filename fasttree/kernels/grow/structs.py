@@ -4,7 +4,6 @@ A struct's class picks its methods at compile time, so a variant costs the other
 call passes one pointer instead of dozens of arrays. Interpreted, a struct is just its NamedTuple.
 """
 
-from collections.abc import Callable
 from functools import cache
 from inspect import isfunction
 from typing import Any, NamedTuple, TypeVar
@@ -12,14 +11,12 @@ from typing import Any, NamedTuple, TypeVar
 from llvmlite import ir
 from numba.core import cgutils, imputils, types
 from numba.core.typing import templates
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import models, register_model, type_callable
 
-from fasttree.kernels.jit import inline
+from fasttree.kernels.linking import Linked, Registrar, lower_call
 
 T = TypeVar("T")
-_Registrar = Callable[..., Callable[[Any], Any]]
-_lower_call: _Registrar = lower_builtin
-_lower_attribute: _Registrar = imputils.lower_getattr_generic
+_lower_attribute: Registrar = imputils.lower_getattr_generic
 
 
 class NoFields(NamedTuple):
@@ -51,7 +48,7 @@ def _type_reference(context: Any) -> Any:
     return lambda value: Reference(value)
 
 
-@_lower_call(by_reference, types.BaseNamedTuple)
+@lower_call(by_reference, types.BaseNamedTuple)
 def _lower_reference(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     pointer = cgutils.alloca_once_value(builder, arguments[0])
     # An empty barrier, so that LLVM cannot move the invariant loads above this one store.
@@ -89,28 +86,27 @@ def struct(cls: type[T]) -> type[T]:
     return cls
 
 
-_compiled = cache(inline)
+@cache
+def _linked(function: Any) -> Linked:
+    return Linked(function, is_inlined=True)
 
 
 @cache
 def _method(name: str) -> Any:
     """Teach numba to type and lower calls to the methods of this name."""
 
-    def function_of(reference: Reference) -> Any:
-        return types.Dispatcher(_compiled(getattr(reference.struct.instance_class, name)))
+    def function_of(reference: Reference) -> Linked:
+        return _linked(getattr(reference.struct.instance_class, name))
 
     class Method(templates.AbstractTemplate):
         key = (Reference, name)
         this: Reference
 
         def generic(self, kinds: Any, keywords: Any) -> Any:
-            kinds = (self.this, *map(types.unliteral, kinds))
-            return function_of(self.this).get_call_type(self.context, kinds, {}).as_method()
+            return function_of(self.this).signature((self.this, *kinds)).as_method()
 
-    @_lower_call(Method.key, Reference, types.VarArg(types.Any))
+    @lower_call(Method.key, Reference, types.VarArg(types.Any))
     def _(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        call = context.get_function(function_of(signature.args[0]), signature)
-        context.add_linking_libs(call.libs)
-        return call(builder, arguments)
+        return function_of(signature.args[0]).call(context, builder, signature, arguments)
 
     return Method

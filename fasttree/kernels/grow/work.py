@@ -154,6 +154,7 @@ class Scratch(NamedTuple):
     sides: Array  # by group of `fine`
     cursors: Array  # by branch
     spare: Array  # int64 by position, from 0
+    spare_floats: Array  # the same memory
     wide: Array  # four floats for each position, for searches that need no tally
 
 

@@ -1,0 +1,74 @@
+"""Functions that only kernels call.
+
+numba optimises each jitted function and makes machine code for it, then does both again inside
+each caller, and so on up. These are only linked into the kernel at the top, which is optimised
+once: that makes the grower's first compilation about three times shorter.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from numba.core import codegen, compiler, types, utils
+from numba.core.registry import cpu_target
+from numba.core.typing import templates
+from numba.extending import lower_builtin
+
+Registrar = Callable[..., Callable[[Any], Any]]
+lower_call: Registrar = lower_builtin
+
+
+class _Unfinished(codegen.JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class Linked:
+    """A function, compiled for each set of argument types that kernels call it with."""
+
+    def __init__(self, function: Callable[..., Any], is_inlined: bool) -> None:
+        self.function, self.is_inlined = function, is_inlined
+        self._compiled = cache(self._compile)
+
+    def signature(self, kinds: Any) -> Any:
+        # A constant is passed like any other value: it must not cost a compilation.
+        signature = self._compiled(tuple(map(types.unliteral, kinds))).signature
+        return signature.replace(pysig=utils.pysignature(self.function))
+
+    def call(self, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        compiled = self._compiled(signature.args)
+        context.add_linking_libs([compiled.library])
+        return context.call_internal(builder, compiled.fndesc, compiled.signature, arguments)
+
+    def _compile(self, kinds: tuple[Any, ...]) -> Any:
+        flags: Any = compiler.Flags()
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        flags.nrt, flags.error_model, flags.forceinline = False, "numpy", self.is_inlined
+        typing, target = cpu_target.typing_context, cpu_target.target_context
+        library = _Unfinished(target.codegen(), self.function.__qualname__)
+        return compiler.compile_extra(
+            typing, target, self.function, kinds, None, flags, {}, library
+        )
+
+
+def type_call(function: Any, signature_for: Callable[[Any], Any]) -> None:
+    """Tell numba the signature of a call, or None, from the types of its arguments."""
+
+    class Template(templates.AbstractTemplate):
+        key = function
+
+        def generic(self, kinds: Any, keywords: Any) -> Any:
+            return signature_for(kinds)
+
+    register: Any = templates.infer_global
+    register(function, types.Function(Template))
+
+
+def link(function: Callable[..., Any], is_inlined: bool) -> None:
+    """Let kernels call a plain function, with positional arguments."""
+    linked = Linked(function, is_inlined)
+    type_call(function, linked.signature)
+    lower_call(function, types.VarArg(types.Any))(linked.call)
