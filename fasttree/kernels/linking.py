@@ -5,11 +5,12 @@ each caller, and so on up. These are only linked into the kernel at the top, whi
 once: that makes the grower's first compilation about three times shorter.
 """
 
+import inspect
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from numba.core import codegen, compiler, types, utils
+from numba.core import codegen, compiler, types
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin
@@ -19,6 +20,9 @@ lower_call: Registrar = lower_builtin
 
 
 class _Unfinished(codegen.JITCodeLibrary):
+    def __init__(self, generator: Any, name: str) -> None:
+        codegen.JITCodeLibrary.__init__(self, generator, name)
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -36,7 +40,7 @@ class Linked:
     def signature(self, kinds: Any) -> Any:
         # A constant is passed like any other value: it must not cost a compilation.
         signature = self._compiled(tuple(map(types.unliteral, kinds))).signature
-        return signature.replace(pysig=utils.pysignature(self.function))
+        return signature.replace(pysig=inspect.signature(self.function))
 
     def call(self, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         compiled = self._compiled(signature.args)

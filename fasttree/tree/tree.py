@@ -90,7 +90,7 @@ class Tree:
 
     @property
     def is_leaf(self) -> Array:
-        return np.equal(self.nodes["n_children"], 0)
+        return np.asarray(self.nodes["n_children"] == 0)
 
     @property
     def n_empty_branches(self) -> int:

@@ -27,7 +27,7 @@ _I32, _I64 = ir.IntType(32), ir.IntType(64)
 class _Vector(types.Type):
     def __init__(self, element: Any) -> None:
         self.llvm = ir.VectorType(element, LANES)
-        super().__init__(f"lanes_{element}")
+        types.Type.__init__(self, f"lanes_{element}")
 
 
 @register_model(_Vector)

@@ -117,9 +117,8 @@ class RandomCut(_Values, HighestGain):
         own, threshold = work.sample.features[feature], work.scratch.search[0].threshold
         if low >> CODE_SHIFT == own.missing_code or value_of(self.values, own, low) > threshold:
             return False
-        return (
-            high >> CODE_SHIFT == own.missing_code or value_of(self.values, own, high) > threshold
-        )
+        is_missing = high >> CODE_SHIFT == own.missing_code
+        return bool(is_missing or value_of(self.values, own, high) > threshold)
 
 
 @inline

@@ -28,7 +28,7 @@ class Reference(types.Type):
 
     def __init__(self, struct: Any) -> None:
         self.struct = struct
-        super().__init__(f"&{struct}")
+        types.Type.__init__(self, f"&{struct}")
 
 
 @register_model(Reference)
