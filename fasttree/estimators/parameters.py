@@ -51,6 +51,7 @@ FRACTION = Allowed("a fraction in (0, 1]", lambda value: _is_float(value) and 0 
 _GENERATORS = (np.random.RandomState, np.random.Generator)
 
 SHARED = {
+    "ccp_alpha": number(0),
     "max_depth": integer(1) | NONE,
     "max_features": integer(1) | FRACTION | one_of("sqrt", "log2") | NONE,
     "max_leaf_nodes": integer(2) | NONE,

@@ -9,6 +9,7 @@ import numpy as np
 
 from fasttree.estimators.base import Classifier, Regressor
 from fasttree.estimators.parameters import count_rows
+from fasttree.estimators.pruned import Prunable
 from fasttree.estimators.readable import Readable
 from fasttree.growth.grower import Grower
 from fasttree.growth.settings import Settings
@@ -22,7 +23,7 @@ from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
 
 
-class SingleTree(Readable):
+class SingleTree(Prunable, Readable):
     """An algorithm is a subclass that lists its parameters and turns them into `Settings`."""
 
     max_depth: int | None
@@ -66,8 +67,8 @@ class SingleTree(Readable):
                 "Fit a model for each, or use DecisionTreeClassifier."
             )
         with Threads(count_threads(self.n_jobs)) as threads:
-            tree = self._grow(examples, threads)
-        self._set_tree(tree, classes)
+            pruned = self._grow(examples, threads)
+        self._set_pruned(pruned, classes)
         return self
 
     def _settings(self, examples: Examples) -> Settings:
@@ -84,9 +85,6 @@ class SingleTree(Readable):
 
     def _grower(self, examples: Examples, threads: Threads, reused: bool) -> Grower:
         return Grower(examples, self._settings(examples), threads, reused)
-
-    def _grow(self, examples: Examples, threads: Threads) -> Tree:
-        return self._grower(examples, threads, reused=False).grow()
 
     def _set_tree(self, tree: Tree, classes: tuple[Array, ...], **fitted: Any) -> None:
         self._set_fitted(

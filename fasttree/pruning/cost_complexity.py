@@ -11,6 +11,7 @@ import numpy as np
 from fasttree.kernels.prune.held_out import N_MOMENTS
 from fasttree.kernels.prune.weakest_links import LINK, find_alphas
 from fasttree.kernels.records import Array
+from fasttree.progress import progress
 from fasttree.pruning.held_out import Scorer
 from fasttree.pruning.method import TIED, Grows, Method, Pruned, Rows
 from fasttree.pruning.subtrees import Nested, sum_children
@@ -47,6 +48,14 @@ class Path(Nested):
     def losses(self) -> Array:
         """Each tree's loss on the training rows."""
         return self.totals(self._as_leaf)
+
+
+def apply_ccp_alpha(tree: Tree, alpha: float) -> Tree:
+    """Prune as scikit-learn does, for which 0 means not at all."""
+    if alpha == 0:
+        return tree
+    path = Path(tree, "impurity")
+    return path.cut(int(path.step_at(alpha)))
 
 
 @dataclass(frozen=True)
@@ -139,13 +148,14 @@ class CostComplexity(Method):
         alphas = np.r_[roots[:-1] * roots[1:], inf]
         scorer = Scorer(path.tree, rows, counts_errors=self.loss == "errors")
         moments, order = np.zeros((N_MOMENTS, len(alphas))), rows.shuffled()
-        for fold in range(min(self.cv, len(order))):
-            tree, held_out = rows.grow_without(grower, order[fold :: self.cv])
-            reached, ended = scorer.moments(tree, held_out.examples)
-            fold_path = Path(tree, self.loss)
-            steps = fold_path.step_at(alphas)
-            for moment, as_leaf, own in zip(moments, reached, ended, strict=True):
-                moment += fold_path.totals(as_leaf, own)[steps]
+        n_folds = min(self.cv, len(order))
+        with progress(rows.verbose, n_folds, "fold") as report:
+            for fold in range(n_folds):
+                tree, held_out = rows.grow_without(grower, order[fold::n_folds])
+                trees = Path(tree, self.loss)
+                totals = map(trees.totals, *scorer.moments(tree, held_out.examples))
+                moments += np.array(list(totals))[:, trees.step_at(alphas)]
+                report(1)
         weights = scorer.weights(rows.examples)
         total = weights.sum()
         mean = np.maximum(0, moments[0] / total)

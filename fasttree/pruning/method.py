@@ -29,6 +29,7 @@ class Rows:
     grower: Callable[[bool], Grows]  # its argument: whether several trees, or folds, will be grown
     criterion: str
     seed: int = 0
+    verbose: bool = False
 
     def shuffled(self) -> Array:
         """The rows in a repeatable random order, class by class: every k-th is a fair sample."""

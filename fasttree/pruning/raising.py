@@ -58,7 +58,9 @@ def _renew_neighbours(tests: Array, chosen: Array, table: Table) -> None:
     A raised node has gained rows, which may lie between its old `lower` and `upper`; a cut that
     was rounded within those for printing would send such a row the wrong way.
     """
-    chosen = chosen[(tests["n_levels"][chosen] == 0) & (tests["threshold"][chosen] < np.inf)]
+    # C4.5's cuts lie on their lower neighbour, and have the whole column's already.
+    is_between = np.isfinite(tests["threshold"]) & (tests["cut"] != tests["lower"])
+    chosen = chosen[is_between[chosen]]
     features = tests["feature"][chosen]
     for feature in np.unique(features).tolist():
         values, missing = table.column(feature)

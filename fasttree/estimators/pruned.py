@@ -1,0 +1,122 @@
+"""Pruning, as the estimators with one tree offer it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+from fasttree.estimators.base import Estimator
+from fasttree.estimators.parameters import is_integer
+from fasttree.inputs.examples import Examples
+from fasttree.inputs.training import read_examples_like
+from fasttree.kernels.records import Array
+from fasttree.pruning.cost_complexity import Path, apply_ccp_alpha
+from fasttree.pruning.method import Grows, Method, Pruned, Rows
+from fasttree.pruning.names import read_method
+from fasttree.threads import Threads, count_threads
+from fasttree.tree.tree import Tree
+
+
+class PruningPath(dict[str, Array]):
+    """`ccp_alphas` and `impurities`, as keys and as attributes, like scikit-learn's result."""
+
+    @property
+    def ccp_alphas(self) -> Array:
+        return self["ccp_alphas"]
+
+    @property
+    def impurities(self) -> Array:
+        return self["impurities"]
+
+
+class Prunable(Estimator):
+    """Applies `pruning` and then `ccp_alpha`, for an estimator that has them."""
+
+    n_jobs: int | None
+    verbose: bool
+    tree_: Tree
+    pruning_table_: Array
+    fit: Callable[..., Self]
+
+    def _grower(self, examples: Examples, threads: Threads, reused: bool) -> Grows:
+        raise NotImplementedError
+
+    def _set_tree(self, tree: Tree, classes: tuple[Array, ...], **fitted: Any) -> None:
+        raise NotImplementedError
+
+    def _grow(self, examples: Examples, threads: Threads) -> Pruned:
+        method = read_method(getattr(self, "pruning", None))
+        if method is None:
+            pruned = Pruned(self._grower(examples, threads, reused=False).grow())
+        else:
+            method._check(examples.class_sizes)
+            pruned = method._grow(self._rows(examples, threads))
+        return pruned._replace(tree=apply_ccp_alpha(pruned.tree, getattr(self, "ccp_alpha", 0.0)))
+
+    def _set_pruned(self, pruned: Pruned, classes: tuple[Array, ...]) -> None:
+        table = {} if pruned.table is None else {"pruning_table_": pruned.table}
+        self._set_tree(pruned.tree, classes, **table)
+
+    def _rows(self, examples: Examples, threads: Threads) -> Rows:
+        state: Any = getattr(self, "random_state", None)
+        return Rows(
+            examples,
+            grower=partial(self._grower, examples, threads),
+            criterion=getattr(self, "criterion", "entropy"),
+            seed=int(state) % 2**32 if is_integer(state) else 0,
+            verbose=bool(self.verbose),
+        )
+
+    def prune(
+        self, method: str | Method | None, X: Any = None, y: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """A new model with a pruned copy of the tree. Only cross-validation grows anything.
+
+        Parameters
+        ----------
+        method : str or object from `fasttree.pruning`
+            It becomes the new model's `pruning`. None gives a plain copy.
+        X, y, sample_weight : optional
+            Held-out rows for `ReducedError` and for `CriticalValue` without a value. The training
+            rows for `CostComplexity` to cross-validate, and for `ErrorBased` to raise subtrees.
+        """
+        self._check_fitted()
+        chosen = read_method(method, "method")
+        if (X is None) != (y is None) or (X is None and sample_weight is not None):
+            raise ValueError(f"prune got no {'X' if X is None else 'y'}. Give X and y, or neither.")
+        if chosen is None:
+            return copy.copy(self)
+        chosen._check(self.tree_.class_sizes)
+        self._check_parameters()
+        with Threads(count_threads(self.n_jobs)) as threads:
+            rows = None
+            if X is not None:
+                weights = sample_weight, getattr(self, "class_weight", None)
+                examples = read_examples_like(self.tree_.schema, self._classes, X, y, *weights)
+                rows = self._rows(examples, threads)
+            pruned = chosen._prune(self.tree_, rows)
+        model = self._unfitted_with(pruning=method)
+        model._set_pruned(pruned, self._classes)
+        return model
+
+    def cost_complexity_pruning_path(
+        self, X: Any, y: Any, sample_weight: Any = None
+    ) -> PruningPath:
+        """Fit a copy with `ccp_alpha=0`, and list the trees that raising `ccp_alpha` would leave.
+
+        Returns
+        -------
+        PruningPath
+            `ccp_alphas`, each listed once, from 0 up to the one that leaves only the root; and
+            `impurities`, each tree's sum over its leaves of impurity times share of all weight.
+        """
+        tree = self._unfitted_with(ccp_alpha=0.0).fit(X, y, sample_weight).tree_
+        path = Path(tree, "impurity")
+        return PruningPath(ccp_alphas=path.values, impurities=path.losses)
+
+    def _unfitted_with(self, **changes: Any) -> Self:
+        """An estimator like this one, but for those of the `changes` that are its parameters."""
+        parameters = self.get_params().items()
+        return type(self)(**{name: changes.get(name, value) for name, value in parameters})
