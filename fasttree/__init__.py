@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from fasttree.estimators.c45 import C45Classifier as C45Classifier
     from fasttree.estimators.cart import DecisionTreeClassifier as DecisionTreeClassifier
     from fasttree.estimators.cart import DecisionTreeRegressor as DecisionTreeRegressor
+    from fasttree.estimators.forest import RandomForestClassifier as RandomForestClassifier
+    from fasttree.estimators.forest import RandomForestRegressor as RandomForestRegressor
     from fasttree.estimators.id3 import ID3Classifier as ID3Classifier
 
 # Each name is imported on first use, so that the command line can answer without loading numba.
@@ -15,6 +17,8 @@ _HOMES = {
     "DecisionTreeClassifier": "fasttree.estimators.cart",
     "DecisionTreeRegressor": "fasttree.estimators.cart",
     "ID3Classifier": "fasttree.estimators.id3",
+    "RandomForestClassifier": "fasttree.estimators.forest",
+    "RandomForestRegressor": "fasttree.estimators.forest",
 }
 _MODULES = ("pruning",)
 

@@ -112,15 +112,20 @@ class Classifier(Estimator):
         """Positions among the classes: (rows,) for one output, else (rows, outputs)."""
         raise NotImplementedError
 
+    def _predict_classes(self, X: Any) -> Array:
+        """`predict`, for one output."""
+        return self._classes[0].take(self._predict_labels(X))
+
     def _predict_shares(self, X: Any) -> Array:
         """(rows, classes of all outputs)."""
         raise NotImplementedError
 
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row of `X`, or of one row given as a dict."""
+        self._check_fitted()
+        if self.n_outputs_ == 1:
+            return self._predict_classes(X)
         labels = self._predict_labels(X)
-        if labels.ndim == 1:
-            return self._classes[0].take(labels)
         return np.stack([own[at] for own, at in zip(self._classes, labels.T, strict=True)], axis=1)
 
     def predict_proba(self, X: Any) -> Any:
@@ -165,12 +170,13 @@ class Regressor(Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², averaged over the outputs. A constant target scores 1 if it is met, else 0."""
         predicted = self._predict_means(X)
-        truth, weights = (
-            read_numbers(y, len(predicted)),
-            read_weights(sample_weight, len(predicted)),
-        )
-        residual = np.average((truth - predicted) ** 2, axis=0, weights=weights)
-        offsets = truth - truth[0]
-        spread = np.average((offsets - np.average(offsets, 0, weights)) ** 2, 0, weights)
-        unexplained = np.divide(residual, spread, out=np.sign(residual), where=spread > 0)
-        return float(np.mean(1 - unexplained))
+        truth = read_numbers(y, len(predicted))
+        return r_squared(truth, predicted, read_weights(sample_weight, len(predicted)))
+
+
+def r_squared(truth: Array, predicted: Array, weights: Array | None) -> float:
+    residual = np.average((truth - predicted) ** 2, axis=0, weights=weights)
+    offsets = truth - truth[0]
+    spread = np.average((offsets - np.average(offsets, 0, weights)) ** 2, 0, weights)
+    unexplained = np.divide(residual, spread, out=np.sign(residual), where=spread > 0)
+    return float(np.mean(1 - unexplained))

@@ -10,6 +10,7 @@ import numpy as np
 
 from fasttree.estimators.base import Estimator
 from fasttree.inputs.reading import read_like
+from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import Table
 from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
@@ -115,7 +116,7 @@ class Readable(Estimator):
         from fasttree.export.explanation import explain
 
         outcomes = self._outcomes()
-        return explain(self._router, outcomes, self._read_row(row), label, output)
+        return explain(self._router, outcomes, read_row(self.tree_.schema, row), label, output)
 
     def _repr_html_(self) -> str | None:
         from fasttree.export.svg import overview
@@ -139,11 +140,13 @@ class Readable(Estimator):
 
         return Outline(self._outcomes(), max_depth, max_leaves, exact)
 
-    def _read_row(self, row: Any) -> Table:
-        table = read_like(self.tree_.schema, _as_table(row, self.tree_.schema.names is not None))
-        if table.n_rows != 1:
-            raise ValueError(f"explain takes one row, but got {table.n_rows}. Call it for each.")
-        return table
+
+def read_row(schema: Schema, row: Any) -> Table:
+    """The one row that `explain` is given."""
+    table = read_like(schema, _as_table(row, schema.names is not None))
+    if table.n_rows != 1:
+        raise ValueError(f"explain takes one row, but got {table.n_rows}. Call it for each.")
+    return table
 
 
 def _as_table(row: Any, has_names: bool) -> Any:

@@ -102,9 +102,11 @@ class SingleTree(Prunable, Readable):
 
     def decision_path(self, X: Any) -> Any:
         """A SciPy CSR matrix of rows by nodes, with a 1 for each node that a row passes."""
+        return self._paths(self._read(X))
+
+    def _paths(self, table: Table) -> Any:
         from scipy.sparse import csr_matrix
 
-        table = self._read(X)
         starts, nodes = self._router.paths(table, self.n_jobs)
         shape = (table.n_rows, self.tree_.node_count)
         return csr_matrix((np.ones(len(nodes), np.intp), nodes, starts), shape)
@@ -130,6 +132,10 @@ class TreeClassifier(SingleTree, Classifier):
     def _predict_labels(self, X: Any) -> Array:
         table = self._read(X)
         return self._router.labels(table, self.n_jobs)
+
+    def _predict_classes(self, X: Any) -> Array:
+        table = read_like(self.tree_.schema, X)
+        return self._router.labels(table, self.n_jobs, self._classes[0])
 
     def _predict_shares(self, X: Any) -> Array:
         table = self._read(X)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,10 +29,13 @@ from fasttree.export.literals import (
 )
 from fasttree.export.outcomes import Outcomes, group_shares
 from fasttree.export.wording import Wording
+from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import Table
 from fasttree.kernels.explain.visits import VISIT, follow
 from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Array, Record
+from fasttree.tree.ensemble import Ensemble
 from fasttree.tree.router import Router
+from fasttree.tree.tree import Tree
 
 
 @dataclass(frozen=True, repr=False)
@@ -172,26 +176,80 @@ def explain(
     router: Router, outcomes: Outcomes, table: Table, label: Any = None, output: int = 0
 ) -> Explanation:
     """Explain one output for a table of one row: the probability of `label`, or the mean."""
-    tree, classes = router.tree, outcomes.classes
-    if isinstance(output, bool) or output not in range(tree.n_outputs):
-        raise ValueError(f"output must be from 0 to {tree.n_outputs - 1}, not {output!r}.")
+    labels = router.labels(table) if outcomes.classes else None
+    vector = router.shares(table) if outcomes.classes else router.means(table)
+    aim = _Aim.of(labels, vector[0], outcomes.classes, label, output)
+    journey = Journey(router, table)
+    baseline, changes = journey.contributions(aim.target)
+    return aim.explained(table.schema, baseline, changes, tuple(journey.steps(outcomes)))
+
+
+def explain_ensemble(
+    ensemble: Ensemble,
+    trees: Iterable[Tree],
+    classes: tuple[Array, ...],
+    table: Table,
+    label: Any = None,
+    output: int = 0,
+) -> Explanation:
+    """`explain` for the average of some trees. In place of a path, it says how far they agree."""
+    labels = ensemble.labels(table) if classes else None
+    aim = _Aim.of(labels, ensemble.average(table)[0], classes, label, output)
+    baselines, values, changes = [], [], defaultdict[int, float](float)
+    for tree in trees:
+        baseline, own = Journey(Router(tree), table).contributions(aim.target)
+        baselines.append(baseline)
+        values.append(baseline + sum(own.values()))
+        for feature, change in own.items():
+            changes[feature] += change / ensemble.n_trees
     if classes:
-        predicted = int(router.labels(table).reshape(-1)[output])
+        n_for = np.count_nonzero(np.round(values, 12) > 0.5)
+        step = f"{n_for} of {len(values)} trees give {printable(aim.label)} more than 50%"
+    else:
+        ends = min(values), max(values)
+        decimals = _decimals(list(ends), [ends[1] - ends[0]])
+        step = f"{len(values)} trees predict from {ends[0]:.{decimals}} to {ends[1]:.{decimals}}"
+    return aim.explained(table.schema, float(np.mean(baselines)), changes, (step,))
+
+
+class _Aim(NamedTuple):
+    """What is to be explained. `target` is its position among the shares, or the means."""
+
+    target: int
+    value: float
+    prediction: Any
+    label: Any
+
+    @classmethod
+    def of(
+        cls,
+        labels: Array | None,
+        vector: Array,
+        classes: tuple[Array, ...],
+        label: Any,
+        output: int,
+    ) -> _Aim:
+        n_outputs = len(classes) or len(vector)
+        if isinstance(output, bool) or output not in range(n_outputs):
+            raise ValueError(f"output must be from 0 to {n_outputs - 1}, not {output!r}.")
+        if labels is None:
+            if label is not None:
+                raise ValueError(
+                    f"label={label!r} names a class, but this is a regression; leave it out."
+                )
+            return cls(output, float(vector[output]), float(vector[output]), None)
+        predicted = int(labels.reshape(-1)[output])
         chosen = predicted if label is None else _position(classes[output], label)
         prediction, label = python_values(classes[output][[predicted, chosen]])
-        target = sum(tree.class_sizes[:output]) + chosen
-        value = float(router.shares(table)[0, target])
-    elif label is None:
-        target = output
-        prediction = value = float(router.means(table)[0, output])
-    else:
-        raise ValueError(f"label={label!r} names a class, but this is a regression; leave it out.")
-    journey = Journey(router, table)
-    baseline, changes = journey.contributions(target)
-    features = sorted(changes, key=lambda feature: -abs(changes[feature]))
-    contributions = {tree.schema.name(feature): changes[feature] for feature in features}
-    steps = tuple(journey.steps(outcomes))
-    return Explanation(prediction, value, baseline, contributions, steps, label)
+        target = sum(map(len, classes[:output])) + chosen
+        return cls(target, float(vector[target]), prediction, label)
+
+    def explained(
+        self, schema: Schema, baseline: float, changes: dict[int, float], steps: tuple[str, ...]
+    ) -> Explanation:
+        features = sorted(changes, key=lambda feature: -abs(changes[feature]))
+        contributions = {schema.name(feature): changes[feature] for feature in features}
+        return Explanation(self.prediction, self.value, baseline, contributions, steps, self.label)
 
 
 def _position(classes: Array, label: Any) -> int:

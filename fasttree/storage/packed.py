@@ -13,6 +13,7 @@ import numpy as np
 
 from fasttree.inputs.schema import Schema
 from fasttree.kernels.records import COUNT, LEVEL, NODE, SPREAD, STOP, TEST, UNDECIDED, Array
+from fasttree.kernels.tree.totals import sum_up
 from fasttree.storage.errors import require
 from fasttree.storage.narrowing import Narrowed, narrow, widen
 from fasttree.tree.ranges import join_records, positions_in, starts_of
@@ -20,6 +21,12 @@ from fasttree.tree.tree import Tree
 
 # These are stored in full, so that no tree unpacks to more than a fixed multiple of its bytes.
 _LISTED = {"node.n_children", "test.feature", "level.code", "count.label", "leaf.mean"}
+_NOT_IN_LEAN = (
+    *("split.n_rows", "split.weight", "split.label", "split.errors"),
+    *("leaf.label", "leaf.errors"),
+)
+_SUMMED = {*_NOT_IN_LEAN, "split.impurity", "split.mean"}  # may be absent from a lean tree
+_ROUNDING = 1e-10
 _MOST_INT32 = 2**31 - 1
 
 
@@ -37,11 +44,16 @@ class PackedTree:
         return len(self.fields["node.n_children"][0])
 
     @property
+    def is_lean(self) -> bool:
+        return "split.weight" not in self.fields
+
+    @property
     def nbytes(self) -> int:
         return sum(part.nbytes for form in self.fields.values() for part in form)
 
 
-def pack(tree: Tree) -> PackedTree:
+def pack(tree: Tree, *, lean: bool = False) -> PackedTree:
+    """A `lean` tree lacks what its leaves and gains give back but for rounding: about half."""
     depth = tree.nodes["depth"]
     order = np.argsort(depth.astype(np.min_scalar_type(depth.max())), kind="stable")
     n_children = tree.nodes["n_children"][order]
@@ -70,6 +82,8 @@ def pack(tree: Tree) -> PackedTree:
     }
     for kind, chosen in _numeric_tests(tests, tree.schema).items():
         fields |= _pack_cuts(kind, tests.take(chosen))
+    for name in _implied(tree) if lean else ():
+        del fields[name]
     narrowed = {name: narrow(values, listed=name in _LISTED) for name, values in fields.items()}
     return PackedTree(tree.schema, tree.class_sizes, tree.means.shape[1], narrowed)
 
@@ -78,8 +92,9 @@ def unpack(packed: PackedTree) -> Tree:
     """The tree that was packed. It is checked first: kernels trust every index in it."""
     draft = unpack_draft(packed)
     tree, source = draft.cut_with_sources()
-    for field in ("label", "errors"):  # where errors have costs, a label need not be the majority
-        tree.nodes[field] = draft.nodes[field][source]
+    if not packed.is_lean:  # where errors have costs, a label need not be the majority
+        for field in ("label", "errors"):
+            tree.nodes[field] = draft.nodes[field][source]
     return tree
 
 
@@ -102,8 +117,23 @@ def unpack_draft(packed: PackedTree) -> Tree:
     place[np.concatenate([split_order, leaf_order])] = np.arange(len(place))
     nodes = join_records([splits, leaves]).take(place)
     means = np.concatenate([split_means, leaf_means]).take(place, axis=0)
+    if packed.is_lean:
+        sum_up(nodes, "split.impurity" in packed.fields, means, "split.mean" in packed.fields)
     require(nodes["weight"][0] > 0, "a tree has no training rows")
     return Tree(packed.schema, packed.class_sizes, nodes, tests, levels, counts, means)
+
+
+def _implied(tree: Tree) -> list[str]:
+    """The fields that a lean form of a tree, whose labels are its majorities, can leave out."""
+    nodes, summed = join_records([tree.nodes]), np.hstack([tree.means, np.abs(tree.means)])
+    sum_up(nodes, False, summed, False)
+    (means, sizes), impurity = np.hsplit(summed, 2), tree.nodes["impurity"]
+    with np.errstate(all="ignore"):
+        is_close = {
+            "split.impurity": np.abs(nodes["impurity"] - impurity) <= _ROUNDING * impurity,
+            "split.mean": np.abs(means - tree.means) <= _ROUNDING * sizes,
+        }
+    return [*_NOT_IN_LEAN, *(name for name in is_close if is_close[name].all())]
 
 
 def _pack_statistics(group: str, nodes: Array, means: Array) -> dict[str, Array]:
@@ -160,6 +190,8 @@ class _Reader:
         self.n_categories = np.array([column.n_categories for column in packed.schema.types])
 
     def numbers(self, name: str, size: int | None, dtype: type = np.float64) -> Array:
+        if name in _SUMMED and self.packed.is_lean and name not in self.packed.fields:
+            return np.zeros(size or 0, dtype)
         require(name in self.packed.fields, f"a tree has no {name}")
         return widen(self.packed.fields[name], dtype, size)
 

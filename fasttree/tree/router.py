@@ -47,31 +47,29 @@ class Router:
     def apply(self, table: Table, n_jobs: int | None = None) -> Array:
         """The node where each row ends. A row that is spread follows the heaviest branch."""
         walker, node_at = self._laid_out
-        out = np.empty(table.n_rows, np.intp)
+        ends: Array = walker.ends(table, node_at, n_jobs)[0]
+        return ends
 
-        def work(values: Array, rows: slice) -> None:
-            ends = out[rows]
-            if walker.find(values, node_at, ends):
-                np.maximum(ends, ~ends, out=ends)
+    def labels(self, table: Table, n_jobs: int | None = None, names: Array | None = None) -> Array:
+        """Each row's class, as a position: (rows,) for one output, else (rows, outputs).
 
-        walker.share_out(table, work, n_jobs)
-        return out
-
-    def labels(self, table: Table, n_jobs: int | None = None) -> Array:
-        """Each row's class, as a position: (rows,) for one output, else (rows, outputs)."""
+        With one output, `names` replace the positions while they are still in the cache.
+        """
         sizes = self.tree.class_sizes
         if len(sizes) > 1:
             return self._ensemble.labels(table, n_jobs)
         walker = self._laid_out[0]
-        out = np.empty(table.n_rows, np.intp)
+        out = np.empty(table.n_rows, np.intp if names is None else names.dtype)
 
         def work(values: Array, rows: slice) -> None:
-            labels = out[rows]
+            labels = out[rows] if names is None else np.empty(len(values), np.intp)
             if walker.find(values, self._label_at, labels):
                 spread = np.flatnonzero(labels < 0)
                 totals = np.zeros((len(labels), sizes[0]))
                 walker.add_spread_votes(values, self._ensemble.ballot, spread, totals)
                 labels[spread] = likeliest(totals[spread], sizes)[:, 0]
+            if names is not None:
+                names.take(labels, None, out[rows], "clip")  # the default mode would buffer
 
         walker.share_out(table, work, n_jobs, sizes[0] if walker.can_spread else 1)
         return out

@@ -65,6 +65,20 @@ class Walker:
         with Threads(n_threads) as threads:
             threads.map(run, range(n_threads))
 
+    def ends(self, table: Table, node_at: Array, n_jobs: int | None) -> Array:
+        """(trees, rows): the node where each row ends, following the weight where it is spread."""
+        n_trees = len(self.layout.roots)
+        out = np.empty((n_trees, table.n_rows), np.intp)
+
+        def work(values: Array, rows: slice) -> None:
+            ends = np.empty(n_trees * len(values), np.intp)
+            if self.find(values, node_at, ends):
+                np.maximum(ends, ~ends, out=ends)
+            out[:, rows] = ends.reshape(n_trees, -1)
+
+        self.share_out(table, work, n_jobs, n_trees)
+        return out
+
     def find(self, values: Array, outcomes: Array, out: Array, roots: Array | None = None) -> int:
         """Run `walk` on a chunk, by default from every root."""
         steps, sets, junctions, all_roots, features, _ = self._layout_for(values)

@@ -1,0 +1,80 @@
+"""Forests of 100 trees with default settings, against scikit-learn's and oneDAL's binned one."""
+
+import math
+import pickle
+import tracemalloc
+
+import pytest
+
+import fasttree
+from bench import peers, workloads
+
+TABLES = ["covertype", "synthetic", "sports_activities", "synthetic_regression"]
+N_ROWS = 100_000  # to train on; scikit-learn needs minutes for the regression even so
+
+fitted = {}  # the last table's forests, so that slow peers fit once
+
+
+def unfitted(contestant, workload):
+    if contestant == "oneDAL binned":
+        n_columns = workload.X.shape[1]
+        per_node = n_columns if workload.regression else math.isqrt(n_columns)
+        return peers.OneDal(workload, "hist", nTrees=100, bootstrap=True, featuresPerNode=per_node)
+    module = fasttree if contestant == "fasttree" else pytest.importorskip("sklearn.ensemble")
+    kind = module.RandomForestRegressor if workload.regression else module.RandomForestClassifier
+    return kind(random_state=0, n_jobs=peers.THREADS)
+
+
+@pytest.fixture(scope="module", params=TABLES)
+def table(request):
+    """Having a module's scope, this makes all of one table's cases run together."""
+    yield workloads.get(request.param).head(workloads.scaled(N_ROWS))
+    fitted.clear()
+
+
+def forest(contestant, workload):
+    if contestant not in fitted:
+        fitted[contestant] = unfitted(contestant, workload)
+        workload.fit(fitted[contestant])
+    return fitted[contestant]
+
+
+@pytest.mark.parametrize("contestant", ["fasttree", "scikit-learn", "oneDAL binned"])
+def test_forest_fit(race, table, contestant):
+    """100 trees on 100,000 rows."""
+    fitted[contestant] = race.fit(unfitted(contestant, table), table)
+
+
+@pytest.mark.parametrize("contestant", ["fasttree", "scikit-learn", "oneDAL binned"])
+def test_forest_predict(race, table, contestant):
+    """100 trees on every test row."""
+    predicted = race.time(forest(contestant, table).predict, table.X_test)
+    race.check(table.score(predicted), table.tolerance)
+
+
+@pytest.mark.parametrize("contestant", ["fasttree", "scikit-learn"])
+def test_forest_one_row(race, table, contestant):
+    """100 trees on one row."""
+    race.time(forest(contestant, table).predict, table.X_test[:1])
+
+
+@pytest.mark.parametrize("contestant", ["fasttree", "scikit-learn"])
+def test_forest_pickle(race, table, contestant):
+    """The size of a pickled forest."""
+    race.record(len(pickle.dumps(forest(contestant, table))) / 1e6, "MB")
+
+
+@pytest.mark.parametrize("contestant", ["fasttree", "scikit-learn"])
+def test_forest_memory(race, table, contestant):
+    """What a forest holds once it has predicted."""
+    model = forest(contestant, table)
+    model.predict(table.X_test[:1])
+    data = pickle.dumps(model)
+    size = len(data)  # scikit-learn pickles its arrays as they are, and hides them from tracing
+    if contestant == "fasttree":
+        tracemalloc.start()
+        model = pickle.loads(data)
+        model.predict(table.X_test[:1])
+        size = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+    race.record(size / 1e6, "MB")

@@ -1,0 +1,78 @@
+"""Draw rows for many trees, and share the trees among threads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from fasttree.kernels.records import Array
+from fasttree.progress import progress
+from fasttree.threads import Threads
+
+Result = TypeVar("Result")
+
+
+class Bags(NamedTuple):
+    """All that decides which rows some trees were grown on."""
+
+    seeds: Array  # one for each tree
+    n_rows: int
+    n_draws: int | None  # None where every tree has every row once
+    chances: Array | None  # of each row to be drawn; None if they are equal
+    kept: Array | None  # as in `Examples`
+
+    def repeats(self, seed: int) -> Array:
+        """How often each row is in a tree's bag."""
+        if self.n_draws is None:
+            return np.ones(self.n_rows, np.intp)
+        random = np.random.default_rng(seed)
+        if self.chances is None and self.n_draws <= 8 * self.n_rows:
+            return np.bincount(random.integers(self.n_rows, size=self.n_draws), None, self.n_rows)
+        chances = np.full(self.n_rows, 1 / self.n_rows) if self.chances is None else self.chances
+        return random.multinomial(self.n_draws, chances)
+
+    def rows(self, seed: int) -> Array:
+        """The rows of the user's X in a tree's bag, rising, each as often as it was drawn."""
+        rows = np.arange(self.n_rows) if self.kept is None else self.kept
+        return rows.repeat(self.repeats(seed))
+
+
+def tree_seeds(seed: int, start: int, end: int) -> Array:
+    """A seed for each of some trees of a forest. It depends only on the tree's number."""
+    return np.random.SeedSequence(seed).generate_state(end)[start:]
+
+
+def grow_each(
+    grow: Callable[[int, Threads], Result], seeds: Array, threads: Threads, verbose: bool
+) -> list[Result]:
+    """Call `grow` with each seed, and with threads of its own if there are more than trees."""
+    with progress(verbose, len(seeds), "tree") as report:
+
+        def run(seed: int) -> Result:
+            with _Within(threads, max(1, threads.count // len(seeds))) as own:
+                grown = grow(seed, own)
+            report(1)
+            return grown
+
+        return threads.map(run, seeds.tolist())
+
+
+class _Within(Threads):
+    """The threads of one task of a pool. Once that pool is left, the task is abandoned."""
+
+    def __init__(self, outer: Threads, count: int) -> None:
+        super().__init__(count)
+        self._outer = outer
+
+    @property
+    def stopping(self) -> bool:
+        if self._outer.stopping:
+            raise CancelledError
+        return self._stopping
+
+    @stopping.setter
+    def stopping(self, value: bool) -> None:
+        self._stopping = value

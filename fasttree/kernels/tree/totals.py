@@ -1,0 +1,26 @@
+"""Work out an inner node's statistics from its children's."""
+
+from fasttree.kernels.jit import kernel
+from fasttree.kernels.records import Array
+
+
+@kernel
+def sum_up(nodes: Array, has_impurity: bool, means: Array, has_means: bool) -> None:
+    """Set the inner nodes' `n_rows` and `weight`, and what else they lack. Parents come first."""
+    for index in range(len(nodes) - 1, -1, -1):
+        node = nodes[index]
+        if not node.n_children:
+            continue
+        children = range(node.first_child, node.first_child + node.n_children)
+        node.n_rows, node.weight = 0, 0.0
+        for child in children:
+            node.n_rows += nodes[child].n_rows
+            node.weight += nodes[child].weight
+        if not has_impurity:
+            node.impurity = node.gain
+            for child in children:
+                node.impurity += nodes[child].weight / node.weight * nodes[child].impurity
+        for output in range(0 if has_means else means.shape[1]):
+            means[index, output] = 0
+            for child in children:
+                means[index, output] += nodes[child].weight / node.weight * means[child, output]
