@@ -11,7 +11,7 @@ import numpy as np
 
 from fasttree.estimators import parameters
 from fasttree.inputs.schema import Schema
-from fasttree.inputs.targets import read_labels, read_numbers
+from fasttree.inputs.targets import read_labels_like, read_numbers
 from fasttree.inputs.weights import read_weights
 from fasttree.kernels.records import Array
 
@@ -126,7 +126,10 @@ class Classifier(Estimator):
         if self.n_outputs_ == 1:
             return self._predict_classes(X)
         labels = self._predict_labels(X)
-        return np.stack([own[at] for own, at in zip(self._classes, labels.T, strict=True)], axis=1)
+        outputs = [own[at] for own, at in zip(self._classes, labels.T, strict=True)]
+        # NumPy would make text of numbers beside text, and floats of integers beside floats.
+        is_mixed = len({own.dtype.kind for own in outputs}) > 1
+        return np.stack(outputs, axis=1, dtype=object if is_mixed else None)
 
     def predict_proba(self, X: Any) -> Any:
         """Each row's probability of each of `classes_`; with several outputs, a list of them."""
@@ -144,14 +147,8 @@ class Classifier(Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy: the weighted share of rows whose every output is predicted rightly."""
         predicted = self._predict_labels(X)
-        labels, found = read_labels(y, len(predicted))
-        is_right = np.ones(len(predicted), np.bool_)
-        outputs = (predicted.reshape(len(predicted), -1).T, labels.T, self._classes, found)
-        for guesses, truths, known, own in zip(*outputs, strict=True):
-            positions = {label: position for position, label in enumerate(known.tolist())}
-            is_right &= (
-                guesses == np.array([positions.get(one, -1) for one in own.tolist()])[truths]
-            )
+        truths = read_labels_like(self._classes, y, len(predicted))
+        is_right = (predicted.reshape(truths.shape) == truths).all(axis=1)
         return float(np.average(is_right, weights=read_weights(sample_weight, len(is_right))))
 
 

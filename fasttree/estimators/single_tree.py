@@ -60,12 +60,8 @@ class SingleTree(Prunable, Readable):
             class_weight=getattr(self, "class_weight", None),
             categorical_features=self.categorical_features,
             feature_names=feature_names,
+            several_outputs=self._takes_several_outputs,
         )
-        if examples.y.shape[1] > 1 and not self._takes_several_outputs:
-            raise ValueError(
-                f"y has {examples.y.shape[1]} columns, but {type(self).__name__} predicts one. "
-                "Fit a model for each, or use DecisionTreeClassifier."
-            )
         with Threads(count_threads(self.n_jobs)) as threads:
             pruned = self._grow(examples, threads)
         self._set_pruned(pruned, classes)
