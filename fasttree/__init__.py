@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from fasttree.estimators.forest import RandomForestClassifier as RandomForestClassifier
     from fasttree.estimators.forest import RandomForestRegressor as RandomForestRegressor
     from fasttree.estimators.id3 import ID3Classifier as ID3Classifier
+    from fasttree.estimators.storable import load as load
 
 # Each name is imported on first use, so that the command line can answer without loading numba.
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "ID3Classifier": "fasttree.estimators.id3",
     "RandomForestClassifier": "fasttree.estimators.forest",
     "RandomForestRegressor": "fasttree.estimators.forest",
+    "load": "fasttree.estimators.storable",
 }
 _MODULES = ("pruning",)
 

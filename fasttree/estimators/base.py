@@ -26,6 +26,7 @@ class Estimator:
     _allowed: ClassVar[Mapping[str, parameters.Allowed]] = parameters.SHARED
     _defaults: ClassVar[dict[str, Any]]
     _is_classifier: ClassVar[bool]
+    _schema: Schema
     _classes: tuple[Array, ...]  # of each output; empty in regression
     n_features_in_: int
     n_outputs_: int
@@ -77,6 +78,7 @@ class Estimator:
     ) -> None:
         """Replace all that an earlier fit left, in one step that Ctrl-C cannot divide."""
         fitted |= {
+            "_schema": schema,
             "_classes": classes,
             "n_features_in_": len(schema.types),
             "n_outputs_": n_outputs,
