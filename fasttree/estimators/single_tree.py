@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from fasttree.estimators.base import Classifier, Regressor
+from fasttree.estimators.deployable import DeployableTree
 from fasttree.estimators.parameters import count_rows
 from fasttree.estimators.pruned import Prunable
 from fasttree.estimators.readable import Readable
@@ -23,7 +24,7 @@ from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
 
 
-class SingleTree(Prunable, Readable):
+class SingleTree(Prunable, Readable, DeployableTree):
     """An algorithm is a subclass that lists its parameters and turns them into `Settings`."""
 
     max_depth: int | None

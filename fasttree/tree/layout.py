@@ -112,12 +112,16 @@ def _junctions(tree: Tree, tests: Array, nodes: Array, at: Array, node_at: Array
     levels = tree.levels.take(positions_in(tests["first_level"], tests["n_levels"]))
     nodes["first_test"] = starts_of(nodes["n_tests"])
     tests["first_level"] = starts_of(tests["n_levels"])
-    parts = np.zeros(0)
-    if (nodes["missing"] == SPREAD).any():
-        weight, parent = tree.nodes["weight"], tree.nodes["parent"] + 1
-        total = np.bincount(parent, weight)[parent]
-        parts = np.divide(weight, total, out=np.zeros(len(total)), where=total > 0)[node_at]
+    parts = parts_of(tree)[node_at] if (nodes["missing"] == SPREAD).any() else np.zeros(0)
     return Junctions(at_step, nodes, tests, levels, parts)
+
+
+def parts_of(tree: Tree) -> Array:
+    """How much each node gets of a row that is spread at its parent."""
+    weight, parent = tree.nodes["weight"], tree.nodes["parent"] + 1
+    total = np.bincount(parent, weight)[parent]
+    parts: Array = np.divide(weight, total, out=np.zeros(len(total)), where=total > 0)
+    return parts
 
 
 def join_layouts(layouts: Sequence[Layout]) -> Layout:

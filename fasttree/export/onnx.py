@@ -1,0 +1,83 @@
+"""A model as an ONNX graph that computes in double precision throughout."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fasttree.export.onnx_graph import Graph, tensor_of
+from fasttree.export.onnx_inputs import read_inputs
+from fasttree.export.onnx_trees import BinaryTree, find_rows
+from fasttree.export.predictor import Predictor
+from fasttree.kernels.records import SPREAD
+from fasttree.kernels.tree.arrange import TIED_CLASSES
+from fasttree.tree.ranges import join_records
+from fasttree.tree.scale import Scale
+from fasttree.tree.tree import Tree
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+
+def to_onnx(predictor: Predictor) -> ModelProto:
+    """See `Deployable.to_onnx`."""
+    trees, schema = predictor.trees, predictor.schema
+    for tree in trees:
+        _check_expressible(tree)
+    scale = Scale(schema, join_records([tree.tests for tree in trees]))
+    binary = [BinaryTree(tree, scale.exact(tree.tests)["threshold"]) for tree in trees]
+    graph = Graph(schema.names or ())
+    found = find_rows(graph, *read_inputs(graph, schema, scale, predictor.features), binary)
+    rows = [graph.apply("Gather", found, number, axis=1) for number in range(len(trees))]
+    scores = _mean_scores(graph, predictor, binary, rows)
+    n_outputs = len(predictor.outputs)
+    shape = (n_outputs,) if n_outputs > 1 else ()
+    if not predictor.classes:
+        means = scores if shape else graph.apply("Gather", scores, 0, axis=1)
+        graph.output("prediction", means, np.float64, shape)
+        return graph.model()
+    if predictor.uses_node_labels:
+        places = graph.apply("Gather", trees[0].nodes["label"][binary[0].ends], rows[0])
+    else:
+        columns = [_likeliest(graph, scores, output) for output in predictor.outputs]
+        places = graph.apply("Concat", *columns, axis=1)
+        places = places if shape else graph.apply("Gather", places, 0, axis=1)
+    labels = tensor_of(np.concatenate(predictor.classes), "the labels")
+    graph.output("prediction", graph.apply("Gather", labels, places), labels.dtype, shape)
+    graph.output("probabilities", scores, np.float64, (predictor.n_scores,))
+    return graph.model()
+
+
+def _check_expressible(tree: Tree) -> None:
+    if (tree.nodes["n_tests"] > 1).any():
+        raise ValueError(
+            "ONNX's tree operator has no surrogate splits. "
+            "Fit with missing='learn', or use to_sql() or to_python()."
+        )
+    if (tree.nodes["missing"] == SPREAD).any():
+        raise ValueError(
+            "ONNX's tree operator cannot share a row with a missing value among branches, as C4.5 "
+            "and C5.0 do. Use to_sql() or to_python(), or fit a DecisionTreeClassifier."
+        )
+
+
+def _mean_scores(
+    graph: Graph, predictor: Predictor, binary: list[BinaryTree], rows: list[str]
+) -> str:
+    graph.reserve(8 * predictor.n_scores * sum(len(own.ends) for own in binary))
+    scores = []
+    for tree, own, row in zip(predictor.trees, binary, rows, strict=True):
+        table = tree.class_shares(own.ends) if predictor.classes else tree.means[own.ends]
+        scores.append(graph.apply("Gather", table, row))
+    total = reduce(lambda first, second: graph.apply("Add", first, second), scores)
+    return total if len(scores) == 1 else graph.apply("Div", total, float(len(scores)))
+
+
+def _likeliest(graph: Graph, scores: str, output: range) -> str:
+    """(rows, 1): the first of an output's classes that tie for the highest share."""
+    shares = graph.apply("Gather", scores, np.array(output), axis=1)
+    least = graph.apply("Mul", graph.apply("ReduceMax", shares, np.array([1])), 1 - TIED_CLASSES)
+    is_tied = graph.cast(graph.apply("GreaterOrEqual", shares, least), np.int32)
+    return graph.apply("Add", graph.apply("ArgMax", is_tied, axis=1), int(output.start))

@@ -1,0 +1,189 @@
+"""A model as the source of a Python module that needs only the standard library."""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+
+from fasttree.export import python_parts as parts
+from fasttree.export.conditions import Cut, python_values
+from fasttree.export.decisions import Case, Decisions
+from fasttree.export.formulas import Formulas, bound
+from fasttree.export.predictor import Predictor, node_scores
+from fasttree.inputs.schema import ColumnType, Schema
+from fasttree.inputs.times import NANOSECONDS, exact_values
+from fasttree.kernels.records import SPREAD, STOP
+from fasttree.kernels.tree.arrange import TIED_CLASSES
+
+_NESTING = 64  # Python allows 100 levels of indentation
+
+
+def to_python(predictor: Predictor) -> str:
+    """See `Deployable.to_python`."""
+    python = Python(predictor.schema)
+    trees = [Decisions(tree, python) for tree in predictor.trees]
+    labels = [python.labels(classes) for classes in predictor.classes]
+    if len(trees) == 1 and len(labels) <= 1 and not trees[0].spreads:
+        definitions = [_lone_tree(trees[0], labels)]
+    else:
+        definitions = list(_mixture(predictor, trees, labels))
+    return python.module(predictor.features, definitions)
+
+
+def _lone_tree(tree: Decisions, labels: list[list[str]]) -> str:
+    """`predict` as plain `if` statements."""
+    if labels:
+        results = [labels[0][label] for label in tree.tree.nodes["label"].tolist()]
+    else:
+        means = tree.tree.means
+        results = list(map(repr, (means[:, 0] if means.shape[1] == 1 else means).tolist()))
+    return parts.PREDICT + _statements(tree.cases(dict(enumerate(results)), _NESTING))
+
+
+def _mixture(
+    predictor: Predictor, trees: list[Decisions], labels: list[list[str]]
+) -> Iterator[str]:
+    """`predict` for a row that can end in several nodes, of one tree or of many."""
+    roots = []
+    for number, tree in enumerate(trees):
+        own_labels = tree.tree.nodes["label"].tolist()
+        ends = list(map(repr, zip(own_labels, node_scores(tree.tree), strict=True)))
+        roots.append(f"_tree{number}")
+        if tree.spreads:
+            yield from _function_per_split(tree, roots[-1], ends)
+        else:
+            cases = tree.cases(dict(enumerate(ends)), _NESTING)
+            yield f"def {roots[-1]}(row):\n{_statements(cases)}"
+    classes = ", ".join(f"[{', '.join(own)}]" for own in labels)
+    yield (
+        f"_TREES = [{', '.join(roots)}]\n_CLASSES = [{classes}]  # of each output\n"
+        f"_N_SCORES = {predictor.n_scores}\n_TIED = {1 - TIED_CLASSES!r}\n"
+    )
+    yield parts.MIX
+    yield parts.PREDICT + (parts.PREDICT_CLASSES if labels else parts.PREDICT_MEANS)
+
+
+def _function_per_split(tree: Decisions, root: str, ends: list[str]) -> Iterator[str]:
+    """A row that is spread goes on from several nodes, so each must have a name."""
+
+    def step(node: int) -> str:
+        return ends[node] if node not in tree.splits else f"{root}_{node}" if node else root
+
+    for node, split in tree.splits.items():
+        shared = (f"({tree.parts[child]!r}, {step(child)})" for child in split.children)
+        results = dict(enumerate(map(step, split.children)))
+        results |= {STOP: ends[node], SPREAD: f"[{', '.join(shared)}]"}
+        *others, last = tree.outcomes(node)
+        cases = [Case((tree.formula(node, outcome),), results[outcome]) for outcome in others]
+        yield f"def {step(node)}(row):\n{_statements([*cases, Case((), results[last])])}"
+
+
+def _statements(cases: str | list[Case], indent: str = "    ") -> str:
+    if isinstance(cases, str):
+        return f"{indent}return {cases}\n"
+    return "".join(
+        f"{indent}if {' and '.join(formulas)}:\n{_statements(result, indent + '    ')}"
+        if formulas
+        else _statements(result, indent)
+        for formulas, result in cases
+    )
+
+
+class Python(Formulas):
+    """Formulas over a `row` in which a missing value is NaN and a time counts nanoseconds."""
+
+    AND, OR, TRUE, FALSE = " and ", " or ", "True", "False"
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(schema)
+        self._values = [f"row[{schema.name(feature)!r}]" for feature in range(len(schema.types))]
+        self._categories: dict[int, list[str]] = {}
+        self._imports = {"from math import inf, isnan, nan"}
+
+    def module(self, features: Sequence[int], definitions: Sequence[str]) -> str:
+        """The whole source, with what it takes to read these columns."""
+        readers = {self.schema.name(at): _reader(self.schema.types[at]) for at in features}
+        used = [source for name, source in parts.READERS.items() if name in readers.values()]
+        if "_time" in readers.values():
+            self._imports.add("import datetime")
+        imports = "".join(f"{line}\n" for line in sorted(self._imports, reverse=True))
+        columns = "".join(f"    {name!r}: {reader},\n" for name, reader in readers.items())
+        table = f"_COLUMNS = {{\n{columns}}}\n"
+        return "\n\n".join([parts.HEADER + imports, parts.NUMBER, *used, table, *definitions])
+
+    def labels(self, classes: Any) -> list[str]:
+        return [self._literal(label, "the labels") for label in python_values(classes)]
+
+    def at_most(self, feature: int, cut: Cut) -> str:
+        return f"{self._values[feature]} <= {_bound(cut)!r}"
+
+    def above(self, feature: int, cut: Cut) -> str:
+        return f"{self._values[feature]} > {_bound(cut)!r}"
+
+    def is_known(self, feature: int) -> str:
+        return f"not isnan({self._values[feature]})"
+
+    def is_missing(self, feature: int) -> list[str]:
+        return [f"isnan({self._values[feature]})"]
+
+    def among(self, feature: int, codes: Sequence[int]) -> str:
+        return f"{self._values[feature]} in {self._set(feature, codes)}"
+
+    def outside(self, feature: int, codes: Sequence[int]) -> str:
+        return f"{self._values[feature]} not in {self._set(feature, codes)}"
+
+    def first_is(self, cases: Sequence[tuple[str, int]], default: int, wanted: int) -> str:
+        choices = "".join(f"{number == wanted} if {formula} else " for formula, number in cases)
+        return f"({choices}{default == wanted})"
+
+    def _set(self, feature: int, codes: Sequence[int]) -> str:
+        if feature not in self._categories:
+            categories = self.schema.types[feature].categories
+            assert categories is not None
+            subject = f"column {self.schema.name(feature)!r}"
+            literals = [self._literal(value, subject) for value in exact_values(categories)]
+            self._categories[feature] = literals
+        return f"{{{', '.join(map(self._categories[feature].__getitem__, codes))}}}"
+
+    def _literal(self, value: Any, subject: str) -> str:
+        if isinstance(value, np.datetime64 | np.timedelta64):
+            coarse = (
+                value if "ns" not in value.dtype.str else value.astype(f"{value.dtype.kind}8[us]")
+            )
+            if coarse == value and not isinstance(coarse.item(), int):
+                value = coarse.item()
+        if type(value) is dt.datetime and value.tzinfo is not None:
+            value = value.astimezone(dt.timezone(value.utcoffset() or dt.timedelta()))
+        kind = type(value)
+        if kind in (str, bytes, bool, int) or (kind is float and not math.isnan(value)):
+            return repr(value)
+        if kind in (dt.datetime, dt.date, dt.timedelta) or (kind is dt.time and not value.tzinfo):
+            self._imports.add("import datetime")
+            return repr(value)
+        if kind in (Decimal, UUID):
+            self._imports.add(f"from {kind.__module__} import {kind.__name__}")
+            return repr(value)
+        if kind is tuple:
+            return f"({''.join(f'{self._literal(item, subject)}, ' for item in value)})"
+        raise ValueError(
+            f"Plain Python has no way to write {value!r}, which is in {subject}. "
+            "Use text, numbers or Python's own dates there."
+        )
+
+
+def _reader(column: ColumnType) -> str:
+    if column.categories is not None:
+        return "_time" if column.categories.dtype.kind in "mM" else "_category"
+    return "_time" if column.kind in ("date", "datetime", "duration") else "_number"
+
+
+def _bound(cut: Cut) -> float:
+    if _reader(cut.column) == "_time":
+        return cut.number * NANOSECONDS[cut.column.unit or "D"]
+    return bound(cut)

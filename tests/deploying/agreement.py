@@ -1,0 +1,57 @@
+"""Check an export against `predict`, and make the rows on which it is likeliest to differ."""
+
+import numpy as np
+import polars as pl
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tests.deploying.runners import in_onnx, in_python, python_rows
+
+
+def assert_agrees(model, target, frame, proba=True):
+    name, run = target
+    shares = None
+    if name == "python":
+        predicted = in_python(model.to_python(), python_rows(frame))
+    elif name == "onnx":
+        predicted, *shares = in_onnx(model.to_onnx(), frame)
+    else:
+        predicted = run(_flat(model.to_sql(name)), frame)
+        if proba and hasattr(model, "classes_"):
+            shares = [run(_flat(model.to_sql(name, "proba")), frame)]
+    expected = model.predict(frame)
+    predicted = np.array(predicted, object).reshape(expected.shape)
+    if hasattr(model, "classes_") or hasattr(model, "tree_"):
+        assert_array_equal(predicted, expected)
+    else:  # a sum over trees, in any order
+        assert_allclose(predicted.astype(float), expected, rtol=1e-14)
+    if shares:
+        expected = model.predict_proba(frame)
+        expected = np.hstack(expected) if isinstance(expected, list) else expected
+        assert_allclose(np.array(shares[0]), expected, rtol=1e-12)
+
+
+def _flat(expressions):
+    if isinstance(expressions, str):
+        return [expressions]
+    return [one for some in expressions for one in _flat(some)]
+
+
+def rows_at_cuts(model, frame):
+    """For each cut, a row that reaches it, with the floats at and next to the threshold, and none.
+
+    The frame's numeric columns come back as float64.
+    """
+    tree = model.tree_
+    paths = model.decision_path(frame).tocsc()
+    nodes = np.flatnonzero(
+        np.isfinite(tree.threshold) & ~tree.is_leaf & (np.diff(paths.indptr) > 0)
+    )
+    at = tree.threshold[nodes]
+    values = np.concatenate([np.nextafter(at, -np.inf), at, np.nextafter(at, np.inf), at * np.nan])
+    rows = frame[np.tile(paths.indices[paths.indptr[nodes]], 4)]
+    features = np.tile(tree.feature[nodes], 4)
+    return rows.with_columns(
+        pl.when(pl.Series(features == feature)).then(pl.Series(values)).otherwise(name).alias(name)
+        for feature, name in enumerate(frame.columns)
+        if frame[name].dtype.is_numeric()
+    )

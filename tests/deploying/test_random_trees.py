@@ -1,0 +1,123 @@
+"""Every export on trees with every kind of node and column, and on the values around each cut."""
+
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+import pytest
+
+from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree.estimators.base import Classifier, Regressor
+from fasttree.estimators.deployable import Deployable
+from fasttree.inputs.reading import read_like
+from fasttree.tree.ensemble import Ensemble
+from tests.deploying.agreement import assert_agrees
+from tests.storage.random_trees import COLUMNS, KINDS, WORDS, random_tree
+
+CLASSES = (np.array(["it's", "no", "年"], object),)
+FLOAT32 = '6" pipe'
+
+
+def holding(tree):
+    model = DecisionTreeClassifier() if tree.class_sizes else DecisionTreeRegressor()
+    model._set_tree(tree, CLASSES if tree.class_sizes else ())
+    return model
+
+
+class Several(Deployable):
+    """The mean of any trees."""
+
+    def __init__(self, trees):
+        self.trees = trees
+        self._set_fitted(trees[0].schema, CLASSES if trees[0].class_sizes else (), 1)
+
+    def _voters(self):
+        return self.trees
+
+    def _predict_shares(self, X):
+        return Ensemble.of(self.trees).average(read_like(self._schema, X))
+
+    def _predict_labels(self, X):
+        return Ensemble.of(self.trees).labels(read_like(self._schema, X))
+
+    _predict_means = _predict_shares
+
+
+class SeveralClassifiers(Several, Classifier):
+    pass
+
+
+class SeveralRegressors(Several, Regressor):
+    pass
+
+
+def names_for(export):
+    """SQLite has no unsigned integers."""
+    return [name for name in COLUMNS if (export, name) != ("sqlite", "hash")]
+
+
+def awkward_rows(seed, export, n_rows=600):
+    random = np.random.default_rng(seed)
+    columns = []
+    for name in names_for(export):
+        values = _values(name)
+        if export == "postgres" and name == "seen":  # it keeps microseconds
+            values = values.dt.truncate("1us")
+        if export != "onnx" or name not in ("id", "hash"):  # an integer tensor has no null
+            values = values.extend_constant(None, 1)
+        columns.append(values.alias(name)[random.integers(len(values), size=n_rows)])
+    return pl.DataFrame(columns)
+
+
+def _values(name):
+    column, numbers = COLUMNS[name]
+    if name == "年龄":
+        return pl.Series([*WORDS, "unseen", "IT'S", "a,b "])
+    if numbers is None:
+        return pl.Series([*column.categories.tolist(), 2**53, 8])
+    if column.kind == "bool":
+        return pl.Series([False, True])
+    pairs = list(pairwise(numbers))
+    if column.kind == "float" or name == "</script>":  # integers often come as floats
+        floats = np.array([*numbers, *(low / 2 + high / 2 for low, high in pairs), np.nan, -np.inf])
+        floats = floats.astype(np.float32 if name == FLOAT32 else np.float64)
+        with np.errstate(all="ignore"):
+            beside = [np.nextafter(floats, floats.dtype.type(side)) for side in (-np.inf, np.inf)]
+        return pl.Series(np.concatenate([floats, *beside]))
+    integers = [*numbers, *((low + high) // 2 + step for low, high in pairs for step in (0, 1))]
+    dtype = {
+        "int": pl.Int64,
+        "uint": pl.UInt64,
+        "date": pl.Date,
+        "datetime": pl.Datetime(column.unit or "us", column.time_zone),
+        "duration": pl.Duration(column.unit or "us"),
+    }[column.kind]
+    return pl.Series(np.array(integers, column.storage)).cast(dtype)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(2))
+def test_one_tree(target, kind, seed):
+    export, _ = target
+    model = holding(random_tree(seed, kind, names_for(export), depth=4 + seed))
+    if export == "onnx" and kind in ("surrogate", "fractional", "costs"):
+        with pytest.raises(ValueError, match=r"ONNX's tree operator .* to_python\(\)"):
+            model.to_onnx()
+    else:
+        assert_agrees(model, target, awkward_rows(seed, export), proba=seed == 0)
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiway", "regression"])
+def test_several_trees(target, kind):
+    export, _ = target
+    trees = [random_tree(depth, kind, names_for(export), depth) for depth in range(5)]
+    model = SeveralRegressors(trees) if kind == "regression" else SeveralClassifiers(trees)
+    assert_agrees(model, target, awkward_rows(0, export))
+
+
+@pytest.mark.parametrize("kind", ["surrogate", "fractional"])
+@pytest.mark.parametrize("target", ["sqlite"], indirect=True)
+def test_the_wordiest_conditions_fit_sqlites_parser_at_any_depth(target, kind):
+    trees = [random_tree(3, kind, ["seen", "sent", "day"], depth) for depth in (9, 1)]
+    assert_agrees(SeveralClassifiers(trees), target, awkward_rows(0, "sqlite", 30), proba=False)
+    assert_agrees(holding(trees[0]), target, awkward_rows(0, "sqlite", 30), proba=False)
