@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from fasttree.estimators.base import Classifier, Estimator, Regressor, r_squared
+from fasttree.estimators.base import Classifier, Regressor, r_squared
 from fasttree.estimators.cart import Cart, DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree.estimators.deployable import Deployable
 from fasttree.estimators.parameters import FLAG, NONE, Allowed, draw_seed, integer, is_integer
 from fasttree.estimators.readable import read_row
 from fasttree.growth.bagging import Bags, grow_each, tree_seeds
@@ -21,10 +22,13 @@ from fasttree.inputs.training import read_examples
 from fasttree.inputs.weights import weigh_classes
 from fasttree.kernels.records import Array
 from fasttree.pruning.cost_complexity import apply_ccp_alpha
+from fasttree.storage.errors import require
 from fasttree.storage.grove import Grove
+from fasttree.storage.model import Fit
 from fasttree.storage.packed import PackedTree, pack
 from fasttree.threads import Threads, count_threads
 from fasttree.tree.ensemble import Member, likeliest
+from fasttree.tree.tree import Tree
 
 if TYPE_CHECKING:
     from fasttree.export.explanation import Explanation
@@ -46,7 +50,7 @@ _ALLOWED = {
 }
 
 
-class Forest(Estimator):
+class Forest(Deployable):
     """What both forests do. The parameters that a tree has too are passed on to each."""
 
     n_estimators: int
@@ -63,6 +67,15 @@ class Forest(Estimator):
     _tree_type: ClassVar[type[Cart]]
     _grove: Grove
     _bags: list[Bags]  # one for each call of `fit` that added trees
+
+    _stored: ClassVar[Mapping[str, type]] = {
+        "trees": list,
+        "bags": list,
+        "oob_score_": object,
+        "oob_decision_function_": np.ndarray,
+        "oob_prediction_": np.ndarray,
+    }
+    _rebuilt = ("_grove", "_bags")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, feature_names: Any = None) -> Self:
         """Grow the trees. If this fails or is interrupted, the estimator stays as it was.
@@ -202,6 +215,19 @@ class Forest(Estimator):
 
     def _name_votes(self, votes: Array, class_sizes: tuple[int, ...]) -> dict[str, Array]:
         raise NotImplementedError
+
+    def _results(self) -> dict[str, Any]:
+        return {"trees": self._grove.packed, "bags": self._bags, **super()._results()}
+
+    def _restore(self, fit: Fit) -> None:
+        scores = dict(fit.results)
+        packed, bags = scores.pop("trees"), scores.pop("bags")
+        require(all(isinstance(tree, PackedTree) for tree in packed), "a tree is missing")
+        require(sum(len(own.seeds) for own in bags) == len(packed), "its trees are miscounted")
+        super()._restore(fit._replace(results=scores | {"_grove": Grove(packed), "_bags": bags}))
+
+    def _voters(self) -> list[Tree]:
+        return list(self._grove)
 
     def _read(self, X: Any) -> Table:
         self._check_fitted()

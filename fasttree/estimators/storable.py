@@ -18,6 +18,7 @@ from fasttree.storage.model import Fit, State, from_bytes, reporting_damage, to_
 # The dataclasses and named tuples that a file may hold, and where each is found. Files name them
 # and their fields, so neither may be renamed.
 RECORDS = {
+    "Bags": "fasttree.growth.bagging",
     "CostComplexity": "fasttree.pruning",
     "CriticalValue": "fasttree.pruning",
     "ErrorBased": "fasttree.pruning",
@@ -45,6 +46,10 @@ class Storable(Estimator):
 
     _stored: ClassVar[Mapping[str, type]] = {}
     _rebuilt: ClassVar[tuple[str, ...]] = _SET_BY_EVERY_FIT
+
+    def _results(self) -> dict[str, Any]:
+        """What to save under the names in `_stored`: by default, the attributes of those names."""
+        return {name: vars(self)[name] for name in self._declared("_stored") if name in vars(self)}
 
     def _restore(self, fit: Fit) -> None:
         """Become fitted. Trees have been checked; `require` all else that a kernel will trust."""
@@ -91,9 +96,7 @@ class Storable(Estimator):
     def _state(self) -> State:
         fit = None
         if self.__sklearn_is_fitted__():
-            held = vars(self)
-            results = {name: held[name] for name in self._declared("_stored") if name in held}
-            fit = Fit(self._schema, self._classes, self.n_outputs_, results)
+            fit = Fit(self._schema, self._classes, self.n_outputs_, self._results())
         return State(type(self).__name__, self.get_params(deep=False), fit)
 
     def _set_state(self, state: State) -> None:

@@ -27,9 +27,6 @@ class Grove(Sequence[Tree]):
         if members is not None:
             self.ensemble = Ensemble.join(members, self)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Grove, (self.packed,)
-
     def __len__(self) -> int:
         return len(self.packed)
 

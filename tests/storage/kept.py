@@ -15,16 +15,19 @@ from fasttree.pruning import CostComplexity
 from fasttree.storage.container import VERSION
 
 FOLDER = Path(__file__).parent / "files"
+FOREST = {"n_estimators": 3, "random_state": 0}
 
 # For each kind of model: its estimator, its parameters and the labels that it learns.
 KINDS = {
     "binary": ("DecisionTreeClassifier", {"class_weight": {"low": 1.5}}, "text"),
     "surrogate": ("DecisionTreeClassifier", {"missing": "surrogate", "max_depth": 3}, "flag"),
-    "pruned": ("DecisionTreeRegressor", {"pruning": CostComplexity(cv=5)}, "amount"),
+    "pruned": ("DecisionTreeRegressor", {"pruning": CostComplexity(cv=5, rule="min")}, "amount"),
     "two_outputs": ("DecisionTreeClassifier", {"max_depth": 3}, ["code", "other_code"]),
     "regression": ("DecisionTreeRegressor", {"max_depth": 4}, "amount"),
     "multiway": ("ID3Classifier", {}, "code"),
     "fractional": ("C45Classifier", {}, "text"),
+    "forest": ("RandomForestClassifier", FOREST | {"oob_score": True}, "text"),
+    "regression_forest": ("RandomForestRegressor", FOREST | {"max_depth": 3}, "amount"),
 }
 
 
@@ -66,7 +69,7 @@ def behaviour(model):
     if hasattr(model, "predict_proba"):
         shares = model.predict_proba(X)
         facts["predict_proba"] = np.hstack(shares) if isinstance(shares, list) else shares
-    for name in ("feature_importances_", "pruning_table_", "oob_score_"):
+    for name in ("feature_importances_", "pruning_table_", "oob_score_", "estimators_samples_"):
         if hasattr(model, name):
             facts[name] = getattr(model, name)
     plain = {name: np.asarray(value).tolist() for name, value in facts.items()}
