@@ -21,12 +21,12 @@ class Typed(NamedTuple):
     column: Column
 
 
-def read_column(vector: Vector, subject: str) -> Typed:
-    """`subject` is what errors call the column."""
+def read_column(vector: Vector, subject: str, declared: bool = False) -> Typed:
+    """`subject` is what errors call the column; `declared` says that it is meant as categories."""
     if vector.codes is not None:
         levels = as_categories(_read(vector, subject, declared=True))
         return Typed(levels.type, Column(recode(vector.codes, levels.column.values), -1))
-    return _read(vector, subject, declared=False)
+    return _read(vector, subject, declared)
 
 
 @cache

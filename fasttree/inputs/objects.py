@@ -91,11 +91,12 @@ def numbers_of(values: list[Any], subject: str) -> Array:
     with suppress(OverflowError):
         floats = list(map(float, values))
         is_exact = all(float(value) == value for value in large if isinstance(value, int))
-        if is_exact and len(set(floats)) == len(set(values)):
+        is_in_range = all(abs(float(value)) < inf for value in large)
+        if is_exact and is_in_range and len(set(floats)) == len(set(values)):
             return np.array(floats)
     raise ValueError(
         f"{subject} has numbers that neither 64-bit integers nor 64-bit floats can hold without "
-        f"loss, such as {max(large or values, key=lambda value: len(str(value)))}. "
+        f"loss, such as {max(large or values, key=lambda value: len(str(value)))!s:.60}. "
         "Round them, or convert them to text to use them as categories."
     )
 
@@ -137,5 +138,5 @@ def _unusable(subject: str, values: Iterable[Any]) -> TypeError:
     return TypeError(
         f"{subject} holds the {type(value).__name__} {value!r:.60}, but each cell of this argument "
         "must be a string or a number, or else all must be dates or all durations. "
-        "Convert the column to one of these, or leave it out."
+        "Convert the column, list it in categorical_features, or leave it out."
     )

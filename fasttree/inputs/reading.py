@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.inputs.columns import Typed, as_categories, number_type, read_column
+from fasttree.inputs.columns import as_categories, number_type, read_column
 from fasttree.inputs.matching import match_columns, match_row, match_values
 from fasttree.inputs.schema import NUMBERS, Schema
-from fasttree.inputs.sources import Source, check_unique, is_plain_matrix, open_table
+from fasttree.inputs.sources import Source, check_unique, is_named_row, is_plain_matrix, open_table
 from fasttree.inputs.table import Column, SparseColumns, Table
 from fasttree.kernels.records import Array
 
@@ -25,19 +25,20 @@ def read_table(
     source = open_table(X, "X")
     n_rows, n_features = source.shape
     names = _names(source, feature_names)
-    named = Schema((), names)
     chosen = _chosen_features(categorical_features, source, names)
     numbers = source.numbers
+    converted = {}
+    for feature in range(n_features) if numbers is None else chosen:
+        subject = _subject(Schema((), names), feature)
+        typed = read_column(source.vector(feature), subject, declared=feature in chosen)
+        converted[feature] = as_categories(typed) if feature in chosen else typed
     if numbers is None:
-        converted = {at: _read(source, at, named.name(at)) for at in range(n_features)}
         types = [typed.type for typed in converted.values()]
     else:
-        converted = {at: _read(source, at, named.name(at)) for at in chosen}
         matrix = numbers.matrix if isinstance(numbers, SparseColumns) else numbers
         types = [number_type(matrix.dtype)] * n_features
-    for feature in chosen:
-        converted[feature] = as_categories(converted[feature])
-        types[feature] = converted[feature].type
+        for feature in chosen:
+            types[feature] = converted[feature].type
     columns = {feature: typed.column for feature, typed in converted.items()}
     return Table(Schema(tuple(types), names), n_rows, _cells(numbers, columns))
 
@@ -48,7 +49,7 @@ def read_like(schema: Schema, X: Any) -> Table:
         return Table(schema, len(X), X)
     if (row := _one_row(schema, X)) is not None:
         return Table(schema, 1, row)
-    source = open_table(X, "X")
+    source = open_table([X] if schema.names and is_named_row(X, schema.names) else X, "X")
     positions = match_columns(schema, source)
     cells = None if source.only_row is None else source.only_row()
     if cells and (row := match_row(schema, [cells[at] for at in positions])) is not None:
@@ -65,8 +66,9 @@ def _match_table(schema: Schema, source: Source, positions: Sequence[int]) -> Ta
     columns = {}
     for feature, (learnt, at) in enumerate(zip(schema.types, positions, strict=True)):
         if numbers is None or learnt.kind not in NUMBERS:
-            name = schema.name(feature)
-            columns[feature] = match_values(learnt, _read(source, at, name), f"Column {name!r}")
+            subject = _subject(schema, feature)
+            given = read_column(source.vector(at), subject, declared=learnt.kind == "category")
+            columns[feature] = match_values(learnt, given, subject)
     return Table(schema, source.shape[0], _cells(numbers, columns))
 
 
@@ -83,8 +85,8 @@ def _one_row(schema: Schema, X: Any) -> Array | None:
         return None
 
 
-def _read(source: Source, position: int, name: str) -> Typed:
-    return read_column(source.vector(position), f"Column {name!r}")
+def _subject(schema: Schema, feature: int) -> str:
+    return f"Column {schema.name(feature)!r}"
 
 
 def _cells(
@@ -125,10 +127,10 @@ def _is_default(categorical_features: Any) -> bool:
     return categorical_features is None
 
 
-def _chosen_features(setting: Any, source: Source, names: tuple[str, ...] | None) -> list[int]:
+def _chosen_features(setting: Any, source: Source, names: tuple[str, ...] | None) -> set[int]:
     """The positions of the columns that `categorical_features` makes categorical."""
     if _is_default(setting):
-        return []
+        return set()
     rule = "categorical_features must be 'from_dtype' or a list of names, positions or booleans"
     items, n_features = _as_list(setting, rule), source.shape[1]
     if items and all(isinstance(item, bool | np.bool_) for item in items):
@@ -137,7 +139,7 @@ def _chosen_features(setting: Any, source: Source, names: tuple[str, ...] | None
                 f"categorical_features is a mask of {len(items)} booleans, but X has "
                 f"{n_features} columns. Pass one for each column."
             )
-        return [feature for feature, is_chosen in enumerate(items) if is_chosen]
+        return {feature for feature, is_chosen in enumerate(items) if is_chosen}
     positions = {name: feature for feature, name in enumerate(names or ())}
     for item in items:
         if isinstance(item, bool) or not isinstance(item, str | Integral):
@@ -148,7 +150,7 @@ def _chosen_features(setting: Any, source: Source, names: tuple[str, ...] | None
                 f"categorical_features has {item!r}, which is not a column of X. "
                 f"Use a position from 0 to {n_features - 1}, or {choices}."
             )
-    return sorted({positions[item] if isinstance(item, str) else int(item) for item in items})
+    return {positions[item] if isinstance(item, str) else int(item) for item in items}
 
 
 def _as_list(items: Any, rule: str) -> list[Any]:

@@ -59,6 +59,12 @@ def open_table(X: Any, parameter: str) -> Source:
     return source
 
 
+def is_named_row(X: Any, names: Iterable[str]) -> bool:
+    """Whether X is one named tuple or pandas series, with a cell for each of `names`."""
+    labels = _labels_of(X)
+    return labels is not None and set(map(str, labels)).issuperset(names)
+
+
 def open_vector(values: Any) -> Vector | None:
     """A 1-D array, a flat list or a series; None for anything else."""
     if isinstance(values, np.ndarray):
@@ -187,6 +193,8 @@ def _from_rows(rows: Sequence[Any], parameter: str) -> Source:
     if not _is_row(rows[0]):
         _check_2d((len(rows),), parameter)
     if not types <= {list, tuple}:
+        if _labels_of(rows[0]) is not None and (source := _from_labelled(rows)) is not None:
+            return source
         rows = [_cells(row) for row in rows]
     width = len(rows[0])
     if set(map(len, rows)) != {width}:
@@ -198,6 +206,27 @@ def _from_rows(rows: Sequence[Any], parameter: str) -> Source:
     if (cells := _exact_matrix(rows)) is not None:
         return _from_array(cells, parameter)
     return Source((len(rows), width), lambda at: list_vector(list(map(itemgetter(at), rows))))
+
+
+def _from_labelled(rows: Sequence[Any]) -> Source | None:
+    """Named tuples or pandas series, if all the rows are such."""
+    labels = list(map(_labels_of, rows))
+    if None in labels:
+        return None
+    for own in set(labels):
+        check_unique(list(map(str, own or ())), "A row")
+    records = [
+        dict(zip(own or (), row, strict=True)) for own, row in zip(labels, rows, strict=True)
+    ]
+    return _from_records(records)._replace(is_ordered=True)
+
+
+def _labels_of(row: Any) -> tuple[Any, ...] | None:
+    if hasattr(type(row), "iloc") and row.ndim == 1:
+        return tuple(row.index)
+    fields = getattr(type(row), "_fields", ())
+    # An underscore marks a field that has lost its name, which was no identifier.
+    return fields if fields and not any(name.startswith("_") for name in fields) else None
 
 
 def _cells(row: Any) -> Any:
@@ -232,7 +261,7 @@ def _check_2d(shape: tuple[int, ...], parameter: str) -> None:
 
 
 def _is_list(values: Any) -> bool:
-    return isinstance(values, Sequence) and not isinstance(values, str | bytes)
+    return isinstance(values, Sequence) and not isinstance(values, str | bytes | memoryview)
 
 
 def _is_row(value: Any) -> bool:

@@ -36,11 +36,11 @@ def weigh_classes(
     product = np.ones(len(y)) if weights is None else weights.copy()
     settings = _by_output(class_weight, len(classes))
     for setting, labels, known in zip(settings, y.T, classes, strict=True):
-        if isinstance(setting, Mapping):
-            factors = _listed(setting, known)
-        else:
-            factors = _balanced(np.bincount(labels + 1, weights, len(known) + 1)[1:])
-        with np.errstate(over="ignore", invalid="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):  # the total shows both
+            if isinstance(setting, Mapping):
+                factors = _listed(setting, known)
+            else:
+                factors = _balanced(np.bincount(labels + 1, weights, len(known) + 1)[1:])
             product *= np.append(factors, 1.0)[labels]
     _check_total(product, "class_weight" if weights is None else "sample_weight * class_weight")
     return product
@@ -68,7 +68,9 @@ def _balanced(totals: Array) -> Array:
 
 
 def _listed(by_label: Mapping[Any, Any], classes: Array) -> Array:
-    labels = list(classes) if classes.dtype.kind in "mM" else classes.tolist()
+    labels = classes.tolist()
+    if classes.dtype.kind in "mM":  # keys may be NumPy's times or Python's
+        labels = [time if time in by_label else time.item() for time in classes]
     # A fold may lack a class, so a stray key counts as a slip only if some class has no key.
     strays = by_label.keys() - set(labels)
     unlisted = [label for label in labels if label not in by_label]

@@ -30,6 +30,10 @@ def like(learnt, given, **settings):
         {"age": 5, "tree": "oak", "notes": []},
         {"age": np.float32(5), "tree": np.str_("oak")},
         [{"age": 5, "tree": "oak"}],
+        pd.Series({"age": 5, "tree": "oak"}),
+        [pd.Series({"age": 5, "tree": "oak"})],
+        [pd.Series(["oak", 5])],
+        list(pd.DataFrame({"age": [5], "tree": ["oak"]}).itertuples()),
     ],
 )
 def test_columns_match_by_name_or_else_by_position(X):
@@ -89,6 +93,12 @@ def test_numeric_categories_match_exactly_in_any_type():
     assert cells(like(learnt, np.array([1.0, 1.5, 2.0**53, np.nan]))) == [1, None, None, None]
     assert cells(like(learnt, 2**53 + 1)) == [2**53 + 1]
     assert cells(like(["?", 7], [7, 8])) == [7, None]
+
+
+def test_other_objects_can_be_categories_by_their_text():
+    assert cells(like(pd.cut([1, 7], [0, 5, 9]), pd.Interval(0, 5))) == ["(0, 5]"]
+    months = pd.period_range("2024-01", periods=2, freq="M")
+    assert cells(like(months, months[1], categorical_features=["a"])) == ["2024-02"]
 
 
 def test_numbers_stay_as_they_come():

@@ -159,6 +159,12 @@ def test_weights(sample_weight, class_weight, expected):
         np.testing.assert_allclose(examples.weights, expected)
 
 
+@pytest.mark.parametrize("key", [date(1970, 1, 2), np.datetime64("1970-01-02")])
+def test_a_date_can_have_a_class_weight(key):
+    examples, _ = labelled(np.array([0, 0, 1, 1], "M8[D]"), class_weight={key: 3})
+    assert examples.weights.tolist() == [1, 1, 3, 3]
+
+
 def test_class_weights_multiply_across_outputs_and_leave_sample_weight_alone():
     sample_weight = np.ones(4)
     y = [[0, 0], [0, 1], [1, 0], [1, 1]]
