@@ -4,10 +4,26 @@ from __future__ import annotations
 
 from typing import Any
 
+from fasttree.estimators.monotonic import read_directions
 from fasttree.estimators.parameters import SHARED, count_features, count_rows, draw_seed, one_of
 from fasttree.estimators.single_tree import SingleTree, TreeClassifier, TreeRegressor
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
+
+
+def _check_criterion(criterion: str, examples: Examples) -> None:
+    schema, y = examples.table.schema, examples.y
+    if criterion == "poisson" and (y.min() < 0 or not y.any()):
+        raise ValueError(
+            "criterion='poisson' needs y that is never negative and not always zero, but it "
+            f"runs from {y.min()} to {y.max()}. Use 'squared_error'."
+        )
+    for feature, column in enumerate(schema.types if criterion == "absolute_error" else ()):
+        if column.kind == "category":
+            raise ValueError(
+                f"criterion='absolute_error' cannot split the categorical column "
+                f"{schema.name(feature)!r}. Use another criterion, or encode it as numbers."
+            )
 
 
 class Cart(SingleTree):
@@ -23,6 +39,7 @@ class Cart(SingleTree):
     missing: Any
 
     def _settings(self, examples: Examples) -> Settings:
+        _check_criterion(self.criterion, examples)
         n_features = len(examples.table.schema.types)
         max_features = count_features(self.max_features, n_features)
         is_random = max_features < n_features or self.splitter == "random"
@@ -30,6 +47,7 @@ class Cart(SingleTree):
             criterion="entropy" if self.criterion == "log_loss" else self.criterion,
             missing=self.missing,
             splitter=self.splitter,
+            monotonic=read_directions(self.monotonic_cst, examples),
             max_leaves=self.max_leaf_nodes and int(self.max_leaf_nodes),
             max_features=max_features,
             min_rows_leaf=count_rows(self.min_samples_leaf, examples.table.n_rows),

@@ -11,8 +11,9 @@ from fasttree.growth.levels import level_values
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.grow.categories import Branches, NoCategories
-from fasttree.kernels.grow.constraints import Unconstrained
+from fasttree.kernels.grow.constraints import Constrained, Unconstrained
 from fasttree.kernels.grow.impurities import Logarithmic, Quadratic
+from fasttree.kernels.grow.medians import Medians
 from fasttree.kernels.grow.missing import EveryBranch, LearntSide, OwnBranch
 from fasttree.kernels.grow.policies import BestCut, RandomCut
 from fasttree.kernels.grow.ratios import BY_GAIN, BY_RATIO, BY_SMOOTHED_RATIO, C45, Id3
@@ -35,6 +36,8 @@ def target_for(settings: Settings, y: Array, weights: Array) -> Any:
     if y.dtype.kind == "i":
         kind = Classes if len(y) == 1 else ClassesOfOutputs
         return kind(y, np.empty(y.shape, np.uint16), weights)
+    if settings.criterion == "absolute_error":
+        return Medians(y, np.empty((2 * len(y), y.shape[1])), weights)
     return (Numbers if len(y) == 1 else NumbersOfOutputs)(y, np.empty(y.shape), weights)
 
 
@@ -69,5 +72,8 @@ def missing_for(settings: Settings) -> Any:
     return _MISSING_RULES[settings.missing]()
 
 
-def constraint_for(settings: Settings) -> Any:
+def constraint_for(settings: Settings, n_features: int) -> Any:
+    if settings.monotonic or settings.criterion == "poisson":
+        directions = np.array(settings.monotonic or (0,) * n_features, np.float64)
+        return Constrained(directions, settings.criterion == "poisson")
     return Unconstrained()

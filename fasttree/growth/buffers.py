@@ -102,5 +102,5 @@ def new_scratch(rules: Rules, n_positions: int, n_slots: int, n_block_stats: int
         cursors=cursors,
         spare=spare,
         spare_floats=spare.view(np.float64),
-        wide=np.empty(4 * (n_positions + n_groups) if rules.needs_wide else 0),
+        wide=np.empty(5 * (n_positions + n_groups) if rules.needs_wide else 0),
     )

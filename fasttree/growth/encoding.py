@@ -43,7 +43,7 @@ class Encoding:
     examples: Array
 
 
-def encode(table: Table, weights: Array, threads: Threads) -> Encoding:
+def encode(table: Table, weights: Array, threads: Threads, may_bin: bool = True) -> Encoding:
     """`weights`, which may be empty, decide only the ranks."""
     n_rows, n_features = table.n_rows, len(table.schema.types)
     if n_rows > MAX_ROWS:
@@ -52,7 +52,8 @@ def encode(table: Table, weights: Array, threads: Threads) -> Encoding:
     codes = np.empty((n_features, n_rows + CODE_PADDING), np.uint8)
     examples = np.empty((n_features, MAX_BINS), np.int32)
     sources = _sources(table, threads)
-    threads.map(partial(_try_bins, table, features, codes, examples), sources)
+    most = most_bins(n_rows) if may_bin else 0
+    threads.map(partial(_try_bins, table, most, features, codes, examples), sources)
 
     is_listed = features["is_listed"] != 0
     listed, binned = is_listed.nonzero()[0], (~is_listed).nonzero()[0]
@@ -111,10 +112,10 @@ def _format(dtype: np.dtype[Any], missing: int | None) -> Format:
 
 
 def _try_bins(
-    table: Table, features: Array, codes: Array, examples: Array, source: tuple[int, int]
+    table: Table, most: int, features: Array, codes: Array, examples: Array, source: tuple[int, int]
 ) -> None:
     """Write the codes of a source's features, or mark them as listed."""
-    (start, end), n_rows, most = source, table.n_rows, most_bins(table.n_rows)
+    (start, end), n_rows = source, table.n_rows
     features, codes, examples = features[start:end], codes[start:end], examples[start:end]
     if table.schema.types[start].kind == "category":
         feature, values = features[0], table.column(start).values

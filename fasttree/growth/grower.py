@@ -47,7 +47,7 @@ class Grower:
             reused,
         )
         self.y, self.weights, self.units = rescale(examples, settings)
-        self.encoding = encode(table, self.weights, threads)
+        self.encoding = encode(table, self.weights, threads, settings.criterion != "absolute_error")
         features = self.encoding.features
         self.schema = _noting_missing(table.schema, features["has_missing"].tolist())
         self.max_levels = int((features["n_levels"] * features["is_categorical"]).max())
@@ -99,7 +99,7 @@ class Grower:
             policy=self.policy,
             categories=algorithm.categories_for(settings, self.max_levels),
             missing=algorithm.missing_for(settings),
-            constraint=algorithm.constraint_for(settings),
+            constraint=algorithm.constraint_for(settings, len(self.encoding.features)),
             rules=self._rules(_total(weights, y.shape[1])),
             sample=sample_of(self.encoding, rows, weights, threads),
             job=none,

@@ -51,6 +51,7 @@ class Schedule:
         self.work, self.threads, self.report = work, threads, report
         self.n_labels, self.n_means = n_labels, 0 if n_labels else len(work.target.y)
         self.n_features = len(work.sample.features)
+        self.most_cells = MAX_CELLS_PER_CALL / (work.target.effort() + n_labels / 32)
         self.max_leaves, self.best_priorities = max_leaves, np.empty(0)
         self.lock, self.local = threading.Lock(), threading.local()
 
@@ -72,7 +73,7 @@ class Schedule:
         if self.max_leaves is not None:
             n_subtrees = max(n_subtrees, BEST_FIRST_SUBTREES)
         n_cells = max(n_rows * self.n_features / n_subtrees, MIN_SHARED_CELLS)
-        return min(n_cells, MAX_CELLS_PER_CALL) / self.n_features
+        return min(n_cells, self.most_cells) / self.n_features
 
     def _branch(self, task: Record, constant_from: Array, parent: Branch | None = None) -> Branch:
         job = new_job(task, constant_from, self.work.rules, self.n_labels, self.n_means)
@@ -98,7 +99,7 @@ class Schedule:
 
     def _share(self, large: list[Branch], step: int, n_features: int) -> None:
         n_rows = sum(branch.n_rows for branch in large)
-        rows_per_task = min(n_rows / (2 * self.threads.count), MAX_CELLS_PER_CALL / n_features)
+        rows_per_task = min(n_rows / (2 * self.threads.count), self.most_cells / n_features)
         tasks = [
             (branch, step, first, last)
             for branch in large

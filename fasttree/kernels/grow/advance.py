@@ -55,7 +55,9 @@ def _advance(work: Work, steps: int, first: int, last: int) -> bool:
             divide_rows(work)
         if state.n_ranges and steps & PARTITION:
             partition_features(work, first, last)
-        budget -= (task.end - task.start + 16) * (last - first + state.n_slots)
+        budget -= (
+            (task.end - task.start + 16) * (last - first + state.n_slots) * work.target.effort()
+        )
         if steps != ALL_STEPS or state.n_tasks == 0 or budget < 0:
             return True
 
@@ -120,6 +122,8 @@ def _search(work: Work, first: int, last: int) -> None:
             continue
         if feature.is_categorical:
             work.categories.search_categories(work, feature)
+        elif not work.target.is_additive():
+            work.target.search_otherwise(work, feature)
         elif feature.is_listed:
             search_list(work, feature)
         else:
@@ -153,3 +157,4 @@ def _conclude(work: Work, best: int) -> None:
         decide(work, best)
     else:
         work.target.finish_leaf(work, node)
+    work.constraint.clip(work, node)

@@ -1,15 +1,20 @@
 """Conditions on a cut beyond the size of its sides.
 
 narrow   of the cuts at eight groups of a cumulated tally, those that are allowed
-descend  tell the new children of a split what it means for them
+binds    whether the feature being searched is monotonic
+allows   if so, whether the sides may predict these values
+clip     bring the open node's prediction within its bounds
+descend  give the new children of a split their bounds
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fasttree.kernels.grow.lanes import Lanes
+from fasttree.kernels.grow.lanes import Lanes, load
 from fasttree.kernels.grow.structs import struct
-from fasttree.kernels.grow.work import Work
-from fasttree.kernels.records import Array
+from fasttree.kernels.grow.work import FIRST_SLOT, WEIGHT, Work
+from fasttree.kernels.records import Array, Record
+
+NOISE = 1e-12  # in a mean or share of the scaled targets, or relative to a sum
 
 
 @struct
@@ -17,5 +22,59 @@ class Unconstrained(NamedTuple):
     def narrow(self, work: Work, allowed: Lanes, cells: Array, stride: int, group: int) -> Lanes:
         return allowed
 
+    def binds(self, work: Work) -> bool:
+        return False
+
+    def allows(self, work: Work, left: Any, right: Any) -> Any:
+        return True
+
+    def clip(self, work: Work, node: Record) -> None:
+        pass
+
     def descend(self, work: Work, children: Array) -> None:
         pass
+
+
+@struct
+class Constrained(NamedTuple):
+    """As in scikit-learn: monotonic features, and sides that a Poisson loss is defined on."""
+
+    directions: Array  # by feature: 1 if the prediction may only rise with it, -1 fall, else 0
+    needs_positive_sums: bool
+
+    def narrow(self, work: Work, allowed: Lanes, cells: Array, stride: int, group: int) -> Lanes:
+        before, whole, n_stats = work.scratch.before, work.scratch.whole, work.job.state[0].n_stats
+        for stat in range(FIRST_SLOT, n_stats if self.needs_positive_sums else 0):
+            part = load(cells, stat * stride + group) + before[stat]
+            allowed = allowed & (part > whole[stat] * NOISE) & (part < whole[stat] * (1 - NOISE))
+        if not self.binds(work):
+            return allowed
+        stat, origin = n_stats - 1, work.target.origin_of_terms(work)
+        part = load(cells, stat * stride + group) + before[stat]
+        weight = load(cells, stride + group) + before[WEIGHT]
+        right = (whole[stat] - part) / (whole[WEIGHT] - weight)
+        return allowed & self.allows(work, part / weight + origin, right + origin)
+
+    def binds(self, work: Work) -> bool:
+        return bool(self.directions[work.scratch.search[0].feature] != 0)
+
+    def allows(self, work: Work, left: Any, right: Any) -> Any:
+        task, direction = work.job.open[0], self.directions[work.scratch.search[0].feature]
+        least, most = task.least_value - NOISE, task.most_value + NOISE
+        is_inside = (left >= least) & (left <= most) & (right >= least) & (right <= most)
+        return is_inside & ((left - right) * direction <= NOISE)
+
+    def clip(self, work: Work, node: Record) -> None:
+        work.target.clip_value(work, node, work.job.open[0])
+
+    def descend(self, work: Work, children: Array) -> None:
+        task, left, right = work.job.open[0], children[0], children[1]
+        direction = self.directions[work.job.tests[work.job.nodes[task.node].first_test].feature]
+        if direction == 0:
+            return
+        middle = (work.target.centre(work, 0, left) + work.target.centre(work, 0, right)) / 2
+        middle = min(max(middle, task.least_value), task.most_value)
+        if direction > 0:
+            left.most_value = right.least_value = middle
+        else:
+            left.least_value = right.most_value = middle

@@ -27,7 +27,7 @@ _I32, _I64 = ir.IntType(32), ir.IntType(64)
 class _Vector(types.Type):
     def __init__(self, element: Any) -> None:
         self.llvm = ir.VectorType(element, LANES)
-        types.Type.__init__(self, f"lanes_{element}")
+        super().__init__(f"lanes_{element}")  # type: ignore[no-untyped-call]
 
 
 @register_model(_Vector)

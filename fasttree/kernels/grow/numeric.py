@@ -43,8 +43,8 @@ def search_bins(work: Work, feature: Record) -> None:
 
 
 @inline
-def search_list(work: Work, feature: Record) -> None:
-    """Tally the list in blocks, and look inside only those that might hold the best cut."""
+def known_entries(work: Work, feature: Record) -> tuple[Array, int]:
+    """Begin a listed feature's search; return the node's entries, and how many have a value."""
     task, search = work.job.open[0], work.scratch.search[0]
     entries = work.sample.lists[feature.index, task.start : task.end]
     n_known = len(entries)
@@ -54,6 +54,14 @@ def search_list(work: Work, feature: Record) -> None:
     if n_known < len(entries):
         tally_runs(work, entries[n_known:], 1)
     set_missing_aside(work, feature)
+    return entries, n_known
+
+
+@inline
+def search_list(work: Work, feature: Record) -> None:
+    """Tally the list in blocks, and look inside only those that might hold the best cut."""
+    search = work.scratch.search[0]
+    entries, n_known = known_entries(work, feature)
     if n_known < MIN_ROWS_FOR_BLOCKS:
         for side in range(1, 1 - search.n_sides, -1):
             if side == 0:

@@ -97,11 +97,11 @@ def scan_levels(work: Work, n_cuts: int, side: int) -> None:
         low, high = entries[group], entries[following]
         if work.policy.parts(work, search.feature, low, high):
             weight = cells[search.stride + group] + scratch.before[WEIGHT]
-            _offer(work, feature, gain, weight, low, high, side)
+            offer(work, feature, gain, weight, low, high, side)
 
 
 @inline
-def _offer(
+def offer(
     work: Work, feature: Record, gain: float, weight: float, low: int, high: int, side: int
 ) -> None:
     """Keep the higher gain; in a tie the wider gap, then the lower cut, then missing right."""

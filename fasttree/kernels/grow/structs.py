@@ -28,7 +28,7 @@ class Reference(types.Type):
 
     def __init__(self, struct: Any) -> None:
         self.struct = struct
-        types.Type.__init__(self, f"&{struct}")
+        super().__init__(f"&{struct}")  # type: ignore[no-untyped-call]
 
 
 @register_model(Reference)

@@ -34,6 +34,25 @@ class Target(_Target):
     def n_outputs(self) -> int:
         return 1
 
+    def is_additive(self) -> bool:
+        """Whether tallies can find the best cut. If not, `search_otherwise` does."""
+        return True
+
+    def search_otherwise(self, work: Work, feature: Record) -> None:
+        pass
+
+    def effort(self) -> int:
+        """The time that a cell takes, roughly, against that of one additive output."""
+        return self.n_outputs()
+
+    def centre(self, work: Work, output: int, task: Record) -> float:
+        """The mean target. Measured from the first, equal targets give it exactly."""
+        y, weight, offset = self.y[output, task.start : task.end], 0.0, 0.0
+        for row in range(len(y)):
+            weight += self.weight_at(task.start + row)
+            offset += self.weight_at(task.start + row) * (y[row] - y[0])
+        return float(y[0] + offset / weight)
+
     def weight_at(self, position: int) -> float:
         return float(self.weights[unsigned(position)]) if len(self.weights) else 1.0
 
@@ -91,6 +110,18 @@ class Classes(Target):
                 count.label, count.weight = label, job.totals[job.slot_of[label]]
                 state.n_counts += 1
 
+    def origin_of_terms(self, work: Work) -> float:
+        return 0.0
+
+    def clip_value(self, work: Work, node: Record, task: Record) -> None:
+        """Shift a leaf's weight between the two classes until the second's share is in bounds."""
+        counts, share = work.job.counts[node.first_count :], self.centre(work, 0, task)
+        clipped = min(max(share, task.least_value), task.most_value)
+        if node.n_children == 0 and clipped != share:
+            counts[0].label, counts[0].weight = 0, node.weight * (1 - clipped)
+            counts[1].label, counts[1].weight = 1, node.weight * clipped
+            node.n_counts, work.job.state[0].n_counts = 2, node.first_count + 2
+
     def add(self, cells: Array, stride: int, group: int, position: int) -> None:
         weight = self.weight_at(position)
         for output in range(self.n_outputs()):
@@ -135,14 +166,11 @@ class Numbers(Target):
         state.n_stats = FIRST_SLOT + self.n_outputs()
         for output in range(self.n_outputs()):
             y, terms = self.y[output, task.start : task.end], self.terms[output, task.start :]
-            weight = offset = 0.0
-            for row in range(len(y)):  # measured from the first, equal targets give an exact mean
-                weight += self.weight_at(task.start + row)
-                offset += self.weight_at(task.start + row) * (y[row] - y[0])
-            mean = y[0] + offset / weight
+            mean = self.centre(work, output, task)
             origin = work.impurity.origin(mean)
-            total = cost = 0.0
+            weight = total = cost = 0.0
             for row in range(len(y)):
+                weight += self.weight_at(task.start + row)
                 terms[row] = self.weight_at(task.start + row) * (y[row] - origin)
                 total += terms[row]
                 cost += self.weight_at(task.start + row) * work.impurity.of_value(y[row], mean)
@@ -152,6 +180,13 @@ class Numbers(Target):
 
     def finish_leaf(self, work: Work, node: Record) -> None:
         pass
+
+    def origin_of_terms(self, work: Work) -> float:
+        return float(work.impurity.origin(work.job.means[work.job.open[0].node, 0]))
+
+    def clip_value(self, work: Work, node: Record, task: Record) -> None:
+        means = work.job.means
+        means[task.node, 0] = min(max(means[task.node, 0], task.least_value), task.most_value)
 
     def add(self, cells: Array, stride: int, group: int, position: int) -> None:
         cells[unsigned(group)] += 1.0

@@ -155,7 +155,7 @@ class Scratch(NamedTuple):
     cursors: Array  # by branch
     spare: Array  # int64 by position, from 0
     spare_floats: Array  # the same memory
-    wide: Array  # four floats for each position, for searches that need no tally
+    wide: Array  # five floats for each position, for searches that need no tally
 
 
 class Work(NamedTuple):

@@ -1,0 +1,155 @@
+"""Absolute error, which no sum of slots can give: each side's cost needs its median.
+
+A feature's rows are added one by one, from each end in turn, to a tree over the ranks of their
+targets. Each tree node is two vectors: for each of its eight children, the weight and the weighted
+sum of the children before it. Adding a row and finding the median both take log8(n) steps.
+"""
+
+from fasttree.kernels.encoded import POSITION
+from fasttree.kernels.grow.lanes import LANES, lane_numbers, largest, load, store, where
+from fasttree.kernels.grow.numeric import known_entries
+from fasttree.kernels.grow.scan import least_of_interest, offer
+from fasttree.kernels.grow.sorting import argsort
+from fasttree.kernels.grow.structs import struct
+from fasttree.kernels.grow.tally import clear
+from fasttree.kernels.grow.targets import NumbersOfOutputs, unsigned
+from fasttree.kernels.grow.work import FIRST_SLOT, TIE, WEIGHT, Work
+from fasttree.kernels.jit import inline, inner
+from fasttree.kernels.records import Array, Record
+
+
+@struct
+class Medians(NumbersOfOutputs):
+    """`terms` holds each output's ranks, by position, and then its sorted targets."""
+
+    def is_additive(self) -> bool:
+        return False
+
+    def effort(self) -> int:
+        return 30
+
+    def centre(self, work: Work, output: int, task: Record) -> float:
+        """The weighted median. It leaves the rows, by rising target, in `spare`."""
+        y, order = self.y[output, task.start : task.end], work.scratch.spare
+        argsort(y, order, work.scratch.wide)
+        half = 0.0
+        for position in range(task.start, task.end):
+            half += self.weight_at(position) / 2
+        rank, weight = 0, self.weight_at(task.start + order[0])
+        while weight < half * (1 - TIE):
+            rank += 1
+            weight += self.weight_at(task.start + order[rank])
+        return float((y[order[rank]] + y[order[rank + (weight <= half * (1 + TIE))]]) / 2)
+
+    def summarise(self, work: Work, task: Record) -> None:
+        job, state, order = work.job, work.job.state[0], work.scratch.spare
+        state.n_slots, state.n_stats, state.cost = self.n_outputs(), FIRST_SLOT + len(self.y), 0.0
+        for output in range(self.n_outputs()):
+            job.means[task.node, output] = median = self.centre(work, output, task)
+            job.totals[WEIGHT] = 0.0
+            for rank in range(task.end - task.start):
+                position = task.start + order[rank]
+                offset = self.y[output, position] - median
+                self.terms[output, position] = rank
+                self.terms[self.n_outputs() + output, task.start + rank] = offset
+                job.totals[WEIGHT] += self.weight_at(position)
+                state.cost += self.weight_at(position) * abs(offset)
+
+    def search_otherwise(self, work: Work, feature: Record) -> None:
+        entries, n_known = known_entries(work, feature)
+        search = work.scratch.search[0]
+        for side in range(1, 1 - search.n_sides, -1):
+            # On the left, the missing rows come first; if surrogates place them, not at all.
+            first = n_known if side == 0 else 0
+            _search(
+                work, feature, entries if search.n_sides == 2 else entries[:n_known], first, side
+            )
+
+
+@inline
+def _search(work: Work, feature: Record, entries: Array, first: int, side: int) -> None:
+    """Try each cut of the entries, read from `first` round to the one before it."""
+    scratch, search, n_rows = work.scratch, work.scratch.search[0], len(entries)
+    costs, is_cut = scratch.wide, scratch.spare
+    weight, min_rows = 0.0, work.rules.min_rows_leaf
+    for n_left in range(1, n_rows + 1):
+        place = _wrapped(first + n_left - 1, n_rows)
+        weight += work.target.weight_at(entries[place] & POSITION)
+        is_cut[n_left] = (
+            min_rows <= n_left <= n_rows - min_rows
+            and search.min_weight <= weight <= scratch.whole[WEIGHT] - search.min_weight
+            and (side == 1 or place < first)
+            and work.policy.parts(work, search.feature, entries[place], entries[place + 1])
+        )
+        costs[n_left] = 0.0
+    whole_cost = 0.0
+    for output in range(work.target.n_outputs()):
+        whole_cost += _add_costs(work, output, entries, first, 1)
+        _add_costs(work, output, entries, first, -1)
+    weight, top = 0.0, 0.0
+    for n_left in range(1, n_rows):
+        top = max(top, whole_cost - costs[n_left] if is_cut[n_left] else 0.0)
+    least = least_of_interest(work, max(top, search.bar))
+    for n_left in range(1, n_rows):
+        place, gain = _wrapped(first + n_left - 1, n_rows), max(whole_cost - costs[n_left], 0.0)
+        weight += work.target.weight_at(entries[place] & POSITION)
+        if is_cut[n_left] and gain >= least:
+            offer(work, feature, gain, weight, entries[place], entries[place + 1], side)
+
+
+@inline
+def _wrapped(place: int, n_rows: int) -> int:
+    return place - n_rows if place >= n_rows else place
+
+
+@inner
+def _add_costs(work: Work, output: int, entries: Array, first: int, step: int) -> float:
+    """Add the cost of each cut's left side (step 1) or right side (-1). Return that of all rows."""
+    scratch, target, task, n_rows = work.scratch, work.target, work.job.open[0], len(entries)
+    costs, medians, is_cut = scratch.wide, scratch.wide[n_rows + 1 :], scratch.spare
+    tree, starts = medians[n_rows + 1 :], scratch.cursors
+    values = target.terms[target.n_outputs() + output, task.start : task.end]
+    n_levels = starts[0] = 0
+    while n_levels == 0 or (len(values) - 1) >> 3 * n_levels:
+        n_nodes = ((len(values) - 1) >> 3 * (n_levels + 1)) + 1
+        starts[n_levels + 1] = starts[n_levels] + 2 * LANES * n_nodes
+        n_levels += 1
+    clear(tree, starts[n_levels])
+    weight = total = cost = 0.0
+    for n_added in range(1, n_rows + 1):
+        place = first + (n_added - 1 if step > 0 else n_rows - n_added)
+        position = entries[unsigned(_wrapped(place, n_rows))] & POSITION
+        rank, own = int(target.terms[output, position]), target.weight_at(position)
+        term = own * values[unsigned(rank)]
+        weight, total = weight + own, total + term
+        for level in range(n_levels):
+            node, is_after = starts[level] + (rank >> 3) * 2 * LANES, lane_numbers() > rank & 7
+            store(tree, node, load(tree, node) + where(is_after, own, 0.0))
+            store(tree, node + LANES, load(tree, node + LANES) + where(is_after, term, 0.0))
+            rank >>= 3
+        n_left = n_added if step > 0 else n_rows - n_added
+        if n_added == n_rows or is_cut[unsigned(n_left)]:
+            median, cost = _median(tree, starts[:n_levels], values, weight, total)
+            costs[unsigned(n_left)] += cost
+            median += work.job.means[task.node, output]
+            if step > 0:
+                medians[unsigned(n_left)] = median
+            elif n_left and work.constraint.binds(work):
+                is_cut[n_left] = work.constraint.allows(work, medians[n_left], median)
+    return cost
+
+
+@inline
+def _median(
+    tree: Array, starts: Array, values: Array, weight: float, total: float
+) -> tuple[float, float]:
+    """A median of the rows in the tree, and their weighted distance from it."""
+    rank, weight_below, total_below = 0, 0.0, 0.0
+    for level in range(len(starts) - 1, -1, -1):
+        node = starts[unsigned(level)] + rank * 2 * LANES
+        child = largest(where(load(tree, node) < weight / 2 - weight_below, lane_numbers(), 0.0))
+        rank = min(rank * LANES + int(child), (len(values) - 1) >> 3 * level)
+        weight_below += tree[unsigned(node + (rank & 7))]
+        total_below += tree[unsigned(node + LANES + (rank & 7))]
+    median = values[unsigned(rank)]
+    return median, total - 2 * total_below - median * (weight - 2 * weight_below)
