@@ -10,7 +10,7 @@ HASH_BITS = 10
 BUCKET = record(bits=np.uint64, number=np.int64)  # number 0: empty; else the value's, plus 1
 VALUE = record(bits=np.uint64, row=np.int64)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_ROWS_AT_ONCE = 512  # of a table in row order, so that all its columns are read from the cache
+_ROWS_AT_ONCE = 128  # of a table in row order, so that all its columns are read from the cache
 
 
 @kernel
@@ -32,16 +32,18 @@ def number_values(
             for row in range(len(own)):
                 bits = np.uint64(cells.bits[np.uint64(origin + row * cells.row_step)])
                 slot = np.int64(bits * _GOLDEN >> np.uint64(64 - HASH_BITS))
-                if table[slot].bits != bits:
-                    while table[slot].number and table[slot].bits != bits:
-                        slot = (slot + 1) & (len(table) - 1)
-                    if not table[slot].number:
-                        sizes[column] += 1
-                        if sizes[column] > most:
-                            break
-                        table[slot].bits, table[slot].number = bits, sizes[column]
-                        value = values[column, sizes[column] - 1]
-                        value.bits, value.row = bits, first + row
+                if table[slot].bits == bits:
+                    own[row] = table[slot].number - 1
+                    continue
+                while table[slot].number and table[slot].bits != bits:
+                    slot = (slot + 1) & ((1 << HASH_BITS) - 1)
+                if not table[slot].number:
+                    sizes[column] += 1
+                    if sizes[column] > most:
+                        break
+                    table[slot].bits, table[slot].number = bits, sizes[column]
+                    value = values[column, sizes[column] - 1]
+                    value.bits, value.row = bits, first + row
                 own[row] = table[slot].number - 1
 
 

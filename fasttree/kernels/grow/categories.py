@@ -29,12 +29,16 @@ class NoCategories(NamedTuple):
 
 @inner
 def search_categories(work: Work, feature: Record) -> None:
-    task = work.job.open[0]
+    task, search = work.job.open[0], work.scratch.search[0]
     if feature.is_listed:
         entries = work.sample.lists[feature.index, task.start : task.end]
         tally_runs(work, entries, min(len(entries), feature.n_levels + 1))
     else:
         tally_bins(work, feature)
+    work.target.complete(
+        work.scratch.fine, search.stride, search.n_groups, work.job.state[0].n_slots
+    )
+    if not feature.is_listed:
         _drop_empty_groups(work)
     set_missing_aside(work, feature)
     work.categories.divide(work, work.job.cuts[work.scratch.search[0].feature])

@@ -62,11 +62,11 @@ class _Operands:
             return self.values[index]
         return _repeat(self.builder, self.scalar(index, types.float64))
 
-    def address(self, vector: Any) -> Any:
-        """Where `vector` lies, given an array and an index as the first two arguments."""
+    def address(self, vector: Any, which: int = 0) -> Any:
+        """Where `vector` lies in an array argument, at the index that is the next argument."""
         context, builder = self.context, self.builder
-        array = context.make_array(self.kinds[0])(context, builder, self.values[0])
-        index = self.scalar(1, types.intp)
+        array = context.make_array(self.kinds[which])(context, builder, self.values[which])
+        index = self.scalar(which + 1, types.intp)
         if context.enable_boundscheck:
             for end in (index, builder.add(index, index.type(vector.count - 1))):
                 cgutils.do_boundscheck(context, builder, end, array.nitems)
@@ -181,18 +181,30 @@ def _(builder: Any, operands: _Operands) -> Any:
     return builder.extract_element(values, _I32(0))
 
 
+# In each step the upper half of every 2, 4, then 8 lanes adds the last lane of the lower half.
+_SUM_STEPS = [
+    (
+        [bool(lane & step) for lane in range(LANES)],
+        [lane & -2 * step | step - 1 for lane in range(LANES)],
+    )
+    for step in (1, 2, 4)
+]
+
+
 def running_sum(values: Lanes) -> Lanes:
-    for step in (1, 2, 4):
-        values = values + np.concatenate((np.zeros(step), values[:-step]))
+    for is_upper, partners in _SUM_STEPS:
+        values = np.where(is_upper, values + values[partners], values)
     return values
 
 
 @_compiles(running_sum, _FLOATS)
 def _(builder: Any, operands: _Operands) -> Any:
     values = operands[0]
-    for step in (1, 2, 4):
-        shifted = _constant(_I32, range(LANES - step, 2 * LANES - step))
-        values = builder.fadd(values, builder.shuffle_vector(values.type(None), values, shifted))
+    for is_upper, partners in _SUM_STEPS:
+        sums = builder.fadd(
+            values, builder.shuffle_vector(values, values, _constant(_I32, partners))
+        )
+        values = builder.select(_constant(ir.IntType(1), is_upper), sums, values)
     return values
 
 
@@ -245,3 +257,45 @@ def lowest_bit(bits: int) -> int:
 @_compiles(lowest_bit, types.int64)
 def _(builder: Any, operands: _Operands) -> Any:
     return builder.cttz(operands.values[0], ir.IntType(1)(1))
+
+
+def can_compress() -> bool:
+    """Whether the processor has an instruction for `part_lanes`. Without one a loop is faster."""
+    return False
+
+
+@_compiles(can_compress, types.boolean)
+def _(builder: Any, operands: _Operands) -> Any:
+    _triple, _name, features = operands.context.codegen().magic_tuple()
+    return ir.IntType(1)("+avx512f" in features.split(","))
+
+
+def part_lanes(
+    entries: Array, index: int, left: Array, n_left: int, right: Array, n_right: int, middle: int
+) -> int:
+    """Append eight entries to `left` or, if their low half is at least `middle`, to `right`.
+
+    Return the new `n_right`. Eight cells of each side may be overwritten.
+    """
+    own = entries[index : index + LANES].copy()
+    is_right = own.astype(np.uint32) >= middle
+    n_more = int(is_right.sum())
+    left[n_left:][: LANES - n_more], right[n_right:][:n_more] = own[~is_right], own[is_right]
+    return n_right + n_more
+
+
+@_compiles(part_lanes, types.int64)
+def _(builder: Any, operands: _Operands) -> Any:
+    vector = ir.VectorType(_I64, LANES)
+    own = builder.load(operands.address(vector), align=8)
+    lows = builder.and_(own, _constant(_I64, [2**32 - 1] * LANES))
+    is_right = builder.icmp_signed(">=", lows, _repeat(builder, operands.scalar(6, types.int64)))
+    kind = ir.FunctionType(vector, [vector, is_right.type, vector])
+    name = "llvm.experimental.vector.compress.v8i64"
+    compress = cgutils.get_or_insert_function(builder.module, kind, name)
+    for side, flags in ((2, builder.not_(is_right)), (4, is_right)):
+        builder.store(
+            builder.call(compress, [own, flags, own]), operands.address(vector, side), align=8
+        )
+    n_more = builder.zext(builder.ctpop(builder.bitcast(is_right, ir.IntType(LANES))), _I64)
+    return builder.add(operands.scalar(5, types.int64), n_more)

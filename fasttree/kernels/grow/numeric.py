@@ -18,6 +18,10 @@ def set_missing_aside(work: Work, feature: Record) -> None:
     scratch, search, totals = work.scratch, work.scratch.search[0], work.job.totals
     final = search.n_groups - 1
     has_group = final >= 0 and scratch.entries[final] >> CODE_SHIFT == feature.missing_code
+    if has_group:
+        work.target.complete(
+            scratch.fine, search.stride, search.n_groups, work.job.state[0].n_slots
+        )
     search.n_groups -= has_group
     search.n_missing = int(scratch.fine[final]) if has_group else 0
     is_learnt = search.n_missing > 0 and work.missing.is_learnt()
@@ -35,7 +39,7 @@ def search_bins(work: Work, feature: Record) -> None:
     search = work.scratch.search[0]
     tally_bins(work, feature)
     set_missing_aside(work, feature)
-    cumulate(work.scratch.fine, search.stride, search.n_groups, work.job.state[0].n_stats)
+    cumulate(work, work.scratch.fine, search.stride, search.n_groups)
     for side in range(1, 1 - search.n_sides, -1):
         if side == 0:
             _start_from(work, side, 0, -1)
@@ -77,7 +81,7 @@ def search_list(work: Work, feature: Record) -> None:
 def _scan_blocks(work: Work, entries: Array, first: int, end: int, size: int) -> None:
     scratch, search, n_stats = work.scratch, work.scratch.search[0], work.job.state[0].n_stats
     n_blocks, stride = tally_blocks(work, entries[first:end], size)
-    cumulate(scratch.coarse, stride, n_blocks + 1, n_stats)
+    cumulate(work, scratch.coarse, stride, n_blocks + 1)
     for side in range(1, 1 - search.n_sides, -1):
         _start_from(work, side, 0, -1)
         if rate(work, scratch.coarse, stride, n_blocks) > search.bar:
@@ -104,7 +108,7 @@ def _scan_block(work: Work, entries: Array, start: int, end: int, side: int) -> 
     """Try the cut after each of entries[start:end], with `before` set for the first."""
     scratch, search = work.scratch, work.scratch.search[0]
     tally_runs(work, entries[start:end], end - start)
-    cumulate(scratch.fine, search.stride, search.n_groups, work.job.state[0].n_stats)
+    cumulate(work, scratch.fine, search.stride, search.n_groups)
     following = entries[min(end, len(entries) - 1)]
     scratch.entries[search.n_groups] = following
     ends_inside_run = (following ^ entries[end - 1]) >> CODE_SHIFT == 0

@@ -8,10 +8,13 @@ Sorted lists are partitioned stably instead, so that they stay sorted.
 """
 
 from fasttree.kernels.encoded import POSITION
+from fasttree.kernels.grow.lanes import LANES, can_compress, part_lanes
 from fasttree.kernels.grow.targets import unsigned
 from fasttree.kernels.grow.work import Work
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array
+
+_ENTRIES_AT_ONCE = 512
 
 
 @inline
@@ -80,18 +83,23 @@ def partition_features(work: Work, first: int, last: int) -> None:
 
 @inline
 def _partition_in_two(work: Work, entries: Array) -> None:
-    """Without a branch: write each entry to both sides, and advance one."""
-    spare, destinations, middle = (
-        work.scratch.spare,
-        work.sample.destinations,
-        work.job.range_ends[0],
-    )
-    n_right = 0
-    for index in range(len(entries)):
-        destination = destinations[entries[index] & POSITION]
-        entry = entries[index] & ~POSITION | destination
-        entries[unsigned(index - n_right)] = spare[unsigned(n_right)] = entry
-        n_right += destination >= middle
+    spare, middle, n_right = work.scratch.spare, work.job.range_ends[0], 0
+    for first in range(0, len(entries), _ENTRIES_AT_ONCE):
+        # Renumbering apart from the rest lets many of its cache misses overlap.
+        own, end = (
+            entries[first : first + _ENTRIES_AT_ONCE],
+            min(first + _ENTRIES_AT_ONCE, len(entries)),
+        )
+        for index in range(len(own)):
+            own[index] = own[index] & ~POSITION | work.sample.destinations[own[index] & POSITION]
+        index = first
+        while can_compress() and index + LANES <= end:
+            n_right = part_lanes(entries, index, entries, index - n_right, spare, n_right, middle)
+            index += LANES
+        for rest in range(index, end):  # without a branch: write to both sides, and advance one
+            entry = entries[unsigned(rest)]
+            entries[unsigned(rest - n_right)] = spare[unsigned(n_right)] = entry
+            n_right += entry & POSITION >= middle
     right = entries[len(entries) - n_right :]
     for index in range(len(right)):
         right[index] = spare[index]

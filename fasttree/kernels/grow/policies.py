@@ -99,6 +99,9 @@ class RandomCut(_Values, HighestGain):
             entries = work.sample.lists[feature.index]
             low, high = entries[task.start], entries[task.end - search.n_missing - 1]
         else:
+            work.target.complete(
+                work.scratch.fine, search.stride, search.n_groups, work.job.state[0].n_slots
+            )
             first, last = 0, search.n_groups - 1
             while work.scratch.fine[first] == 0:
                 first += 1

@@ -113,7 +113,7 @@ def _try_orders(work: Work, cut: Record, n_levels: int, has_one_order: bool) -> 
         for stat in range(n_stats):
             for place in range(n_levels):
                 scratch.coarse[stat * stride + place] = _level(work, stat, scratch.ordered[place])
-        cumulate(scratch.coarse, stride, n_levels, n_stats)
+        cumulate(work, scratch.coarse, stride, n_levels)
         best = _improve(work, cut, stride, n_levels - 1)
         for place in range(n_levels if best >= 0 else 0):
             scratch.sides[scratch.ordered[place]] = place > best

@@ -1,4 +1,7 @@
-"""Add the open node's rows up into groups: the only loops of a search that touch every row."""
+"""Add the open node's rows up into groups: the only loops of a search that touch every row.
+
+Stats that the target leaves implied are not filled in until `cumulate`, or its `complete`.
+"""
 
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION
 from fasttree.kernels.grow.lanes import (
@@ -17,8 +20,6 @@ from fasttree.kernels.grow.work import Work
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
 
-STREAMS = 4  # blocks tallied in turn, so that rows of one class do not queue for one cell
-
 
 @inline
 def stride_for(n_groups: int) -> int:
@@ -32,15 +33,18 @@ def clear(cells: Array, size: int) -> None:
         store(cells, index, splat(0.0))
 
 
-@inline
-def cumulate(cells: Array, stride: int, n_groups: int, n_stats: int) -> None:
+@inner
+def cumulate(work: Work, cells: Array, stride: int, n_groups: int) -> None:
     """Make each group hold the sums of all groups up to it: the left side of the cut after it."""
-    for stat in range(n_stats):
-        carried = 0.0
+    for stat in range(work.job.state[0].n_stats):
+        if work.target.is_implied(stat):
+            continue
+        carried = splat(0.0)
         for index in range(stat * stride, stat * stride + n_groups, LANES):
             sums = running_sum(load(cells, index))
             store(cells, index, sums + carried)
             carried += last(sums)
+    work.target.complete(cells, stride, n_groups, work.job.state[0].n_slots)
 
 
 @inline
@@ -50,17 +54,8 @@ def tally_blocks(work: Work, entries: Array, size: int) -> tuple[int, int]:
     n_blocks = (len(entries) + size - 1) // size
     stride = stride_for(n_blocks + 1)
     clear(cells, (state.n_stats + target.n_block_stats()) * stride + LANES)
-    block = 0
-    while (block + STREAMS) * size <= len(entries):
-        for index in range(block * size, (block + 1) * size):
-            for stream in range(STREAMS):
-                position = entries[unsigned(index + stream * size)] & POSITION
-                target.add_to_block(cells, stride, block + stream + 1, position)
-        block += STREAMS
-    for group in range(block + 1, n_blocks + 1):
-        for index in range((group - 1) * size, min(group * size, len(entries))):
-            target.add_to_block(cells, stride, group, entries[unsigned(index)] & POSITION)
-    target.complete(cells, stride, n_blocks + 1, state.n_slots)
+    for block in range(n_blocks):
+        target.add_block(work, stride, block + 1, entries[block * size : (block + 1) * size])
     return n_blocks, stride
 
 
@@ -77,21 +72,19 @@ def tally_runs(work: Work, entries: Array, most_groups: int) -> None:
         previous = entry >> CODE_SHIFT
         scratch.entries[unsigned(group)] = entry
         work.target.add(cells, stride, group, entry & POSITION)
-    work.target.complete(cells, stride, group + 1, state.n_slots)
     search.n_groups, search.stride = group + 1, stride
 
 
 @inner
 def tally_bins(work: Work, feature: Record) -> None:
     """Tally each code of a binned feature as a group of `fine`. Some groups may be empty."""
-    task, state, search = work.job.open[0], work.job.state[0], work.scratch.search[0]
+    task = work.job.open[0]
     codes = work.sample.codes[feature.index]
     n_codes = feature.n_levels + feature.has_missing
     if n_codes > 2 * LANES and task.end - task.start < n_codes:
         _tally_present_codes(work, codes[task.start : task.end], n_codes)
     else:
         _tally_all_codes(work, codes, n_codes, feature.common_code)
-    work.target.complete(work.scratch.fine, search.stride, search.n_groups, state.n_slots)
 
 
 @inline
@@ -107,6 +100,8 @@ def _tally_all_codes(work: Work, codes: Array, n_codes: int, common: int) -> Non
             others &= others - 1
             work.target.add(cells, stride, codes[unsigned(position)], position)
     for stat in range(n_stats):
+        if work.target.is_implied(stat):
+            continue
         sums = splat(0.0)
         for index in range(stat * stride, stat * stride + n_codes, LANES):
             sums += load(cells, index)

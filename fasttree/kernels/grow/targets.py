@@ -4,8 +4,8 @@ A target has these methods:
 
 summarise  set the open node's totals and cost, and prepare its rows for `add`
 is_pure    whether a range of rows all have one target
-add        count a row into a group; `add_to_block` also keeps what `corners` needs
-complete   fill in the COUNT and WEIGHT that `add` left implied
+add        count a row into a group; `add_block` counts many into `coarse`, for `corners` too
+complete   fill in the stats that those leave implied, as `is_implied` tells
 corners    four (part, weight) points around every cut inside a block, for one slot
 """
 
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fasttree.kernels.encoded import POSITION
 from fasttree.kernels.grow.lanes import LANES, Lanes, load, splat, store
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import COUNT, FIRST_SLOT, WEIGHT, Work
@@ -20,6 +21,7 @@ from fasttree.kernels.records import Array, Record
 
 unsigned: Any = np.uint64  # an index that needs no check for a negative value
 signed: Any = np.int64
+_UNIT_VECTORS = np.eye(FIRST_SLOT + LANES, LANES, -FIRST_SLOT).ravel()  # by stat
 Corners = tuple[tuple[Lanes, Lanes], ...]
 
 
@@ -129,8 +131,28 @@ class Classes(Target):
         if len(self.weights):
             cells[unsigned(group)] += 1.0
 
-    def add_to_block(self, cells: Array, stride: int, group: int, position: int) -> None:
-        self.add(cells, stride, group, position)
+    def add_block(self, work: Work, stride: int, group: int, entries: Array) -> None:
+        cells, n_slots = work.scratch.coarse, work.job.state[0].n_slots
+        if n_slots > LANES or self.n_outputs() > 1:
+            for index in range(len(entries)):
+                self.add(cells, stride, group, entries[index] & POSITION)
+            return
+        # A lane for each class. Two sums take turns, so that neither waits for the last addition.
+        sums = others = splat(0.0)
+        for index in range(len(entries)):
+            position = entries[index] & POSITION
+            own = load(_UNIT_VECTORS, self.terms[0, position] * LANES)
+            sums, others = (
+                others,
+                sums + (own * self.weights[position] if len(self.weights) else own),
+            )
+        store(work.scratch.gains, 0, sums + others)
+        for slot in range(n_slots):
+            cells[unsigned((FIRST_SLOT + slot) * stride + group)] = work.scratch.gains[slot]
+        cells[unsigned(group)] = len(entries)
+
+    def is_implied(self, stat: int) -> bool:
+        return stat == WEIGHT or (stat == COUNT and not len(self.weights))
 
     def complete(self, cells: Array, stride: int, n_groups: int, n_slots: int) -> None:
         for group in range(0, n_groups, LANES):
@@ -196,11 +218,20 @@ class Numbers(Target):
             term = self.terms[output, unsigned(position)]
             cells[unsigned((FIRST_SLOT + output) * stride + group)] += term
 
-    def add_to_block(self, cells: Array, stride: int, group: int, position: int) -> None:
-        self.add(cells, stride, group, position)
+    def add_block(self, work: Work, stride: int, group: int, entries: Array) -> None:
+        cells = work.scratch.coarse
         for output in range(self.n_outputs()):
-            stat = FIRST_SLOT + self.n_outputs() + output
-            cells[unsigned(stat * stride + group)] += abs(self.terms[output, unsigned(position)])
+            terms, weight, total, magnitude = self.terms[output], 0.0, 0.0, 0.0
+            for index in range(len(entries)):
+                position = entries[index] & POSITION
+                weight += self.weights[position] if len(self.weights) else 0.0
+                total, magnitude = total + terms[position], magnitude + abs(terms[position])
+            cell = (FIRST_SLOT + output) * stride + group
+            cells[cell], cells[cell + self.n_outputs() * stride] = total, magnitude
+            cells[group], cells[stride + group] = len(entries), weight
+
+    def is_implied(self, stat: int) -> bool:
+        return stat == WEIGHT and not len(self.weights)
 
     def complete(self, cells: Array, stride: int, n_groups: int, n_slots: int) -> None:
         if not len(self.weights):
