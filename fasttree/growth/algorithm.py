@@ -20,6 +20,7 @@ from fasttree.kernels.grow.ratios import BY_GAIN, BY_RATIO, BY_SMOOTHED_RATIO, C
 from fasttree.kernels.grow.subsets import Subsets
 from fasttree.kernels.grow.surrogates import Surrogates
 from fasttree.kernels.grow.targets import Classes, ClassesOfOutputs, Numbers, NumbersOfOutputs
+from fasttree.kernels.grow.work import FIRST_SLOT
 from fasttree.kernels.records import Array
 
 MANY_CATEGORIES = 0.3  # C4.5 distrusts a feature with this many for each case
@@ -32,10 +33,10 @@ _MISSING_RULES = {
 }
 
 
-def target_for(settings: Settings, y: Array, weights: Array) -> Any:
+def target_for(settings: Settings, y: Array, weights: Array, n_labels: int) -> Any:
     if y.dtype.kind == "i":
         kind = Classes if len(y) == 1 else ClassesOfOutputs
-        return kind(y, np.empty(y.shape, np.uint16), weights)
+        return kind(y, np.empty(y.shape, np.min_scalar_type(FIRST_SLOT + n_labels)), weights)
     if settings.criterion == "absolute_error":
         return Medians(y, np.empty((2 * len(y), y.shape[1])), weights)
     return (Numbers if len(y) == 1 else NumbersOfOutputs)(y, np.empty(y.shape), weights)

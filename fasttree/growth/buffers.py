@@ -25,13 +25,19 @@ from fasttree.kernels.records import COUNT, LEVEL, NODE, TEST, Array, Record
 FIRST_NODES = 64
 
 
-def new_job(root: Record, constant_from: Array, rules: Rules, n_labels: int, n_means: int) -> Job:
+def new_job(
+    root: Record, constant_from: Array, rules: Rules, n_labels: int, n_means: int, is_subtree: bool
+) -> Job:
     """A job whose node 0 is the task `root`."""
-    n_nodes, n_features = FIRST_NODES + rules.max_branches, len(constant_from)
+    # Room that goes unused costs no memory, but enlarging does. Regression ends in tiny leaves.
+    n_leaves = int(root.end - root.start) // max(rules.min_rows_leaf, 1 if n_means else 8)
+    n_nodes = min(2 * n_leaves, 2 << min(rules.max_depth - int(root.depth), 30)) + FIRST_NODES
+    n_nodes = (n_nodes if is_subtree else MAX_TESTS) + rules.max_branches + 1
+    n_features = len(constant_from)
     job = Job(
         state=np.zeros(1, STATE),
         open=np.zeros(2, TASK),
-        tasks=np.empty(n_nodes, TASK),
+        tasks=np.empty(FIRST_NODES + rules.max_branches, TASK),
         totals=np.empty(FIRST_SLOT + n_labels + n_means),
         slot_of=np.empty(n_labels, np.uint16),
         cuts=np.zeros(n_features, CUT),
@@ -39,9 +45,9 @@ def new_job(root: Record, constant_from: Array, rules: Rules, n_labels: int, n_m
         constant_from=np.where(constant_from < root.depth, constant_from, NEVER).astype(np.int32),
         range_ends=np.empty(rules.max_branches + 1, np.int64),
         nodes=np.zeros(n_nodes, NODE),
-        tests=np.zeros(n_nodes, TEST),
+        tests=np.zeros(n_nodes // 2 + MAX_TESTS, TEST),
         levels=np.empty(2 * MAX_TESTS * rules.max_levels, LEVEL),
-        counts=np.empty(n_nodes + n_labels, COUNT),
+        counts=np.empty(n_nodes * bool(n_labels) + n_labels, COUNT),
         means=np.empty((n_nodes, n_means)),
         priorities=np.zeros(n_nodes),
     )

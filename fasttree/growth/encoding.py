@@ -174,8 +174,8 @@ def _sort(entries: Array, form: Format) -> None:
     keys, is_rough = np.empty(entries.shape, np.uint64), np.empty(len(entries), np.bool_)
     lists.pack(entries, form, row_bits, keys, is_rough)
     entries.sort()
-    done = 0
-    while (done := lists.recode(entries, done, row_bits, keys, is_rough)) < len(entries):
+    done, ends = 0, np.empty(entries.shape[1] + 1, np.int32)
+    while (done := lists.recode(entries, done, row_bits, keys, is_rough, ends)) < len(entries):
         # Many values crowd into a sliver of this column's range: sort it by its whole keys.
         own = entries[done]
         rows = own & ((1 << row_bits) - 1)

@@ -94,7 +94,7 @@ class Grower:
             weights = np.ones(y.shape[1])
         none: Any = None
         return Work(
-            target=algorithm.target_for(settings, y, weights),
+            target=algorithm.target_for(settings, y, weights, self.n_labels),
             impurity=algorithm.impurity_for(settings),
             policy=self.policy,
             categories=algorithm.categories_for(settings, self.max_levels),

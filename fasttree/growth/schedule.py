@@ -57,8 +57,9 @@ class Schedule:
 
     def run(self, root: Record, shares_rows: bool) -> list[Branch]:
         """Grow the tree. Siblings that share rows must grow in turn, so they make one job."""
+        most_rows = math.inf if shares_rows else self._most_rows_in_subtree(int(root.end))
+        self.most_rows = most_rows
         branches = frontier = [self._branch(root, np.full(self.n_features, NEVER))]
-        most_rows = math.inf if shares_rows else self._most_rows_in_subtree(branches[0].n_rows)
         subtrees = []
         while frontier:
             subtrees += [branch for branch in frontier if branch.n_rows <= most_rows]
@@ -76,8 +77,9 @@ class Schedule:
         return min(n_cells, self.most_cells) / self.n_features
 
     def _branch(self, task: Record, constant_from: Array, parent: Branch | None = None) -> Branch:
-        job = new_job(task, constant_from, self.work.rules, self.n_labels, self.n_means)
-        return Branch(job, int(task.end - task.start), parent, int(task.node))
+        n_rows, sizes = int(task.end - task.start), (self.n_labels, self.n_means)
+        job = new_job(task, constant_from, self.work.rules, *sizes, n_rows <= self.most_rows)
+        return Branch(job, n_rows, parent, int(task.node))
 
     def _split(self, large: list[Branch]) -> list[Branch]:
         """Split the root of each job, and return its children as new jobs."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fasttree.kernels.encode.keys import Cells, Format, is_missing, key_of
+from fasttree.kernels.encode.keys import Cells, Format, is_missing, key_of, prefetch_rows
 from fasttree.kernels.jit import inline, kernel
 from fasttree.kernels.records import Array, record
 
@@ -23,8 +23,11 @@ def number_values(
     """
     for column in range(len(sizes)):
         buckets[column, 0].bits = 1  # so that no empty bucket holds bits that hash to it
+    n_open, share = len(sizes), -(-_ROWS_AT_ONCE // len(sizes))
     for first in range(0, n_rows, _ROWS_AT_ONCE):
-        for column in range(len(sizes)):
+        for column in range(len(sizes) if n_open else 0):
+            ahead = first + _ROWS_AT_ONCE + column * share
+            prefetch_rows(cells, ahead, ahead + share)
             if sizes[column] > most:
                 continue
             table, own = buckets[column], codes[column, first : min(first + _ROWS_AT_ONCE, n_rows)]
@@ -40,6 +43,7 @@ def number_values(
                 if not table[slot].number:
                     sizes[column] += 1
                     if sizes[column] > most:
+                        n_open -= 1
                         break
                     table[slot].bits, table[slot].number = bits, sizes[column]
                     value = values[column, sizes[column] - 1]

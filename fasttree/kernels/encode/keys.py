@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.kernels.jit import inline
+from fasttree.kernels.prefetch import prefetch
 from fasttree.kernels.records import Array
 
 
@@ -23,6 +24,16 @@ class Format(NamedTuple):
     infinity: np.uint64  # its bits; 0 for integers
     missing: np.uint64  # an integer's bits for a missing value,
     has_missing: bool  # ... if it has any
+
+
+@inline
+def prefetch_rows(cells: Cells, start: int, end: int) -> None:
+    """In row order, reading a column jumps about in a way that the processor does not foresee."""
+    for row in range(start, end if abs(cells.row_step) > 1 else start):
+        for column in range(0, len(cells.origins), 8):
+            prefetch(
+                cells.bits, (cells.origins[column] + row * cells.row_step) * cells.bits.itemsize
+            )
 
 
 @inline

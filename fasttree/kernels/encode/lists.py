@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fasttree.kernels.encode.keys import Cells, Format, is_missing, key_of
+from fasttree.kernels.encode.keys import Cells, Format, is_missing, key_of, prefetch_rows
 from fasttree.kernels.encoded import CODE_SHIFT, LISTED_MISSING, POSITION
 from fasttree.kernels.jit import inline, kernel
 from fasttree.kernels.records import Array
@@ -14,8 +14,11 @@ _TOP = (1 << 63) - 1
 
 @kernel
 def copy_bits(cells: Cells, start: int, end: int, lists: Array) -> None:
+    share = -(-_ROWS_AT_ONCE // len(lists))
     for first in range(start, end, _ROWS_AT_ONCE):
         for column in range(len(lists)):
+            ahead = first + _ROWS_AT_ONCE + column * share
+            prefetch_rows(cells, ahead, ahead + share)
             own = lists[column, first : min(first + _ROWS_AT_ONCE, end)]
             origin = cells.origins[column] + first * cells.row_step
             for row in range(len(own)):
@@ -49,10 +52,13 @@ def pack(lists: Array, form: Format, row_bits: int, keys: Array, is_rough: Array
 
 
 @kernel
-def recode(lists: Array, n_done: int, row_bits: int, keys: Array, is_rough: Array) -> int:
+def recode(
+    lists: Array, n_done: int, row_bits: int, keys: Array, is_rough: Array, ends: Array
+) -> int:
     """Replace the sorted keys by codes. Return how many columns are done.
 
-    The next one, if any, is rough and too far out of order to mend here.
+    The next one, if any, is rough and too far out of order to mend here. `ends` is room for
+    the end of each level in a list.
     """
     row_mask = (1 << row_bits) - 1
     for column in range(n_done, len(lists)):
@@ -64,19 +70,21 @@ def recode(lists: Array, n_done: int, row_bits: int, keys: Array, is_rough: Arra
             return column
         for place in range(n_known, len(entries)):
             entries[place] = LISTED_MISSING << CODE_SHIFT | entries[place] & row_mask
-        first, previous = 0, -1
+        level, previous, ends[0] = 0, -1, 0
         for place in range(n_known):
             entry = entries[place]
             is_new = (entry ^ previous) >> row_bits != 0
             if rough and not is_new:
                 is_new = whole_keys[entry & row_mask] != whole_keys[previous & row_mask]
-            first, previous = place if is_new else first, entry
-            entries[place] = first << CODE_SHIFT | entry & row_mask
-        last, previous = 0, -1
-        for place in range(n_known - 1, -1, -1):
-            entry = entries[np.uint64(place)]
-            last, previous = place if (entry ^ previous) >> CODE_SHIFT else last, entry
-            entries[np.uint64(place)] = entry + (last << CODE_SHIFT)
+            level, previous = level + is_new, entry
+            entries[place], ends[np.uint64(level)] = (
+                level << CODE_SHIFT | entry & row_mask,
+                place + 1,
+            )
+        for place in range(n_known):
+            level = entries[place] >> CODE_SHIFT
+            code = np.int64(ends[np.uint64(level - 1)]) + ends[np.uint64(level)] - 1
+            entries[place] = code << CODE_SHIFT | entries[place] & POSITION
     return len(lists)
 
 

@@ -9,12 +9,13 @@ Sorted lists are partitioned stably instead, so that they stay sorted.
 
 from fasttree.kernels.encoded import POSITION
 from fasttree.kernels.grow.lanes import LANES, can_compress, part_lanes
+from fasttree.kernels.grow.tally import prefetch_entries
 from fasttree.kernels.grow.targets import unsigned
 from fasttree.kernels.grow.work import Work
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array
 
-_ENTRIES_AT_ONCE = 512
+_ENTRIES_AT_ONCE = 128
 
 
 @inline
@@ -90,6 +91,7 @@ def _partition_in_two(work: Work, entries: Array) -> None:
             entries[first : first + _ENTRIES_AT_ONCE],
             min(first + _ENTRIES_AT_ONCE, len(entries)),
         )
+        prefetch_entries(entries, first, end)
         for index in range(len(own)):
             own[index] = own[index] & ~POSITION | work.sample.destinations[own[index] & POSITION]
         index = first

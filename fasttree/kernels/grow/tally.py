@@ -18,7 +18,10 @@ from fasttree.kernels.grow.lanes import (
 from fasttree.kernels.grow.targets import unsigned
 from fasttree.kernels.grow.work import Work
 from fasttree.kernels.jit import inline, inner
+from fasttree.kernels.prefetch import prefetch
 from fasttree.kernels.records import Array, Record
+
+_ENTRIES_AHEAD = 512
 
 
 @inline
@@ -48,6 +51,13 @@ def cumulate(work: Work, cells: Array, stride: int, n_groups: int) -> None:
 
 
 @inline
+def prefetch_entries(entries: Array, start: int, end: int) -> None:
+    """Fetch those that will be read after this range, while its gathers wait for the cache."""
+    for index in range(start + _ENTRIES_AHEAD, end + _ENTRIES_AHEAD, LANES):
+        prefetch(entries, index * entries.itemsize)
+
+
+@inline
 def tally_blocks(work: Work, entries: Array, size: int) -> tuple[int, int]:
     """Tally block b of the entries as group b + 1 of `coarse`; return the blocks and stride."""
     cells, state, target = work.scratch.coarse, work.job.state[0], work.target
@@ -55,6 +65,7 @@ def tally_blocks(work: Work, entries: Array, size: int) -> tuple[int, int]:
     stride = stride_for(n_blocks + 1)
     clear(cells, (state.n_stats + target.n_block_stats()) * stride + LANES)
     for block in range(n_blocks):
+        prefetch_entries(entries, block * size, (block + 1) * size)
         target.add_block(work, stride, block + 1, entries[block * size : (block + 1) * size])
     return n_blocks, stride
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fasttree.kernels.jit import inline, kernel
-from fasttree.kernels.predict.prefetch import prefetch
 from fasttree.kernels.predict.steps import Junctions, advance, outcome_at, waits
+from fasttree.kernels.prefetch import prefetch
 from fasttree.kernels.records import SPREAD, STOP, Array, Record
 from fasttree.kernels.routing import branch_of
 
