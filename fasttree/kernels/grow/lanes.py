@@ -27,13 +27,13 @@ _I32, _I64 = ir.IntType(32), ir.IntType(64)
 class _Vector(types.Type):
     def __init__(self, element: Any) -> None:
         self.llvm = ir.VectorType(element, LANES)
-        super().__init__(f"lanes_{element}")  # type: ignore[no-untyped-call]
+        super().__init__(f"lanes_{element}")
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: _Vector) -> None:
-        super().__init__(manager, vector, vector.llvm)
+        super().__init__(manager, vector, vector.llvm)  # type: ignore[no-untyped-call]
 
 
 _FLOATS, _FLAGS = _Vector(ir.DoubleType()), _Vector(ir.IntType(1))

@@ -28,14 +28,14 @@ class Reference(types.Type):
 
     def __init__(self, struct: Any) -> None:
         self.struct = struct
-        super().__init__(f"&{struct}")  # type: ignore[no-untyped-call]
+        super().__init__(f"&{struct}")
 
 
 @register_model(Reference)
 class _ReferenceModel(models.PrimitiveModel):
     def __init__(self, manager: Any, reference: Reference) -> None:
         pointer = manager.lookup(reference.struct).get_value_type().as_pointer()
-        super().__init__(manager, reference, pointer)
+        super().__init__(manager, reference, pointer)  # type: ignore[no-untyped-call]
 
 
 def by_reference(value: T) -> T:
