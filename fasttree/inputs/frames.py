@@ -87,6 +87,8 @@ def _from_pandas(series: Any) -> Vector:
     if series.dtype.name == "category":
         codes, levels = series.array.codes, series.dtype.categories
     elif series.dtype.type is str:
+        if series.dtype.storage == "python":  # pandas would compare these only up to a NUL
+            return Vector(np.asarray(series.array))
         codes, levels = series.array.factorize()
     elif hasattr(series.dtype, "fill_value"):  # sparse
         return array_vector(series.to_numpy())
@@ -151,8 +153,9 @@ def _from_narwhals(native: Any) -> Vector:
 
 def _from_decimals(series: nw.Series[Any]) -> Vector:
     # Parsing the digits rounds correctly, as float(Decimal) does; a direct cast does not.
-    floats = series.cast(nw.String).cast(nw.Float64)
+    digits = series.cast(nw.String)
+    floats = digits.cast(nw.Float64)
     values = floats.to_numpy()
-    if floats.n_unique() == series.n_unique() and not (abs(values) >= EXACT_INTEGERS).any():
+    if floats.n_unique() == digits.n_unique() and not (abs(values) >= EXACT_INTEGERS).any():
         return Vector(values)
     return list_vector(series.to_list())

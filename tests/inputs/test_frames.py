@@ -143,6 +143,10 @@ def test_rarer_types_stay_exact(series, expected):
     assert numbers(read_table({"a": series})) == expected
 
 
+def test_text_does_not_end_at_a_nul():
+    assert numbers(read_table({"a": pd.array(["a\0c", "a\0b"], "string[python]")})) == [1, 0]
+
+
 def test_the_repeated_hour_of_autumn_is_two_instants():
     early = datetime(2024, 10, 27, 2, 30, tzinfo=OSLO)
     first, missing, second = numbers(read_table({"a": [early, None, early.replace(fold=1)]}))
