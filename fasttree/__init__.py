@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from fasttree.estimators.forest import RandomForestClassifier as RandomForestClassifier
     from fasttree.estimators.forest import RandomForestRegressor as RandomForestRegressor
     from fasttree.estimators.id3 import ID3Classifier as ID3Classifier
+    from fasttree.estimators.scores import entropy as entropy
+    from fasttree.estimators.scores import gini as gini
+    from fasttree.estimators.scores import score_splits as score_splits
     from fasttree.estimators.storable import load as load
 
 # Each name is imported on first use, so that the command line can answer without loading numba.
@@ -20,7 +23,10 @@ _HOMES = {
     "ID3Classifier": "fasttree.estimators.id3",
     "RandomForestClassifier": "fasttree.estimators.forest",
     "RandomForestRegressor": "fasttree.estimators.forest",
+    "entropy": "fasttree.estimators.scores",
+    "gini": "fasttree.estimators.scores",
     "load": "fasttree.estimators.storable",
+    "score_splits": "fasttree.estimators.scores",
 }
 _MODULES = ("pruning",)
 

@@ -1,0 +1,146 @@
+"""The measures behind a split, for a table's columns or for counts of classes."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttree.export.conditions import split_at
+from fasttree.export.wording import Wording
+from fasttree.growth.grower import Grower
+from fasttree.growth.settings import Settings
+from fasttree.inputs.examples import Examples
+from fasttree.inputs.schema import Schema
+from fasttree.inputs.table import Table
+from fasttree.inputs.training import read_examples
+from fasttree.kernels.records import Array
+from fasttree.threads import Threads, count_threads
+from fasttree.tree.tree import Tree
+
+_BY_ENTROPY = Settings("entropy", "id3", "branches", "branch", max_depth=1)
+_BY_GINI = Settings("gini", max_depth=1)
+_SHOWN_BRANCHES = 6
+
+
+def entropy(counts: Any) -> float:
+    """The entropy, in bits, of classes with these counts or weights."""
+    shares = _shares(counts)
+    return float(shares @ np.log2(1 / shares))
+
+
+def gini(counts: Any) -> float:
+    """The Gini impurity of classes with these counts or weights."""
+    shares = _shares(counts)
+    return float(shares @ (1 - shares))
+
+
+def _shares(counts: Any) -> Array:
+    weights = np.asarray(counts, np.float64)
+    if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(f"counts must be a sequence of finite numbers from 0; got {counts!r}.")
+    if not weights.any():
+        return np.ones(1)
+    weights = weights / weights.max()
+    shares: Array = weights[weights > 1e-300] / weights.sum()
+    return shares
+
+
+class SplitScore(NamedTuple):
+    """How well one column alone parts the classes. Entropies are in bits.
+
+    Attributes
+    ----------
+    feature : str
+        The column's name.
+    split : str
+        Its branches, as ID3 makes them: one for each category, or the two of the best cut, and
+        one for missing values. Empty if the column has one value.
+    gain : float
+        The fall in entropy.
+    split_information : float
+        The entropy of the branches' weights.
+    gain_ratio : float
+        Gain over split information.
+    smoothed_gain_ratio : float
+        Gain over the sum of split information and its mean among the columns that can split.
+    gini : float
+        The Gini impurity left by the best split in two, which is CART's.
+    """
+
+    feature: str
+    split: str
+    gain: float
+    split_information: float
+    gain_ratio: float
+    smoothed_gain_ratio: float
+    gini: float
+
+
+def score_splits(
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    categorical_features: Any = "from_dtype",
+    feature_names: Any = None,
+    n_jobs: int | None = None,
+) -> list[SplitScore]:
+    """Score the best split of each column of `X` against the classes `y`, in column order.
+
+    The arguments are those of `DecisionTreeClassifier` and its `fit`. `pandas.DataFrame` makes a
+    table of the result.
+    """
+    examples, _ = read_examples(
+        X,
+        y,
+        sample_weight,
+        regression=False,
+        categorical_features=categorical_features,
+        feature_names=feature_names,
+    )
+    if examples.y.shape[1] > 1:
+        raise ValueError(f"y has {examples.y.shape[1]} columns. Score one at a time.")
+    features = range(len(examples.table.schema.types))
+    with Threads(count_threads(n_jobs)) as threads:
+        scores = threads.map(lambda feature: _score(_only(examples, feature)), features)
+    smoothing = np.mean([score.split_information for score in scores if score.split] or [1.0])
+    return [
+        score._replace(smoothed_gain_ratio=_ratio(score.gain, score.split_information + smoothing))
+        for score in scores
+    ]
+
+
+def _only(examples: Examples, feature: int) -> Examples:
+    table = examples.table
+    schema = Schema((table.schema.types[feature],), (table.schema.name(feature),))
+    column = Table(schema, table.n_rows, [table.column(feature)])
+    return Examples(column, examples.y, examples.class_sizes, examples.weights)
+
+
+def _score(examples: Examples) -> SplitScore:
+    stump, halves = (Grower(examples, way, Threads(1)).grow() for way in (_BY_ENTROPY, _BY_GINI))
+    gain, information = float(stump.nodes["gain"][0]), entropy(stump.nodes["weight"][1:])
+    leaves = halves.nodes[halves.is_leaf]
+    return SplitScore(
+        feature=stump.schema.name(0),
+        split=_describe(stump),
+        gain=gain,
+        split_information=information,
+        gain_ratio=_ratio(gain, information),
+        smoothed_gain_ratio=0.0,
+        gini=float(np.average(leaves["impurity"], weights=leaves["weight"])),
+    )
+
+
+def _ratio(gain: float, information: float) -> float:
+    return float(gain / information) if information else 0.0
+
+
+def _describe(stump: Tree) -> str:
+    if stump.node_count == 1:
+        return ""
+    split, wording = split_at(stump, 0), Wording(stump.schema)
+    shown = range(min(len(split.children), _SHOWN_BRANCHES))
+    more = [f"{len(split.children) - len(shown):,} more"] * (len(split.children) > len(shown))
+    return " | ".join([wording.condition(split.condition(branch)) for branch in shown] + more)
