@@ -6,11 +6,14 @@ import numpy as np
 import polars as pl
 import pytest
 
-from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
-from fasttree.estimators.base import Classifier, Regressor
-from fasttree.estimators.deployable import Deployable
-from fasttree.inputs.reading import read_like
-from fasttree.tree.ensemble import Ensemble
+from fasttree import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from fasttree.storage.grove import Grove
+from fasttree.storage.packed import pack
 from tests.deploying.agreement import assert_agrees
 from tests.storage.random_trees import COLUMNS, KINDS, WORDS, random_tree
 
@@ -24,31 +27,11 @@ def holding(tree):
     return model
 
 
-class Several(Deployable):
-    """The mean of any trees."""
-
-    def __init__(self, trees):
-        self.trees = trees
-        self._set_fitted(trees[0].schema, CLASSES if trees[0].class_sizes else (), 1)
-
-    def _voters(self):
-        return self.trees
-
-    def _predict_shares(self, X):
-        return Ensemble.of(self.trees).average(read_like(self._schema, X))
-
-    def _predict_labels(self, X):
-        return Ensemble.of(self.trees).labels(read_like(self._schema, X))
-
-    _predict_means = _predict_shares
-
-
-class SeveralClassifiers(Several, Classifier):
-    pass
-
-
-class SeveralRegressors(Several, Regressor):
-    pass
+def forest_of(trees):
+    model = RandomForestClassifier() if trees[0].class_sizes else RandomForestRegressor()
+    classes = CLASSES if trees[0].class_sizes else ()
+    model._set_fitted(trees[0].schema, classes, 1, _grove=Grove(list(map(pack, trees))))
+    return model
 
 
 def names_for(export):
@@ -111,13 +94,12 @@ def test_one_tree(target, kind, seed):
 def test_several_trees(target, kind):
     export, _ = target
     trees = [random_tree(depth, kind, names_for(export), depth) for depth in range(5)]
-    model = SeveralRegressors(trees) if kind == "regression" else SeveralClassifiers(trees)
-    assert_agrees(model, target, awkward_rows(0, export))
+    assert_agrees(forest_of(trees), target, awkward_rows(0, export))
 
 
 @pytest.mark.parametrize("kind", ["surrogate", "fractional"])
 @pytest.mark.parametrize("target", ["sqlite"], indirect=True)
 def test_the_wordiest_conditions_fit_sqlites_parser_at_any_depth(target, kind):
     trees = [random_tree(3, kind, ["seen", "sent", "day"], depth) for depth in (9, 1)]
-    assert_agrees(SeveralClassifiers(trees), target, awkward_rows(0, "sqlite", 30), proba=False)
+    assert_agrees(forest_of(trees), target, awkward_rows(0, "sqlite", 30), proba=False)
     assert_agrees(holding(trees[0]), target, awkward_rows(0, "sqlite", 30), proba=False)
