@@ -12,9 +12,9 @@ from fasttree.estimators.parameters import is_integer
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.training import read_examples_like
 from fasttree.kernels.records import Array
-from fasttree.pruning.cost_complexity import Path, apply_ccp_alpha
 from fasttree.pruning.method import Grows, Method, Pruned, Rows
 from fasttree.pruning.names import read_method
+from fasttree.pruning.path import Path, apply_ccp_alpha
 from fasttree.threads import Threads, count_threads
 from fasttree.tree.tree import Tree
 

@@ -1,61 +1,20 @@
-"""CART's pruning, and the cross-validation that lets a tree choose its own size."""
+"""CART's pruning."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import inf
 from typing import Literal
 
 import numpy as np
 
-from fasttree.kernels.prune.held_out import N_MOMENTS
-from fasttree.kernels.prune.weakest_links import LINK, find_alphas
-from fasttree.kernels.records import Array
-from fasttree.progress import progress
-from fasttree.pruning.held_out import Scorer
-from fasttree.pruning.method import TIED, Grows, Method, Pruned, Rows
-from fasttree.pruning.subtrees import Nested, sum_children
+from fasttree.pruning.cross_validation import Folds
+from fasttree.pruning.method import Grows, Method, Pruned, Rows
+from fasttree.pruning.path import Path
 from fasttree.tree.tree import Tree
 
-TABLE = np.dtype(
-    [
-        ("alpha", np.float64),
-        ("n_leaves", np.int64),
-        ("train_loss", np.float64),
-        ("cv_loss", np.float64),
-        ("cv_se", np.float64),
-        ("chosen", np.bool_),
-    ]
-)
-
-
-class Path(Nested):
-    """The trees that are best for loss + alpha * leaves, by rising alpha."""
-
-    def __init__(self, tree: Tree, loss: str) -> None:
-        nodes, total = tree.nodes, tree.nodes["weight"][0]
-        if loss == "errors" and tree.class_sizes:
-            self._as_leaf = nodes["errors"] / total
-        else:
-            self._as_leaf = nodes["weight"] / total * nodes["impurity"]
-        savings = self._as_leaf - sum_children(tree, self._as_leaf)
-        savings[savings <= TIED * self._as_leaf] = 0
-        alphas = np.empty(tree.node_count)
-        find_alphas(nodes, savings, np.empty(tree.node_count, LINK), alphas)
-        super().__init__(tree, alphas, lowest=0.0)
-
-    @property
-    def losses(self) -> Array:
-        """Each tree's loss on the training rows."""
-        return self.totals(self._as_leaf)
-
-
-def apply_ccp_alpha(tree: Tree, alpha: float) -> Tree:
-    """Prune as scikit-learn does, for which 0 means not at all."""
-    if alpha == 0:
-        return tree
-    path = Path(tree, "impurity")
-    return path.cut(int(path.step_at(alpha)))
+LOSSES = ("auto", "errors", "impurity")
 
 
 @dataclass(frozen=True)
@@ -77,16 +36,17 @@ class CostComplexity(Method):
     rule : {"1se", "min"}, default="1se"
         Take the smallest tree within one standard error of the least cross-validated loss, or
         the one with the least.
-    loss : {"impurity", "errors"}, default="impurity"
-        The tree's impurity, with held-out rows scored by the Brier score; or misclassified weight.
-        A regression tree uses its criterion either way.
+    loss : {"auto", "errors", "impurity"}, default="auto"
+        Misclassified weight; or the tree's impurity, with held-out rows scored by the Brier score.
+        "auto" counts errors, and turns to impurity if cross-validation or `n_leaves` then leaves
+        only the root, as happens when a class is rare. A regression tree always uses its criterion.
     """
 
     alpha: float | None = None
     n_leaves: int | None = None
     cv: int = 10
     rule: Literal["1se", "min"] = "1se"
-    loss: Literal["impurity", "errors"] = "impurity"
+    loss: Literal["auto", "errors", "impurity"] = "auto"
 
     def _validate(self) -> None:
         if self.alpha is not None:
@@ -100,7 +60,7 @@ class CostComplexity(Method):
             )
         self._expect("cv", int, "an integer >= 2", lambda n: n >= 2)
         self._expect("rule", str, "'1se' or 'min'", ("1se", "min").__contains__)
-        self._expect("loss", str, "'impurity' or 'errors'", ("impurity", "errors").__contains__)
+        self._expect("loss", str, "'auto', 'errors' or 'impurity'", LOSSES.__contains__)
 
     def _check(self, class_sizes: tuple[int, ...]) -> None:
         if self.loss == "errors":
@@ -110,54 +70,40 @@ class CostComplexity(Method):
         if self.alpha is not None or self.n_leaves is not None:
             return super()._grow(rows)
         grower = rows.grower(True)
-        return self._cross_validate(Path(grower.grow(), self.loss), rows, grower)
+        return self._cross_validate(grower.grow(), rows, grower)
 
     def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
-        path = Path(tree, self.loss)
         if self.alpha is not None:
-            return Pruned(path.cut(int(path.step_at(self.alpha))))
+            return Pruned(next(self._paths(tree)).at(self.alpha))
         if self.n_leaves is not None:
-            return Pruned(path.cut(int(np.argmax(path.n_leaves <= self.n_leaves))))
+            return _first_to_split(
+                Pruned(path.cut(int(np.argmax(path.n_leaves <= self.n_leaves))))
+                for path in self._paths(tree)
+            )
         rows = self._need(rows, "alpha, n_leaves, or the training rows to cross-validate on")
         if tree.class_sizes and (n_unknown := np.count_nonzero(rows.examples.y < 0)):
             raise ValueError(
                 f"y has {n_unknown} labels that are not in classes_. {self!r} cross-validates, "
                 "so give it the training rows."
             )
-        return self._cross_validate(path, rows, rows.grower(True))
+        return self._cross_validate(tree, rows, rows.grower(True))
 
-    def _cross_validate(self, path: Path, rows: Rows, grower: Grows) -> Pruned:
-        table = np.zeros(len(path.values), TABLE)
-        table["alpha"], table["n_leaves"] = path.values, path.n_leaves
-        table["train_loss"] = path.losses
-        if len(rows.examples.y) < 2:
-            table["cv_loss"], table["cv_se"], step = np.nan, np.nan, 0
-        else:
-            losses, errors = table["cv_loss"], table["cv_se"] = self._score(path, rows, grower)
-            slack = TIED * losses.max()
-            step = np.flatnonzero(losses <= losses.min() + slack)[-1]
-            if self.rule == "1se":
-                step = np.flatnonzero(losses <= losses[step] + errors[step] + slack)[-1]
-        table["chosen"][step] = True
-        return Pruned(path.cut(step), table.view(np.recarray))
+    def _cross_validate(self, tree: Tree, rows: Rows, grower: Grows) -> Pruned:
+        folds = Folds(rows, grower, self.cv)
+        return _first_to_split(folds.choose(path, self.rule) for path in self._paths(tree))
 
-    def _score(self, path: Path, rows: Rows, grower: Grows) -> tuple[Array, Array]:
-        """The mean held-out loss of each tree of the path, and its standard error."""
-        # Each tree is best over a range of alphas; the geometric middle of the range stands for it.
-        roots = np.sqrt(path.values)
-        alphas = np.r_[roots[:-1] * roots[1:], inf]
-        scorer = Scorer(path.tree, rows, counts_errors=self.loss == "errors")
-        moments, order = np.zeros((N_MOMENTS, len(alphas))), rows.shuffled()
-        n_folds = min(self.cv, len(order))
-        with progress(rows.verbose, n_folds, "fold") as report:
-            for fold in range(n_folds):
-                tree, held_out = rows.grow_without(grower, order[fold::n_folds])
-                trees = Path(tree, self.loss)
-                totals = map(trees.totals, *scorer.moments(tree, held_out.examples))
-                moments += np.array(list(totals))[:, trees.step_at(alphas)]
-                report(1)
-        weights = scorer.weights(rows.examples)
-        total = weights.sum()
-        mean = np.maximum(0, moments[0] / total)
-        squares = moments[2] - 2 * mean * moments[1] + mean**2 * (weights @ weights)
-        return scorer.unit * mean, scorer.unit * np.sqrt(np.maximum(0, squares)) / total
+    def _paths(self, tree: Tree) -> Iterator[Path]:
+        """The path of each loss to try."""
+        can_count_errors = len(tree.class_sizes) == 1
+        if can_count_errors and self.loss != "impurity":
+            yield Path(tree, "errors")
+        if not can_count_errors or self.loss != "errors":
+            yield Path(tree, "impurity")
+
+
+def _first_to_split(results: Iterable[Pruned]) -> Pruned:
+    """The first result that is more than a root, or else the last."""
+    for result in results:
+        if result.tree.node_count > 1:
+            break
+    return result

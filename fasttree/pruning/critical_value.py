@@ -46,7 +46,7 @@ class CriticalValue(Method):
         if self.value is not None:
             return super()._grow(rows)
         grower, held_out = rows.grower(True), rows.hold_out(HELD_OUT)
-        value = _choose(*rows.grow_without(grower, held_out)) if len(held_out) else 0.0
+        value = _choose(grower.grow(~held_out), rows.where(held_out)) if held_out.any() else 0.0
         return Pruned(_cut_below(grower.grow(), value))
 
     def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:

@@ -31,24 +31,27 @@ class Rows:
     seed: int = 0
     verbose: bool = False
 
-    def shuffled(self) -> Array:
-        """The rows in a repeatable random order, class by class: every k-th is a fair sample."""
-        # RandomState, unlike Generator, promises the same numbers in every NumPy release.
-        order = np.random.RandomState(self.seed).permutation(len(self.examples.y))
-        if self.examples.class_sizes:
-            order = order[np.argsort(self.examples.y[order, 0], kind="stable")]
-        return order
-
-    def grow_without(self, grower: Grows, held_out: Array) -> tuple[Tree, Rows]:
-        """A tree grown on all but the rows at these positions, and those rows."""
-        repeats = np.ones(len(self.examples.y), np.int32)
-        repeats[held_out] = 0
-        return grower.grow(repeats), replace(self, examples=self.examples.take(np.sort(held_out)))
+    def folds(self, n_folds: int) -> Array:
+        """Each row's fold, from 0."""
+        return self._deal(np.arange(len(self.examples.y)) % n_folds)
 
     def hold_out(self, fraction: float) -> Array:
-        """The positions of this fraction of the rows, rounded down."""
-        order = self.shuffled()
-        return order[np.diff(np.floor(np.arange(len(order) + 1) * fraction)) > 0]
+        """A mask of this fraction of the rows, rounded down."""
+        return self._deal(np.diff(np.floor(np.arange(len(self.examples.y) + 1) * fraction)) > 0)
+
+    def where(self, mask: Array) -> Rows:
+        """A copy of the marked rows, to score trees on."""
+        return replace(self, examples=self.examples.take(np.flatnonzero(mask)))
+
+    def _deal(self, cards: Array) -> Array:
+        """Give the rows a card each, class by class and in a repeatable random order."""
+        # RandomState, unlike Generator, promises the same numbers in every NumPy release.
+        order = np.random.RandomState(self.seed).permutation(len(cards))
+        if self.examples.class_sizes:
+            order = order[np.argsort(self.examples.y[order, 0], kind="stable")]
+        dealt = np.empty_like(cards)
+        dealt[order] = cards
+        return dealt
 
 
 class Pruned(NamedTuple):

@@ -38,9 +38,9 @@ class ReducedError(Method):
 
     def _grow(self, rows: Rows) -> Pruned:
         held_out = rows.hold_out(self.validation_fraction)
-        if not len(held_out):
+        if not held_out.any():
             return Pruned(rows.grower(False).grow())
-        return self._prune(*rows.grow_without(rows.grower(True), held_out))
+        return self._prune(rows.grower(True).grow(~held_out), rows.where(held_out))
 
     def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
         rows = self._need(rows, "held-out rows")

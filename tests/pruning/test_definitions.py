@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from fasttree.pruning import CostComplexity, CriticalValue, MinimumError, Pessimistic, ReducedError
-from fasttree.pruning.cost_complexity import Path
+from fasttree.pruning.path import Path
 from tests.pruning import oracle
 from tests.pruning.oracle import Data, Node, assert_same, flatten, held_out_loss
 
@@ -46,7 +46,7 @@ def test_cost_complexity_is_optimal(seed, loss):
     tree, trees, setting = (
         flatten(root),
         list(oracle.subtrees(root)),
-        loss.replace("regression", "errors"),
+        loss.replace("regression", "impurity"),
     )
     sizes = np.array([len(t.leaves()) for t in trees])
     losses = (

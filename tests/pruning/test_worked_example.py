@@ -12,8 +12,8 @@ from fasttree.pruning import (
     Pessimistic,
     ReducedError,
 )
-from fasttree.pruning.cost_complexity import Path
 from fasttree.pruning.held_out import Scorer
+from fasttree.pruning.path import Path
 from fasttree.pruning.subtrees import sum_leaves
 from tests.pruning.oracle import Data, Node, flatten, refill
 

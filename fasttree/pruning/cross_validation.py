@@ -1,0 +1,71 @@
+"""Choose a tree from a cost-complexity path by cross-validation."""
+
+from __future__ import annotations
+
+from math import inf
+
+import numpy as np
+
+from fasttree.kernels.prune.held_out import N_MOMENTS
+from fasttree.kernels.records import Array
+from fasttree.progress import progress
+from fasttree.pruning.held_out import Scorer
+from fasttree.pruning.method import TIED, Grows, Pruned, Rows
+from fasttree.pruning.path import Path
+from fasttree.tree.tree import Tree
+
+TABLE = np.dtype(
+    [
+        ("alpha", np.float64),
+        ("n_leaves", np.int64),
+        ("train_loss", np.float64),
+        ("cv_loss", np.float64),
+        ("cv_se", np.float64),
+        ("chosen", np.bool_),
+        ("loss", "U8"),
+    ]
+)
+
+
+class Folds:
+    """A tree for each fold, grown on the rows of the others. A single row has no folds."""
+
+    def __init__(self, rows: Rows, grower: Grows, n_folds: int) -> None:
+        n_folds = min(n_folds, len(rows.examples.y))
+        self._rows, self._fold = rows, rows.folds(n_folds)
+        self._trees: list[Tree] = []
+        with progress(rows.verbose, n_folds, "fold") as report:
+            for fold in range(n_folds if n_folds > 1 else 0):
+                self._trees.append(grower.grow(self._fold != fold))
+                report(1)
+
+    def choose(self, path: Path, rule: str) -> Pruned:
+        table = np.zeros(len(path.values), TABLE)
+        table["alpha"], table["n_leaves"], table["loss"] = path.values, path.n_leaves, path.loss
+        table["train_loss"], table["cv_loss"], table["cv_se"] = path.losses, np.nan, np.nan
+        step = 0
+        if self._trees:
+            losses, errors = table["cv_loss"], table["cv_se"] = self._score(path)
+            slack = TIED * losses.max()
+            step = np.flatnonzero(losses <= losses.min() + slack)[-1]
+            if rule == "1se":
+                step = np.flatnonzero(losses <= losses[step] + errors[step] + slack)[-1]
+        table["chosen"][step] = True
+        return Pruned(path.cut(step), table.view(np.recarray))
+
+    def _score(self, path: Path) -> tuple[Array, Array]:
+        """The mean held-out loss of each tree of the path, and its standard error."""
+        # Each tree is best over a range of alphas; the geometric middle of the range stands for it.
+        roots = np.sqrt(path.values)
+        alphas = np.r_[roots[:-1] * roots[1:], inf]
+        scorer = Scorer(path.tree, self._rows, counts_errors=path.loss == "errors")
+        moments = np.zeros((N_MOMENTS, len(alphas)))
+        for fold, tree in enumerate(self._trees):
+            own, held_out = Path(tree, path.loss), self._rows.where(self._fold == fold).examples
+            totals = map(own.totals, *scorer.moments(tree, held_out))
+            moments += np.array(list(totals))[:, own.step_at(alphas)]
+        weights = scorer.weights(self._rows.examples)
+        total = weights.sum()
+        mean = np.maximum(0, moments[0] / total)
+        squares = moments[2] - 2 * mean * moments[1] + mean**2 * np.square(weights).sum()
+        return scorer.unit * mean, scorer.unit * np.sqrt(np.maximum(0, squares)) / total
