@@ -21,7 +21,7 @@ from fasttree.inputs.table import Table
 from fasttree.inputs.training import read_examples
 from fasttree.inputs.weights import weigh_classes
 from fasttree.kernels.records import Array
-from fasttree.pruning.cost_complexity import apply_ccp_alpha
+from fasttree.pruning.path import apply_ccp_alpha
 from fasttree.storage.errors import require
 from fasttree.storage.grove import Grove
 from fasttree.storage.model import Fit

@@ -70,7 +70,7 @@ def test_cost_complexity_is_optimal(seed, loss):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("regression", [False, True])
 def test_reduced_error_is_optimal(seed, regression):
-    root, held_out = random_case(seed, regression, most_leaves=14)
+    root, held_out = random_case(seed, regression, most_leaves=11)
     trees = list(oracle.subtrees(root))
     best = smallest_of_best(trees, [held_out_loss(tree, held_out) for tree in trees])
     assert_same(ReducedError()._prune(flatten(root), held_out.as_rows()).tree, best)

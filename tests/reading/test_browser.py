@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from fasttree.pruning.cost_complexity import TABLE
+from fasttree.pruning.cross_validation import TABLE
 from tests.reading.kinds import KINDS, MARKUP, NAMES, model_of
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -123,5 +123,6 @@ def test_the_curve_marks_the_chosen_size(show, monkeypatch):
     model = model_of("binary")
     assert show(model.to_html()).locator("#curve").count() == 0
     rows = [(0, 90, 0, 0.3, 0.01, 0), (0.1, 50, 0.1, 0.2, 0.01, 1), (0.2, 1, 0.5, 0.5, 0.01, 0)]
-    monkeypatch.setattr(model, "pruning_table_", np.array(rows, TABLE), raising=False)
+    table = np.array([(*row, "errors") for row in rows], TABLE)
+    monkeypatch.setattr(model, "pruning_table_", table, raising=False)
     assert "chosen: 50 leaves" in show(model.to_html()).text_content("#curve")
