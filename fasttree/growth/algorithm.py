@@ -8,6 +8,7 @@ import numpy as np
 
 from fasttree.growth.encoding import Encoding
 from fasttree.growth.levels import level_values
+from fasttree.growth.sample import positions
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.grow.categories import Branches, NoCategories
@@ -17,6 +18,8 @@ from fasttree.kernels.grow.medians import Medians
 from fasttree.kernels.grow.missing import EveryBranch, LearntSide, OwnBranch
 from fasttree.kernels.grow.policies import BestCut, RandomCut
 from fasttree.kernels.grow.ratios import BY_GAIN, BY_RATIO, BY_SMOOTHED_RATIO, C45, Id3
+from fasttree.kernels.grow.sparse import Sparse
+from fasttree.kernels.grow.storage import Dense
 from fasttree.kernels.grow.subsets import Subsets
 from fasttree.kernels.grow.surrogates import Surrogates
 from fasttree.kernels.grow.targets import Classes, ClassesOfOutputs, Numbers, NumbersOfOutputs
@@ -78,3 +81,18 @@ def constraint_for(settings: Settings, n_features: int) -> Any:
         directions = np.array(settings.monotonic or (0,) * n_features, np.float64)
         return Constrained(directions, settings.criterion == "poisson")
     return Unconstrained()
+
+
+def storage_for(encoding: Encoding, rows: Array) -> Any:
+    if encoding.sparse is None:
+        return Dense()
+    return Sparse(*encoding.sparse, positions(encoding, rows))
+
+
+def cells_per_row(settings: Settings, encoding: Encoding, n_outputs: int, n_labels: int) -> float:
+    """Roughly how long a row takes at a node, by which work is cut up for threads and Ctrl-C."""
+    n_cells = float(len(encoding.features))
+    if encoding.sparse is not None:
+        n_cells = 4 * (len(encoding.sparse[0]) + 8 * n_cells) / encoding.lists.shape[1] + 1
+    is_slow = settings.criterion == "absolute_error"
+    return n_cells * (n_outputs * (30 if is_slow else 1) + n_labels / 32)

@@ -7,6 +7,7 @@ import numpy as np
 from fasttree.growth.sample import lengthened
 from fasttree.kernels.encoded import MAX_BINS
 from fasttree.kernels.grow.lanes import LANES
+from fasttree.kernels.grow.sparse import Sparse
 from fasttree.kernels.grow.work import (
     CUT,
     FIRST_SLOT,
@@ -19,6 +20,7 @@ from fasttree.kernels.grow.work import (
     Job,
     Rules,
     Scratch,
+    Work,
 )
 from fasttree.kernels.records import COUNT, LEVEL, NODE, TEST, Array, Record
 
@@ -79,9 +81,10 @@ def with_more_room(job: Job, rules: Rules) -> Job:
     )
 
 
-def new_scratch(rules: Rules, n_positions: int, n_slots: int, n_block_stats: int) -> Scratch:
+def new_scratch(work: Work, n_slots: int, n_block_stats: int) -> Scratch:
     """Large buffers cost only the pages that get used."""
-    n_stats = FIRST_SLOT + n_slots
+    rules, n_positions, n_stats = work.rules, len(work.sample.rows), FIRST_SLOT + n_slots
+    is_sparse = isinstance(work.storage, Sparse)
     n_groups = max(MAX_GROUPS, rules.max_levels + 1) + 3 * LANES
     fine, coarse = np.empty((2, (n_stats + n_block_stats) * n_groups))
     gains, bounds = np.empty((2, n_groups))
@@ -108,5 +111,7 @@ def new_scratch(rules: Rules, n_positions: int, n_slots: int, n_block_stats: int
         cursors=cursors,
         spare=spare,
         spare_floats=spare.view(np.float64),
-        wide=np.empty(5 * (n_positions + n_groups) if rules.needs_wide else 0),
+        wide=np.empty(5 * (n_positions + n_groups) if rules.needs_wide or is_sparse else 0),
+        views=np.empty(len(work.storage.entries) if is_sparse else 0, np.int64),
+        view_ends=np.zeros(len(work.sample.features) if is_sparse else 0, np.int64),
     )

@@ -14,6 +14,7 @@ from fasttree.growth.encoding import encode
 from fasttree.growth.sample import sample_of
 from fasttree.growth.schedule import MIN_SHARED_CELLS, Schedule
 from fasttree.growth.settings import Settings
+from fasttree.growth.sparse_encoding import encode_sparse, suits_sparse
 from fasttree.growth.thresholds import set_thresholds
 from fasttree.growth.units import rescale
 from fasttree.inputs.examples import Examples
@@ -40,14 +41,14 @@ class Grower:
         table = examples.table
         if table.n_rows * len(table.schema.types) <= MIN_SHARED_CELLS:
             threads = Threads(1)
-        self.examples, self.settings, self.threads, self.reused = (
-            examples,
-            settings,
-            threads,
-            reused,
-        )
+        self.examples, self.settings = examples, settings
+        self.threads, self.reused = threads, reused
         self.y, self.weights, self.units = rescale(examples, settings)
-        self.encoding = encode(table, self.weights, threads, settings.criterion != "absolute_error")
+        if suits_sparse(table, settings):
+            self.encoding = encode_sparse(table, self.weights)
+        else:
+            may_bin = settings.criterion != "absolute_error"
+            self.encoding = encode(table, self.weights, threads, may_bin)
         features = self.encoding.features
         self.schema = _noting_missing(table.schema, features["has_missing"].tolist())
         self.max_levels = int((features["n_levels"] * features["is_categorical"]).max())
@@ -92,6 +93,7 @@ class Grower:
                 weights = repeats.astype(np.float64)
         if self.shares_rows and not len(weights):
             weights = np.ones(y.shape[1])
+        sample = sample_of(self.encoding, rows, weights, threads)
         none: Any = None
         return Work(
             target=algorithm.target_for(settings, y, weights, self.n_labels),
@@ -100,8 +102,9 @@ class Grower:
             categories=algorithm.categories_for(settings, self.max_levels),
             missing=algorithm.missing_for(settings),
             constraint=algorithm.constraint_for(settings, len(self.encoding.features)),
+            storage=algorithm.storage_for(self.encoding, sample.rows),
             rules=self._rules(_total(weights, y.shape[1])),
-            sample=sample_of(self.encoding, rows, weights, threads),
+            sample=sample,
             job=none,
             scratch=none,
         )
@@ -124,6 +127,9 @@ class Grower:
             max_branches=2 if settings.categories == "subsets" else max(self.max_levels, 2) + 1,
             max_levels=self.max_levels,
             needs_wide=settings.missing == "surrogate" or settings.criterion == "absolute_error",
+            cells_per_row=algorithm.cells_per_row(
+                settings, self.encoding, len(self.y), self.n_labels
+            ),
         )
 
 

@@ -18,7 +18,8 @@ def sample_of(encoding: Encoding, rows: Array | None, weights: Array, threads: T
     if rows is None:
         rows = np.arange(n_rows, dtype=np.int32)
     else:
-        lists, codes = _select(encoding, rows, threads)
+        if encoding.sparse is None:
+            lists, codes = _select(encoding, rows, threads)
         rows = rows.astype(np.int32)
     branches, destinations, moved_from, moved_to = np.empty((4, len(rows) + 1), np.uint32)
     return Sample(
@@ -36,9 +37,15 @@ def sample_of(encoding: Encoding, rows: Array | None, weights: Array, threads: T
     )
 
 
-def _select(encoding: Encoding, rows: Array, threads: Threads) -> tuple[Array, Array]:
+def positions(encoding: Encoding, rows: Array) -> Array:
+    """Each row's place in `rows`, or -1."""
     position_of = np.full(encoding.lists.shape[1], -1, np.int32)
     position_of[rows] = np.arange(len(rows))
+    return position_of
+
+
+def _select(encoding: Encoding, rows: Array, threads: Threads) -> tuple[Array, Array]:
+    position_of = positions(encoding, rows)
     lists = np.empty((len(encoding.lists), len(rows) + 1), np.int64)
     codes = np.empty((len(encoding.codes), len(rows) + CODE_PADDING), np.uint8)
 

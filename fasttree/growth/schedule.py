@@ -25,6 +25,7 @@ MIN_SHARED_CELLS = 100_000  # below this, handing work to a thread costs more th
 MAX_CELLS_PER_CALL = 100_000_000  # a kernel cannot be interrupted
 SUBTREES_PER_THREAD = 4
 BEST_FIRST_SUBTREES = 64  # the more nodes are split first, the better the bar for the rest
+_NOTHING = np.empty(0)  # in place of a finished job's arrays by feature, which add up
 
 
 @dataclass(eq=False)
@@ -51,7 +52,6 @@ class Schedule:
         self.work, self.threads, self.report = work, threads, report
         self.n_labels, self.n_means = n_labels, 0 if n_labels else len(work.target.y)
         self.n_features = len(work.sample.features)
-        self.most_cells = MAX_CELLS_PER_CALL / (work.target.effort() + n_labels / 32)
         self.max_leaves, self.best_priorities = max_leaves, np.empty(0)
         self.lock, self.local = threading.Lock(), threading.local()
 
@@ -73,8 +73,8 @@ class Schedule:
         n_subtrees = SUBTREES_PER_THREAD * self.threads.count if self.threads.count > 1 else 1
         if self.max_leaves is not None:
             n_subtrees = max(n_subtrees, BEST_FIRST_SUBTREES)
-        n_cells = max(n_rows * self.n_features / n_subtrees, MIN_SHARED_CELLS)
-        return min(n_cells, self.most_cells) / self.n_features
+        width = self.work.rules.cells_per_row
+        return min(max(n_rows * width / n_subtrees, MIN_SHARED_CELLS), MAX_CELLS_PER_CALL) / width
 
     def _branch(self, task: Record, constant_from: Array, parent: Branch | None = None) -> Branch:
         n_rows, sizes = int(task.end - task.start), (self.n_labels, self.n_means)
@@ -96,12 +96,13 @@ class Schedule:
             tasks = job.tasks[: state.n_tasks]
             children += [self._branch(task, job.constant_from, branch) for task in tasks]
             self.report(0 if state.n_tasks else branch.n_rows)
-            self._raise_bar(job)
+            self._finish(branch)
         return children
 
     def _share(self, large: list[Branch], step: int, n_features: int) -> None:
         n_rows = sum(branch.n_rows for branch in large)
-        rows_per_task = min(n_rows / (2 * self.threads.count), self.most_cells / n_features)
+        most_rows = MAX_CELLS_PER_CALL / self.work.rules.cells_per_row
+        rows_per_task = min(n_rows / (2 * self.threads.count), most_rows)
         tasks = [
             (branch, step, first, last)
             for branch in large
@@ -118,15 +119,13 @@ class Schedule:
             n_left = int((tasks["end"] - tasks["start"]).sum()) if len(tasks) else 0
             self.report(max(n_open - n_left, 0))
             n_open = min(n_open, n_left)
-        self._raise_bar(branch.job)
+        self._finish(branch)
 
     def _advance(self, branch: Branch, step: int, first: int = 0, last: int = 0) -> bool:
         work = self.work
         if not hasattr(self.local, "scratch"):
             n_slots = self.n_labels + self.n_means
-            self.local.scratch = new_scratch(
-                work.rules, len(work.sample.rows), n_slots, self.n_means
-            )
+            self.local.scratch = new_scratch(work, n_slots, self.n_means)
         return steps.advance(Work(*work[:-2], branch.job, self.local.scratch), step, first, last)
 
     def _make_room(self, branch: Branch) -> None:
@@ -140,6 +139,11 @@ class Schedule:
             self.work = self.work._replace(
                 sample=sample, target=type(target)(y, terms, sample.weights)
             )
+
+    def _finish(self, branch: Branch) -> None:
+        job = branch.job
+        branch.job = job._replace(cuts=_NOTHING, order=_NOTHING, constant_from=_NOTHING)
+        self._raise_bar(job)
 
     def _raise_bar(self, job: Job) -> None:
         """Best-first growth takes splits by falling priority, so enough of them bar the rest."""

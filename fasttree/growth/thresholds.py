@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fasttree.growth.levels import least_distance
-from fasttree.inputs.table import Table
+from fasttree.inputs.table import SparseColumns, Table
 from fasttree.kernels.records import Array
 
 
@@ -13,9 +15,11 @@ def set_thresholds(tests: Array, table: Table, snaps: bool) -> None:
     """Cut at midpoints or, if `snaps`, at the highest value of the column at or below them."""
     cuts = np.isfinite(tests["threshold"]).nonzero()[0]
     features = tests["feature"][cuts]
-    if isinstance(table.cells, np.ndarray) and not snaps:
-        lower, upper = (table.cells[tests[side][cuts], features] for side in ("lower", "upper"))
-        storage = table.schema.types[0].storage
+    matrix = table.cells.csc if isinstance(table.cells, SparseColumns) else table.cells
+    if len(cuts) and not (snaps or isinstance(matrix, Sequence)):
+        rows = (tests["lower"][cuts], tests["upper"][cuts])
+        lower, upper = (np.asarray(matrix[side, features]).ravel() for side in rows)
+        storage = table.schema.types[features[0]].storage
         _set(tests, cuts, lower.astype(storage), upper.astype(storage))
         return
     for feature in np.unique(features).tolist():

@@ -4,17 +4,12 @@ A node goes through five steps. One thread takes a small subtree through all of 
 For a large node Python calls them one by one, and shares SEARCH and PARTITION out by feature.
 """
 
-from fasttree.kernels.encoded import CODE_SHIFT
 from fasttree.kernels.grow.draws import draw_feature
-from fasttree.kernels.grow.lanes import BYTE_LANES, unequal_bits
-from fasttree.kernels.grow.numeric import search_bins, search_list
-from fasttree.kernels.grow.partition import partition_features
 from fasttree.kernels.grow.policies import NO_FEATURE
 from fasttree.kernels.grow.split import decide, divide_rows, must_be_leaf
 from fasttree.kernels.grow.structs import by_reference
 from fasttree.kernels.grow.work import COUNT, MAX_TESTS, NEVER, NO_GAIN, TIE, WEIGHT, Work
 from fasttree.kernels.jit import inline, inner, kernel
-from fasttree.kernels.records import Record
 
 OPEN = 1  # take a node from the stack, and sum it up
 SEARCH = 2  # find the best cut of each feature in order[first:last]
@@ -35,7 +30,7 @@ def advance(work: Work, steps: int, first: int, last: int) -> bool:
 @inline
 def _advance(work: Work, steps: int, first: int, last: int) -> bool:
     state, task = work.job.state[0], work.job.open[0]
-    budget = CELLS_PER_CALL
+    budget = float(CELLS_PER_CALL)
     while True:
         if steps & OPEN:
             if not _has_room(work):
@@ -54,10 +49,8 @@ def _advance(work: Work, steps: int, first: int, last: int) -> bool:
         if state.is_splitting and steps & DIVIDE:
             divide_rows(work)
         if state.n_ranges and steps & PARTITION:
-            partition_features(work, first, last)
-        budget -= (
-            (task.end - task.start + 16) * (last - first + state.n_slots) * work.target.effort()
-        )
+            work.storage.partition(work, first, last)
+        budget -= (task.end - task.start) * work.rules.cells_per_row + 16 * state.n_drawn
         if steps != ALL_STEPS or state.n_tasks == 0 or budget < 0:
             return True
 
@@ -97,10 +90,10 @@ def _open(work: Work) -> None:
     )
     if not state.is_splitting:
         return
-    for index in range(len(job.order)):
-        job.order[index] = index
-        if job.constant_from[index] >= task.depth:  # it was constant in another subtree
-            job.constant_from[index] = NEVER
+    order, constant_from, depth = job.order, job.constant_from, task.depth
+    for index in range(len(order)):  # a feature constant from this depth was so in another subtree
+        order[index] = index
+        constant_from[index] = constant_from[index] if constant_from[index] < depth else NEVER
     state.n_drawn = 0 if rules.max_features < len(job.order) else len(job.order)
     while state.n_drawn < rules.max_features:
         draw_feature(work)
@@ -117,30 +110,10 @@ def _search(work: Work, first: int, last: int) -> None:
         cut.gap = 0.0
         if job.constant_from[index] < depth:
             continue
-        if _is_constant(work, feature):
-            job.constant_from[index] = depth
-            continue
-        if feature.is_categorical:
-            work.categories.search_categories(work, feature)
-        elif not work.target.is_additive():
-            work.target.search_otherwise(work, feature)
-        elif feature.is_listed:
-            search_list(work, feature)
+        if work.storage.search(work, feature):
+            work.policy.finish(work, feature)
         else:
-            search_bins(work, feature)
-        work.policy.finish(work, feature)
-
-
-@inline
-def _is_constant(work: Work, feature: Record) -> bool:
-    start, end = work.job.open[0].start, work.job.open[0].end
-    if feature.is_listed:
-        entries = work.sample.lists[feature.index]
-        return bool((entries[start] ^ entries[end - 1]) >> CODE_SHIFT == 0)
-    codes = work.sample.codes[feature.index]
-    while start < end and not unequal_bits(codes, start, codes[end - 1], end - start):
-        start += BYTE_LANES
-    return bool(start >= end)
+            job.constant_from[index] = depth
 
 
 @inner

@@ -7,7 +7,6 @@ sum of the children before it. Adding a row and finding the median both take log
 
 from fasttree.kernels.encoded import POSITION
 from fasttree.kernels.grow.lanes import LANES, lane_numbers, largest, load, store, where
-from fasttree.kernels.grow.numeric import known_entries
 from fasttree.kernels.grow.scan import least_of_interest, offer
 from fasttree.kernels.grow.sorting import argsort
 from fasttree.kernels.grow.structs import struct
@@ -24,9 +23,6 @@ class Medians(NumbersOfOutputs):
 
     def is_additive(self) -> bool:
         return False
-
-    def effort(self) -> int:
-        return 30
 
     def centre(self, work: Work, output: int, task: Record) -> float:
         """The weighted median. It leaves the rows, by rising target, in `spare`."""
@@ -55,8 +51,7 @@ class Medians(NumbersOfOutputs):
                 job.totals[WEIGHT] += self.weight_at(position)
                 state.cost += self.weight_at(position) * abs(offset)
 
-    def search_otherwise(self, work: Work, feature: Record) -> None:
-        entries, n_known = known_entries(work, feature)
+    def search_otherwise(self, work: Work, feature: Record, entries: Array, n_known: int) -> None:
         search = work.scratch.search[0]
         for side in range(1, 1 - search.n_sides, -1):
             # On the left, the missing rows come first; if surrogates place them, not at all.

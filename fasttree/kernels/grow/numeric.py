@@ -5,7 +5,7 @@ import math
 from fasttree.kernels.encoded import CODE_SHIFT, LISTED_MISSING
 from fasttree.kernels.grow.scan import bound, least_of_interest, rate, scan_levels
 from fasttree.kernels.grow.tally import cumulate, tally_bins, tally_blocks, tally_runs
-from fasttree.kernels.grow.work import MAX_GROUPS, WEIGHT, Work
+from fasttree.kernels.grow.work import COUNT, MAX_GROUPS, WEIGHT, Work
 from fasttree.kernels.jit import inline
 from fasttree.kernels.records import Array, Record
 
@@ -47,34 +47,33 @@ def search_bins(work: Work, feature: Record) -> None:
 
 
 @inline
-def known_entries(work: Work, feature: Record) -> tuple[Array, int]:
-    """Begin a listed feature's search; return the node's entries, and how many have a value."""
-    task, search = work.job.open[0], work.scratch.search[0]
-    entries = work.sample.lists[feature.index, task.start : task.end]
+def count_known(work: Work, feature: Record, entries: Array) -> int:
+    """Begin the search of a node's entries; return how many have a value."""
     n_known = len(entries)
     while entries[n_known - 1] >> CODE_SHIFT == LISTED_MISSING:
         n_known -= 1
-    search.n_groups = 0
+    work.scratch.search[0].n_groups = 0
     if n_known < len(entries):
         tally_runs(work, entries[n_known:], 1)
     set_missing_aside(work, feature)
-    return entries, n_known
+    return n_known
 
 
 @inline
-def search_list(work: Work, feature: Record) -> None:
-    """Tally the list in blocks, and look inside only those that might hold the best cut."""
-    search = work.scratch.search[0]
-    entries, n_known = known_entries(work, feature)
-    if n_known < MIN_ROWS_FOR_BLOCKS:
-        for side in range(1, 1 - search.n_sides, -1):
-            if side == 0:
+def scan_range(work: Work, entries: Array, start: int, end: int) -> None:
+    """Try the cut after each of entries[start:end], with `passed` set for the first.
+
+    Long ranges are tallied in blocks, and only those that might hold the best cut are opened.
+    """
+    if end - start < MIN_ROWS_FOR_BLOCKS:
+        for side in range(1, 1 - work.scratch.search[0].n_sides, -1):
+            if side == 0 or work.scratch.passed[COUNT]:
                 _start_from(work, side, 0, -1)
-            _scan_block(work, entries, 0, n_known, side)
+            _scan_block(work, entries, start, end, side)
         return
-    size = min(int(math.sqrt(n_known) * 0.1 + 1.0) * 8, MAX_GROUPS - 8)
-    for start in range(0, n_known, size * (MAX_GROUPS - 1)):
-        _scan_blocks(work, entries, start, min(start + size * (MAX_GROUPS - 1), n_known), size)
+    size = min(int(math.sqrt(end - start) * 0.1 + 1.0) * 8, MAX_GROUPS - 8)
+    for first in range(start, end, size * (MAX_GROUPS - 1)):
+        _scan_blocks(work, entries, first, min(first + size * (MAX_GROUPS - 1), end), size)
 
 
 @inline

@@ -23,7 +23,7 @@ def decide(work: Work, index: int) -> None:
         work.categories.search_categories(work, feature)
         node.absent = work.categories.absent()
     add_test(work, node, index, cut.low, cut.high)
-    n_missing = _mark(work, feature, cut.low >> CODE_SHIFT, work.missing.fallback(cut))
+    n_missing = work.storage.mark(work, feature, cut.low >> CODE_SHIFT, work.missing.fallback(cut))
     work.missing.place(work, node, cut, n_missing)
     state.n_ranges = node.n_children + (node.missing == SPREAD and n_missing > 0)
 
@@ -69,22 +69,6 @@ def code_and_position(work: Work, feature: Record, place: int) -> tuple[int, int
     return signed(work.sample.codes[unsigned(feature.index), unsigned(place)]), place
 
 
-@inline
-def _mark(work: Work, feature: Record, low: int, fallback: int) -> int:
-    """Set every row's branch; return how many had no value."""
-    sample, task, branch_of = work.sample, work.job.open[0], work.scratch.branch_of
-    is_categorical, missing_code, n_missing = feature.is_categorical, feature.missing_code, 0
-    for place in range(task.start, task.end):
-        code, position = code_and_position(work, feature, place)
-        if code == missing_code:
-            branch = fallback
-            n_missing += 1
-        else:
-            branch = branch_of[unsigned(code)] if is_categorical else code > low
-        sample.branches[unsigned(position)] = branch
-    return n_missing
-
-
 @inner
 def divide_rows(work: Work) -> None:
     """Move the rows to their branches, and put the children on the stack."""
@@ -92,6 +76,7 @@ def divide_rows(work: Work) -> None:
     node, ends = job.nodes[task.node], job.range_ends
     plan_moves(work, state.n_ranges)
     move(work, work.sample.rows)
+    work.storage.follow(work)
     for output in range(work.target.n_outputs()):
         move(work, work.target.y[output])
     if len(work.sample.weights):

@@ -40,12 +40,8 @@ class Target(_Target):
         """Whether tallies can find the best cut. If not, `search_otherwise` does."""
         return True
 
-    def search_otherwise(self, work: Work, feature: Record) -> None:
+    def search_otherwise(self, work: Work, feature: Record, entries: Array, n_known: int) -> None:
         pass
-
-    def effort(self) -> int:
-        """The time that a cell takes, roughly, against that of one additive output."""
-        return self.n_outputs()
 
     def centre(self, work: Work, output: int, task: Record) -> float:
         """The mean target. Measured from the first, equal targets give it exactly."""

@@ -92,6 +92,7 @@ class Rules(NamedTuple):
     max_branches: int
     max_levels: int
     needs_wide: bool
+    cells_per_row: float  # the time that a row takes at a node, in that of a plain cell
 
 
 class Sample(NamedTuple):
@@ -156,10 +157,12 @@ class Scratch(NamedTuple):
     spare: Array  # int64 by position, from 0
     spare_floats: Array  # the same memory
     wide: Array  # five floats for each position, for searches that need no tally
+    views: Array  # of sparse features
+    view_ends: Array
 
 
 class Work(NamedTuple):
-    """The kernels' one argument. The first six fields are structs that make up the algorithm."""
+    """The kernels' one argument. The first seven fields are structs that make up the algorithm."""
 
     target: Any  # what is summed: targets.py
     impurity: Any  # how sums become a gain: impurities.py
@@ -167,6 +170,7 @@ class Work(NamedTuple):
     categories: Any  # how a categorical feature splits: categories.py
     missing: Any  # where rows without a value go: missing.py
     constraint: Any  # which cuts are allowed: constraints.py
+    storage: Any  # how the codes are held: storage.py
     rules: Rules
     sample: Sample
     job: Job

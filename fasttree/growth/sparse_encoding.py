@@ -1,0 +1,47 @@
+"""Encode a sparse matrix by its entries alone (see `fasttree.kernels.grow.sparse`)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fasttree.growth.encoding import Encoding, check_rows
+from fasttree.growth.settings import Settings
+from fasttree.inputs.table import SparseColumns, Table
+from fasttree.kernels.encode.sparse import code_entries
+from fasttree.kernels.encoded import FEATURE
+from fasttree.kernels.records import Array
+
+MAX_DENSITY = 0.25  # above it, a byte or an entry for every cell is as fast, and no larger
+
+
+def suits_sparse(table: Table, settings: Settings) -> bool:
+    """Whether the table is sparse enough, and the algorithm needs only each feature's best cut."""
+    cells = table.cells
+    return (
+        isinstance(cells, SparseColumns)
+        and not cells.categorical
+        and cells.matrix.nnz <= MAX_DENSITY * table.n_rows * len(cells)
+        and (settings.selection, settings.splitter, settings.missing) == ("gain", "best", "learn")
+        and settings.criterion != "absolute_error"
+    )
+
+
+def encode_sparse(table: Table, weights: Array) -> Encoding:
+    assert isinstance(table.cells, SparseColumns)
+    check_rows(table)
+    matrix, n_features = table.cells.csc, len(table.cells)
+    is_listed = matrix.data != 0
+    columns = np.repeat(np.arange(n_features, dtype=np.int32), np.diff(matrix.indptr))[is_listed]
+    # Sort by column, then by each value's place among all the distinct values.
+    distinct, places = np.unique(matrix.data[is_listed], return_inverse=True)
+    order = np.argsort(columns.astype(np.int64) * len(distinct) + places)
+    entries = matrix.indices[is_listed][order].astype(np.int64)
+    starts = np.append(0, np.cumsum(np.bincount(columns, minlength=n_features)))
+    features, ranks = np.zeros(n_features, FEATURE), np.empty(len(entries) + n_features)
+    n_negative, n_known = int((distinct < 0).sum()), int((distinct == distinct).sum())
+    total = float(weights.sum() if len(weights) else table.n_rows)
+    code_entries(
+        entries, starts, places[order], n_negative, n_known, weights, total, features, ranks
+    )
+    lists, codes = np.empty((0, table.n_rows), np.int64), np.empty((0, table.n_rows), np.uint8)
+    return Encoding(features, lists, codes, ranks, np.empty(0, np.int32), (entries, starts))

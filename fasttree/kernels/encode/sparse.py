@@ -1,0 +1,50 @@
+"""Give codes and ranks to the sorted entries of a sparse matrix."""
+
+from fasttree.kernels.encoded import CODE_SHIFT, LISTED_MISSING
+from fasttree.kernels.jit import inline, kernel
+from fasttree.kernels.records import Array
+
+
+@kernel
+def code_entries(
+    entries: Array,
+    starts: Array,
+    places: Array,
+    n_negative: int,
+    n_known: int,
+    weights: Array,
+    total_weight: float,
+    features: Array,
+    ranks: Array,
+) -> None:
+    """Put a code above each row in `entries`: twice its level, zero being a level too.
+
+    `places` orders the values: those from `n_negative` are positive, from `n_known` missing.
+    """
+    for index in range(len(features)):
+        feature, start, end = features[index], starts[index], starts[index + 1]
+        feature.index, feature.first_level = index, start + index
+        feature.is_listed, feature.missing_code = True, LISTED_MISSING
+        zeros_weight, own_ranks = total_weight, ranks[start + index :]
+        for place in range(start, end):
+            zeros_weight -= _weight(weights, entries[place])
+        level, below, place, is_past_zero = 0, 0.0, start, False
+        while not is_past_zero or (place < end and places[place] < n_known):
+            if not is_past_zero and (place == end or places[place] >= n_negative):
+                feature.common_code, weight, is_past_zero = 2 * level, zeros_weight, True
+            else:
+                weight, value = 0.0, places[place]
+                while place < end and places[place] == value:
+                    weight += _weight(weights, entries[place])
+                    entries[place] |= 2 * level << CODE_SHIFT
+                    place += 1
+            own_ranks[level] = below + weight / 2
+            level, below = level + 1, below + weight
+        feature.has_missing = place < end
+        for missing in range(place, end):
+            entries[missing] |= LISTED_MISSING << CODE_SHIFT
+
+
+@inline
+def _weight(weights: Array, row: int) -> float:
+    return float(weights[row]) if len(weights) else 1.0

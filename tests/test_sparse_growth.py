@@ -1,0 +1,45 @@
+"""A sparse matrix, grown by its entries alone, gives the tree of the dense one."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import fasttree
+from fasttree.growth import grower, schedule, sparse_encoding
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_same_tree_as_dense(seed, monkeypatch):
+    monkeypatch.setattr(sparse_encoding, "MAX_DENSITY", 1)
+    for module in (schedule, grower) if seed % 4 == 0 else ():
+        monkeypatch.setattr(module, "MIN_SHARED_CELLS", 1)
+    rng = np.random.default_rng(seed)
+    shape = (rng.choice([5, 40, 700, 3000]), 6)
+    X = np.round(rng.normal(size=shape) * rng.choice([1, 3, 100], 6))
+    X *= rng.random(shape) < rng.choice([0.02, 0.3, 1], 6)
+    y = (X.sum(axis=1) > 0) * 1 + (rng.random(len(X)) < 0.2)
+    X[rng.random(shape) < 0.05 * (seed % 3 == 0)] = np.nan
+    weights = rng.random(len(X)) if seed % 2 else None
+    matrix = sparse.csr_array(X)
+    matrix.data[:1] = 0  # a stored zero
+    X = matrix.toarray()
+    model = fasttree.DecisionTreeClassifier(min_samples_leaf=1 + seed % 5 // 3, n_jobs=2)
+    expected, found = (model.fit(table, y, weights).tree_ for table in (X, matrix))
+    for field in ("feature", "threshold", "missing_go_to_left", "n_node_samples"):
+        np.testing.assert_array_equal(getattr(found, field), getattr(expected, field))
+
+
+def test_same_forest_as_dense():
+    X = sparse.random_array((500, 30), density=0.1, format="csr", rng=0)
+    y = X @ np.arange(30) > 20
+    forest = fasttree.RandomForestClassifier(5, random_state=0)
+    expected, found = (forest.fit(table, y).predict_proba(X) for table in (X.toarray(), X))
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_a_matrix_too_large_to_hold_a_byte_for_each_cell():
+    n = 300_000
+    X = sparse.csr_array((np.ones(n), (np.arange(n), np.arange(n) % 2 * (n - 1))), (n, n))
+    model = fasttree.DecisionTreeClassifier().fit(X, np.arange(n) % 2)
+    assert model.get_n_leaves() == 2
+    assert model.predict(X[:4]).tolist() == [0, 1, 0, 1]
