@@ -61,7 +61,9 @@ class Estimator:
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def _check_parameters(self) -> None:
-        parameters.check(type(self).__name__, self.get_params(), self._allowed)
+        given, defaults = vars(self), self._defaults.items()
+        changed = {name: given[name] for name, default in defaults if given[name] is not default}
+        parameters.check(type(self).__name__, changed, self._allowed)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "n_features_in_" in vars(self)

@@ -51,7 +51,7 @@ def impurity_for(settings: Settings) -> Any:
 
 def policy_for(settings: Settings, examples: Examples, encoding: Encoding, weight: float) -> Any:
     if settings.splitter == "random":
-        return RandomCut(level_values(encoding, examples.table)[0])
+        return RandomCut(level_values(encoding, examples.table, measures=False)[0])
     if settings.selection == "gain":
         return BestCut()
     if settings.selection != "c45":

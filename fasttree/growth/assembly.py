@@ -22,13 +22,13 @@ def join(
     n_nodes = n_tests = n_levels = n_counts = 0
     for branch in branches:
         job, state = branch.job, branch.job.state[0]
-        nodes, tests = job.nodes[: state.n_nodes], job.tests[: state.n_tests]
+        nodes, tests = job.nodes[: state["n_nodes"]], job.tests[: state["n_tests"]]
         if branch.parent is not None:
             nodes["first_child"] += n_nodes
             nodes["first_test"] += n_tests
             nodes["first_count"] += n_counts
             tests["first_level"] += n_levels
-        levels, counts = job.levels[: state.n_levels], job.counts[: state.n_counts]
+        levels, counts = job.levels[: state["n_levels"]], job.counts[: state["n_counts"]]
         parts.append(
             (nodes, tests, levels, counts, job.means[: len(nodes)], job.priorities[: len(nodes)])
         )

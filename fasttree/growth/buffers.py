@@ -13,7 +13,6 @@ from fasttree.kernels.grow.work import (
     FIRST_SLOT,
     MAX_GROUPS,
     MAX_TESTS,
-    NEVER,
     SEARCH,
     STATE,
     TASK,
@@ -32,8 +31,8 @@ def new_job(
 ) -> Job:
     """A job whose node 0 is the task `root`."""
     # Room that goes unused costs no memory, but enlarging does. Regression ends in tiny leaves.
-    n_leaves = int(root.end - root.start) // max(rules.min_rows_leaf, 1 if n_means else 8)
-    n_nodes = min(2 * n_leaves, 2 << min(rules.max_depth - int(root.depth), 30)) + FIRST_NODES
+    n_leaves = int(root["end"] - root["start"]) // max(rules.min_rows_leaf, 1 if n_means else 8)
+    n_nodes = min(2 * n_leaves, 2 << min(rules.max_depth - int(root["depth"]), 30)) + FIRST_NODES
     n_nodes = (n_nodes if is_subtree else MAX_TESTS) + rules.max_branches + 1
     n_features = len(constant_from)
     job = Job(
@@ -44,7 +43,7 @@ def new_job(
         slot_of=np.empty(n_labels, np.uint16),
         cuts=np.zeros(n_features, CUT),
         order=np.empty(n_features, np.uint32),
-        constant_from=np.where(constant_from < root.depth, constant_from, NEVER).astype(np.int32),
+        constant_from=constant_from.copy(),
         range_ends=np.empty(rules.max_branches + 1, np.int64),
         nodes=np.zeros(n_nodes, NODE),
         tests=np.zeros(n_nodes // 2 + MAX_TESTS, TEST),
@@ -62,15 +61,15 @@ def new_job(
 def with_more_room(job: Job, rules: Rules) -> Job:
     """Enlarge each array that is over half full, counting what one more node may add."""
     state = job.state[0]
-    n_nodes = state.n_nodes + rules.max_branches
+    n_nodes = state["n_nodes"] + rules.max_branches
     needs = {
-        "tasks": state.n_tasks + rules.max_branches,
+        "tasks": state["n_tasks"] + rules.max_branches,
         "nodes": n_nodes,
         "means": n_nodes,
         "priorities": n_nodes,
-        "tests": state.n_tests + MAX_TESTS,
-        "levels": state.n_levels + MAX_TESTS * rules.max_levels,
-        "counts": state.n_counts + len(job.slot_of),
+        "tests": state["n_tests"] + MAX_TESTS,
+        "levels": state["n_levels"] + MAX_TESTS * rules.max_levels,
+        "counts": state["n_counts"] + len(job.slot_of),
     }
     return job._replace(
         **{
@@ -86,32 +85,34 @@ def new_scratch(work: Work, n_slots: int, n_block_stats: int) -> Scratch:
     rules, n_positions, n_stats = work.rules, len(work.sample.rows), FIRST_SLOT + n_slots
     is_sparse = isinstance(work.storage, Sparse)
     n_groups = max(MAX_GROUPS, rules.max_levels + 1) + 3 * LANES
-    fine, coarse = np.empty((2, (n_stats + n_block_stats) * n_groups))
-    gains, bounds = np.empty((2, n_groups))
-    whole, missing, before, passed = np.empty((4, n_stats + LANES))
-    seen, group_of = np.zeros((2, MAX_BINS), np.uint8)
-    entries, branch_of, ordered, sides, cursors = np.empty((5, n_groups), np.int64)
+    n_cells = (n_stats + n_block_stats) * n_groups
     spare = np.empty(n_positions + n_groups, np.int64)
     return Scratch(
         search=np.zeros(1, SEARCH),
-        fine=fine,
-        coarse=coarse,
-        entries=entries,
-        gains=gains,
-        bounds=bounds,
-        whole=whole,
-        missing=missing,
-        before=before,
-        passed=passed,
-        seen=seen,
-        group_of=group_of,
-        branch_of=branch_of,
-        ordered=ordered,
-        sides=sides,
-        cursors=cursors,
+        fine=_aligned(n_cells),
+        coarse=_aligned(n_cells),
+        entries=np.empty(n_groups, np.int64),
+        gains=np.empty(n_groups),
+        bounds=np.empty(n_groups),
+        whole=np.empty(n_stats),
+        missing=np.empty(n_stats),
+        before=np.empty(n_stats),
+        passed=np.empty(n_stats),
+        seen=np.zeros(MAX_BINS, np.uint8),
+        group_of=np.zeros(MAX_BINS, np.uint8),
+        branch_of=np.empty(n_groups, np.int64),
+        ordered=np.empty(n_groups, np.int64),
+        sides=np.empty(n_groups, np.int64),
+        cursors=np.empty(n_groups, np.int64),
         spare=spare,
         spare_floats=spare.view(np.float64),
         wide=np.empty(5 * (n_positions + n_groups) if rules.needs_wide or is_sparse else 0),
         views=np.empty(len(work.storage.entries) if is_sparse else 0, np.int64),
         view_ends=np.zeros(len(work.sample.features) if is_sparse else 0, np.int64),
     )
+
+
+def _aligned(n_cells: int) -> Array:
+    """Floats that start at a cache line, so that no vector straddles two."""
+    cells = np.empty(n_cells + LANES)
+    return cells[-cells.ctypes.data // cells.itemsize % LANES :]

@@ -29,7 +29,7 @@ NO_WEIGHTS = np.empty(0)
 
 def most_bins(n_rows: int) -> int:
     """The most values that a column may have and be binned. Either way the tree is the same."""
-    return min(MAX_BINS, n_rows // 16)
+    return min(MAX_BINS, n_rows // 16) if n_rows >= MAX_BINS else 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -134,10 +134,10 @@ class Grower:
 
 
 def root_task(n_rows: int, seed: int) -> Record:
-    task = np.zeros(1, TASK)[0]
-    task.end, task.free, task.seed = n_rows, n_rows, seed
-    task.priority, task.least_value, task.most_value = math.inf, -math.inf, math.inf
-    return task
+    task = np.zeros(1, TASK)
+    task["end"], task["free"], task["seed"] = n_rows, n_rows, seed
+    task["priority"], task["least_value"], task["most_value"] = math.inf, -math.inf, math.inf
+    return task[0]
 
 
 def _total(weights: Array, n_rows: int) -> float:

@@ -20,7 +20,7 @@ def least_distance(ordered: Array) -> float:
     return min(LEAST_DISTANCE, float(finite[-1]) / 1000 - float(finite[0]) / 1000)
 
 
-def level_values(encoding: Encoding, table: Table) -> tuple[Array, Array]:
+def level_values(encoding: Encoding, table: Table, measures: bool = True) -> tuple[Array, Array]:
     """Numeric features' values by level, and `least_distance` (-1 where it parts them all).
 
     Integers are measured from their column's least, so that large ones stay apart.
@@ -43,6 +43,8 @@ def level_values(encoding: Encoding, table: Table) -> tuple[Array, Array]:
             values[levels] = ordered - ordered[:1]
             continue
         values[levels] = ordered = ordered.astype(np.float64)
+        if not measures:
+            continue
         distance = least_distance(ordered)
         if ((ordered[:-1] < ordered[1:]) & (ordered[:-1] + distance >= ordered[1:])).any():
             distances[index] = distance

@@ -57,9 +57,9 @@ class Schedule:
 
     def run(self, root: Record, shares_rows: bool) -> list[Branch]:
         """Grow the tree. Siblings that share rows must grow in turn, so they make one job."""
-        most_rows = math.inf if shares_rows else self._most_rows_in_subtree(int(root.end))
+        most_rows = math.inf if shares_rows else self._most_rows_in_subtree(int(root["end"]))
         self.most_rows = most_rows
-        branches = frontier = [self._branch(root, np.full(self.n_features, NEVER))]
+        branches = frontier = [self._branch(root, np.full(self.n_features, NEVER, np.int32))]
         subtrees = []
         while frontier:
             subtrees += [branch for branch in frontier if branch.n_rows <= most_rows]
@@ -77,9 +77,9 @@ class Schedule:
         return min(max(n_rows * width / n_subtrees, MIN_SHARED_CELLS), MAX_CELLS_PER_CALL) / width
 
     def _branch(self, task: Record, constant_from: Array, parent: Branch | None = None) -> Branch:
-        n_rows, sizes = int(task.end - task.start), (self.n_labels, self.n_means)
+        n_rows, sizes = int(task["end"] - task["start"]), (self.n_labels, self.n_means)
         job = new_job(task, constant_from, self.work.rules, *sizes, n_rows <= self.most_rows)
-        return Branch(job, n_rows, parent, int(task.node))
+        return Branch(job, n_rows, parent, int(task["node"]))
 
     def _split(self, large: list[Branch]) -> list[Branch]:
         """Split the root of each job, and return its children as new jobs."""
@@ -93,9 +93,9 @@ class Schedule:
         children = []
         for branch in large:
             job, state = branch.job, branch.job.state[0]
-            tasks = job.tasks[: state.n_tasks]
+            tasks = job.tasks[: state["n_tasks"]]
             children += [self._branch(task, job.constant_from, branch) for task in tasks]
-            self.report(0 if state.n_tasks else branch.n_rows)
+            self.report(0 if state["n_tasks"] else branch.n_rows)
             self._finish(branch)
         return children
 
@@ -112,10 +112,10 @@ class Schedule:
 
     def _grow_subtree(self, branch: Branch) -> None:
         n_open = branch.n_rows
-        while branch.job.state[0].n_tasks and not self.threads.stopping:
+        while branch.job.state["n_tasks"][0] and not self.threads.stopping:
             if not self._advance(branch, steps.ALL_STEPS, 0, self.n_features):
                 self._make_room(branch)
-            tasks = branch.job.tasks[: branch.job.state[0].n_tasks]
+            tasks = branch.job.tasks[: branch.job.state["n_tasks"][0]]
             n_left = int((tasks["end"] - tasks["start"]).sum()) if len(tasks) else 0
             self.report(max(n_open - n_left, 0))
             n_open = min(n_open, n_left)
@@ -131,7 +131,7 @@ class Schedule:
     def _make_room(self, branch: Branch) -> None:
         job, sample, target = branch.job, self.work.sample, self.work.target
         branch.job = with_more_room(job, self.work.rules)
-        lacking = int(job.tasks[job.state[0].n_tasks - 1].free) - len(sample.rows)
+        lacking = int(job.tasks[job.state["n_tasks"][0] - 1].free) - len(sample.rows)
         if lacking > 0:
             extra = lacking + len(sample.rows) // 2
             sample = with_more_positions(sample, extra)
@@ -149,7 +149,7 @@ class Schedule:
         """Best-first growth takes splits by falling priority, so enough of them bar the rest."""
         if self.max_leaves is None:
             return
-        n_splits, n_nodes = self.max_leaves - 1, job.state[0].n_nodes
+        n_splits, n_nodes = self.max_leaves - 1, job.state["n_nodes"][0]
         found = job.priorities[:n_nodes][job.nodes["n_children"][:n_nodes] > 0]
         with self.lock:
             best = self.best_priorities = np.sort(np.append(self.best_priorities, found))[

@@ -181,6 +181,19 @@ def _(builder: Any, operands: _Operands) -> Any:
     return builder.extract_element(values, _I32(0))
 
 
+def count(flags: Lanes) -> int:
+    return int(flags.sum())
+
+
+@_compiles(count, types.int64)
+def _(builder: Any, operands: _Operands) -> Any:
+    return _count(builder, operands[0])
+
+
+def _count(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.ctpop(builder.bitcast(flags, ir.IntType(LANES))), _I64)
+
+
 # In each step the upper half of every 2, 4, then 8 lanes adds the last lane of the lower half.
 _SUM_STEPS = [
     (
@@ -297,5 +310,4 @@ def _(builder: Any, operands: _Operands) -> Any:
         builder.store(
             builder.call(compress, [own, flags, own]), operands.address(vector, side), align=8
         )
-    n_more = builder.zext(builder.ctpop(builder.bitcast(is_right, ir.IntType(LANES))), _I64)
-    return builder.add(operands.scalar(5, types.int64), n_more)
+    return builder.add(operands.scalar(5, types.int64), _count(builder, is_right))

@@ -6,7 +6,7 @@ sum of the children before it. Adding a row and finding the median both take log
 """
 
 from fasttree.kernels.encoded import POSITION
-from fasttree.kernels.grow.lanes import LANES, lane_numbers, largest, load, store, where
+from fasttree.kernels.grow.lanes import LANES, count, lane_numbers, load, store, where
 from fasttree.kernels.grow.scan import least_of_interest, offer
 from fasttree.kernels.grow.sorting import argsort
 from fasttree.kernels.grow.structs import struct
@@ -142,8 +142,8 @@ def _median(
     rank, weight_below, total_below = 0, 0.0, 0.0
     for level in range(len(starts) - 1, -1, -1):
         node = starts[unsigned(level)] + rank * 2 * LANES
-        child = largest(where(load(tree, node) < weight / 2 - weight_below, lane_numbers(), 0.0))
-        rank = min(rank * LANES + int(child), (len(values) - 1) >> 3 * level)
+        child = max(count(load(tree, node) < weight / 2 - weight_below) - 1, 0)
+        rank = min(rank * LANES + child, (len(values) - 1) >> 3 * level)
         weight_below += tree[unsigned(node + (rank & 7))]
         total_below += tree[unsigned(node + LANES + (rank & 7))]
     median = values[unsigned(rank)]

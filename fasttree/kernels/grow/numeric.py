@@ -65,6 +65,7 @@ def scan_range(work: Work, entries: Array, start: int, end: int) -> None:
 
     Long ranges are tallied in blocks, and only those that might hold the best cut are opened.
     """
+    start, end = work.policy.narrow_range(work, entries, start, end)
     if end - start < MIN_ROWS_FOR_BLOCKS:
         for side in range(1, 1 - work.scratch.search[0].n_sides, -1):
             if side == 0 or work.scratch.passed[COUNT]:

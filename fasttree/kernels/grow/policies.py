@@ -4,6 +4,7 @@ A policy has these methods:
 
 stops             whether the open node is a leaf for a reason of the algorithm's own
 begin, finish     called around the search of one feature, to set its limits and adjust its gain
+narrow_range      the part of a list that holds the cuts worth trying
 parts             whether a cut may lie between two entries; `parts_all_levels` if any may
 tie, gap          how near two gains must be to tie, and what decides between them
 choose            the feature to split, or NO_FEATURE
@@ -15,6 +16,7 @@ from fasttree.kernels.encoded import CODE_SHIFT
 from fasttree.kernels.grow.draws import uniform
 from fasttree.kernels.grow.scan import wins_tie
 from fasttree.kernels.grow.structs import NoFields, struct
+from fasttree.kernels.grow.tally import pass_over
 from fasttree.kernels.grow.work import NO_GAIN, TIE, WEIGHT, Work
 from fasttree.kernels.jit import inline
 from fasttree.kernels.records import Array, Record
@@ -31,6 +33,9 @@ class Policy:
 
     def finish(self, work: Work, feature: Record) -> None:
         pass
+
+    def narrow_range(self, work: Work, entries: Array, start: int, end: int) -> tuple[int, int]:
+        return start, end
 
     def parts_all_levels(self, feature: int) -> bool:
         return True
@@ -112,6 +117,18 @@ class RandomCut(_Values, HighestGain):
         share = uniform(work, len(work.job.order) + search.feature)
         drawn = least * (1 - share) + most * share
         search.threshold = drawn if least <= drawn < most else least
+
+    def narrow_range(self, work: Work, entries: Array, start: int, end: int) -> tuple[int, int]:
+        search, low = work.scratch.search[0], start
+        feature = work.sample.features[search.feature]
+        while end - low > 1:
+            middle = (low + end) >> 1
+            if value_of(self.values, feature, entries[middle]) <= search.threshold:
+                low = middle
+            else:
+                end = middle
+        pass_over(work, entries[start:low])
+        return low, end
 
     def parts_all_levels(self, feature: int) -> bool:
         return False

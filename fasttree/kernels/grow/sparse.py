@@ -12,10 +12,9 @@ A view serves every node whose positions lie in its start to end.
 from typing import NamedTuple
 
 from fasttree.kernels.encoded import CODE_SHIFT, LISTED_MISSING, POSITION
-from fasttree.kernels.grow.lanes import LANES, last, load, running_sum
 from fasttree.kernels.grow.numeric import count_known, scan_range
 from fasttree.kernels.grow.structs import struct
-from fasttree.kernels.grow.tally import clear
+from fasttree.kernels.grow.tally import pass_over
 from fasttree.kernels.grow.targets import unsigned
 from fasttree.kernels.grow.work import Work
 from fasttree.kernels.jit import inline, inner
@@ -42,14 +41,12 @@ class Sparse(NamedTuple):
         if n_below:
             scan_range(work, entries, 0, n_below)
         if has_zeros:  # what lies left of the remaining entries is the node without them
-            n_stats, cells = work.job.state[0].n_stats, scratch.fine
-            clear(cells, n_stats * LANES)
-            for index in range(n_below, len(entries)):
-                work.target.add(cells, LANES, index % LANES, entries[index] & POSITION)
-            work.target.complete(cells, LANES, LANES, work.job.state[0].n_slots)
-            for stat in range(n_stats):
-                remaining = last(running_sum(load(cells, stat * LANES)))
-                scratch.passed[stat] = scratch.before[stat] = work.job.totals[stat] - remaining
+            for stat in range(work.job.state[0].n_stats):
+                scratch.passed[stat] = 0.0
+            pass_over(work, entries[n_below:])
+            for stat in range(work.job.state[0].n_stats):
+                scratch.passed[stat] = work.job.totals[stat] - scratch.passed[stat]
+                scratch.before[stat] = scratch.passed[stat]
         scan_range(work, entries, n_below, n_known)
         return True
 

@@ -70,6 +70,17 @@ def tally_blocks(work: Work, entries: Array, size: int) -> tuple[int, int]:
     return n_blocks, stride
 
 
+@inline
+def pass_over(work: Work, entries: Array) -> None:
+    """Add entries to `passed`."""
+    cells, state = work.scratch.coarse, work.job.state[0]
+    clear(cells, state.n_stats * LANES)
+    work.target.add_block(work, LANES, 0, entries)
+    work.target.complete(cells, LANES, 1, state.n_slots)
+    for stat in range(state.n_stats):
+        work.scratch.passed[stat] += cells[stat * LANES]
+
+
 @inner
 def tally_runs(work: Work, entries: Array, most_groups: int) -> None:
     """Tally each run of equal codes as a group of `fine`."""
