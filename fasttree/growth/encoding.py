@@ -17,7 +17,6 @@ from fasttree.kernels.encoded import (
     FEATURE,
     LISTED_MISSING,
     MAX_BINS,
-    MAX_ROWS,
 )
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads, shares
@@ -44,17 +43,9 @@ class Encoding:
     sparse: tuple[Array, Array] | None = None  # entries and starts, in place of `lists`
 
 
-def check_rows(table: Table) -> None:
-    if table.n_rows > MAX_ROWS:
-        raise ValueError(
-            f"X has {table.n_rows:,} rows; the limit is {MAX_ROWS:,}. Fit on a sample."
-        )
-
-
 def encode(table: Table, weights: Array, threads: Threads, may_bin: bool = True) -> Encoding:
     """`weights`, which may be empty, decide only the ranks."""
     n_rows, n_features = table.n_rows, len(table.schema.types)
-    check_rows(table)
     features = np.zeros(n_features, FEATURE)
     codes = np.empty((n_features, n_rows + CODE_PADDING), np.uint8)
     examples = np.empty((n_features, MAX_BINS), np.int32)

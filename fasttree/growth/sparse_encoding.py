@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fasttree.growth.encoding import Encoding, check_rows
+from fasttree.growth.encoding import Encoding
 from fasttree.growth.settings import Settings
 from fasttree.inputs.table import SparseColumns, Table
 from fasttree.kernels.encode.sparse import code_entries
@@ -28,7 +28,6 @@ def suits_sparse(table: Table, settings: Settings) -> bool:
 
 def encode_sparse(table: Table, weights: Array) -> Encoding:
     assert isinstance(table.cells, SparseColumns)
-    check_rows(table)
     matrix, n_features = table.cells.csc, len(table.cells)
     is_listed = matrix.data != 0
     columns = np.repeat(np.arange(n_features, dtype=np.int32), np.diff(matrix.indptr))[is_listed]

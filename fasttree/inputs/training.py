@@ -15,6 +15,7 @@ from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import Column, SparseColumns, Table
 from fasttree.inputs.targets import read_labels, read_labels_like, read_numbers
 from fasttree.inputs.weights import read_weights, weigh_classes
+from fasttree.kernels.encoded import MAX_ROWS
 from fasttree.kernels.records import Array
 
 
@@ -34,6 +35,10 @@ def read_examples(
     Rows of weight 0 are left out, with the categories that only they have; their classes stay.
     """
     table = read_table(X, categorical_features, feature_names)
+    if table.n_rows > MAX_ROWS:
+        raise ValueError(
+            f"X has {table.n_rows:,} rows; the limit is {MAX_ROWS:,}. Fit on a sample."
+        )
     if regression:
         targets = read_numbers(y, table.n_rows)
         classes: tuple[Array, ...] = ()
