@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 import sys
 from collections.abc import Mapping
@@ -10,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fasttree.estimators import parameters
+from fasttree.estimators.metadata import RequestsMetadata
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.targets import read_labels_like, read_numbers
 from fasttree.inputs.weights import read_weights
@@ -20,12 +22,13 @@ class NotFittedError(ValueError, AttributeError):
     """An estimator was used before `fit`."""
 
 
-class Estimator:
+class Estimator(RequestsMetadata):
     """Parameters are the arguments of `__init__`, kept as given and checked by `fit`."""
 
     _allowed: ClassVar[Mapping[str, parameters.Allowed]] = parameters.SHARED
     _defaults: ClassVar[dict[str, Any]]
     _is_classifier: ClassVar[bool]
+    _takes_several_outputs: ClassVar[bool] = True
     _schema: Schema
     _classes: tuple[Array, ...]  # of each output; empty in regression
     n_features_in_: int
@@ -45,13 +48,28 @@ class Estimator:
         return {name: getattr(self, name) for name in self._defaults}
 
     def set_params(self, **values: Any) -> Self:
-        """Change parameters. They take effect at the next `fit`."""
-        for name in values.keys() - self._defaults.keys():
-            raise ValueError(
-                f"Invalid parameter {name!r} for estimator {type(self).__name__}. "
-                f"Valid parameters are: {sorted(self._defaults)}."
-            )
-        vars(self).update(values)
+        """Change parameters for the next `fit`; `pruning__alpha` names a setting of `pruning`."""
+        changed = self.get_params()
+        settings: dict[str, dict[str, Any]] = {}
+        for path, value in values.items():
+            name, _, setting = path.partition("__")
+            if name not in changed:
+                raise ValueError(
+                    f"Invalid parameter {name!r} for estimator {type(self).__name__}. "
+                    f"Valid parameters are: {sorted(changed)}."
+                )
+            if setting:
+                settings.setdefault(name, {})[setting] = value
+            else:
+                changed[name] = value
+        for name, own in settings.items():
+            if not own.keys() <= getattr(changed[name], "__dataclass_fields__", {}).keys():
+                raise ValueError(
+                    f"Invalid parameter: {name}={changed[name]!r} does not have the settings "
+                    f"{list(own)}. Only the objects of fasttree.pruning have settings."
+                )
+            changed[name] = dataclasses.replace(changed[name], **own)
+        vars(self).update(changed)
         return self
 
     def __repr__(self) -> str:
@@ -85,6 +103,8 @@ class Estimator:
             "n_features_in_": len(schema.types),
             "n_outputs_": n_outputs,
         }
+        mask = [] if schema.is_numeric else [column.kind == "category" for column in schema.types]
+        fitted["is_categorical_"] = np.array(mask) if any(mask) else None
         if schema.names is not None:
             fitted["feature_names_in_"] = np.array(schema.names, object)
         if len(classes) == 1:
@@ -97,10 +117,11 @@ class Estimator:
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
+        several = self._takes_several_outputs
         return Tags(
             estimator_type="classifier" if self._is_classifier else "regressor",
-            target_tags=TargetTags(required=True),
-            classifier_tags=ClassifierTags() if self._is_classifier else None,
+            target_tags=TargetTags(required=True, multi_output=several),
+            classifier_tags=ClassifierTags(multi_label=several) if self._is_classifier else None,
             regressor_tags=None if self._is_classifier else RegressorTags(),
             input_tags=InputTags(allow_nan=True, sparse=True),
         )

@@ -57,6 +57,13 @@ class Cart(SingleTree):
             **self._shared_settings(examples),
         )
 
+    def to_shap(self) -> dict[str, Any]:
+        """The tree as `shap.TreeExplainer` takes it. Every column must be numeric."""
+        from fasttree.export.shap import to_shap
+
+        self._check_fitted()
+        return to_shap([self.tree_])
+
     @property
     def max_features_(self) -> int:
         """The number of columns that `max_features` stands for."""

@@ -259,6 +259,13 @@ class Forest(Deployable):
         table = read_row(grove.schema, row)
         return explain_ensemble(grove.ensemble, grove, self._classes, table, label, output)
 
+    def to_shap(self) -> dict[str, Any]:
+        """The forest as `shap.TreeExplainer` takes it. Every column must be numeric."""
+        from fasttree.export.shap import to_shap
+
+        self._check_fitted()
+        return to_shap(self._grove)
+
     @property
     def estimator_(self) -> Cart:
         """An unfitted tree with the forest's parameters."""

@@ -35,7 +35,6 @@ class SingleTree(Prunable, Readable, DeployableTree):
     n_jobs: int | None
     verbose: bool
 
-    _takes_several_outputs = True
     tree_: Tree
     _router: Router
 
