@@ -22,7 +22,7 @@ def copy_bits(cells: Cells, start: int, end: int, lists: Array) -> None:
             own = lists[column, first : min(first + _ROWS_AT_ONCE, end)]
             origin = cells.origins[column] + first * cells.row_step
             for row in range(len(own)):
-                own[row] = cells.bits[np.uint64(origin + row * cells.row_step)]
+                own[row] = np.int64(cells.bits[np.uint64(origin + row * cells.row_step)])
 
 
 @kernel

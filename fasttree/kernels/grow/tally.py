@@ -15,7 +15,7 @@ from fasttree.kernels.grow.lanes import (
     store,
     unequal_bits,
 )
-from fasttree.kernels.grow.targets import unsigned
+from fasttree.kernels.grow.targets import signed, unsigned
 from fasttree.kernels.grow.work import Work
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.prefetch import prefetch
@@ -120,7 +120,7 @@ def _tally_all_codes(work: Work, codes: Array, n_codes: int, common: int) -> Non
         while others:
             position = first + lowest_bit(others)
             others &= others - 1
-            work.target.add(cells, stride, codes[unsigned(position)], position)
+            work.target.add(cells, stride, signed(codes[unsigned(position)]), position)
     for stat in range(n_stats):
         if work.target.is_implied(stat):
             continue
@@ -152,5 +152,5 @@ def _tally_present_codes(work: Work, codes: Array, n_codes: int) -> None:
     stride = stride_for(n_groups)
     clear(scratch.fine, work.job.state[0].n_stats * stride)
     for row in range(len(codes)):
-        work.target.add(scratch.fine, stride, group_of[codes[row]], start + row)
+        work.target.add(scratch.fine, stride, signed(group_of[codes[row]]), start + row)
     scratch.search[0].n_groups, scratch.search[0].stride = n_groups, stride

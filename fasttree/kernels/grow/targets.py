@@ -123,7 +123,8 @@ class Classes(Target):
     def add(self, cells: Array, stride: int, group: int, position: int) -> None:
         weight = self.weight_at(position)
         for output in range(self.n_outputs()):
-            cells[unsigned(self.terms[output, unsigned(position)] * stride + group)] += weight
+            stat = signed(self.terms[output, unsigned(position)])
+            cells[unsigned(stat * stride + group)] += weight
         if len(self.weights):
             cells[unsigned(group)] += 1.0
 
@@ -137,7 +138,7 @@ class Classes(Target):
         sums = others = splat(0.0)
         for index in range(len(entries)):
             position = entries[index] & POSITION
-            own = load(_UNIT_VECTORS, self.terms[0, position] * LANES)
+            own = load(_UNIT_VECTORS, signed(self.terms[0, position]) * LANES)
             sums, others = (
                 others,
                 sums + (own * self.weights[position] if len(self.weights) else own),
