@@ -8,7 +8,18 @@ from fasttree.kernels.grow.draws import draw_feature
 from fasttree.kernels.grow.policies import NO_FEATURE
 from fasttree.kernels.grow.split import decide, divide_rows, must_be_leaf
 from fasttree.kernels.grow.structs import by_reference
-from fasttree.kernels.grow.work import COUNT, MAX_TESTS, NEVER, NO_GAIN, TIE, WEIGHT, Work
+from fasttree.kernels.grow.work import (
+    COUNT,
+    FIRST_SLOT,
+    MAX_TESTS,
+    NEVER,
+    NO_GAIN,
+    NOISE,
+    SLACK,
+    TIE,
+    WEIGHT,
+    Work,
+)
 from fasttree.kernels.jit import inline, inner, kernel
 
 OPEN = 1  # take a node from the stack, and sum it up
@@ -81,7 +92,9 @@ def _open(work: Work) -> None:
     node = job.nodes[task.node]
     node.n_rows, node.weight = task.end - task.start, job.totals[WEIGHT]
     node.impurity = state.cost / node.weight
-    state.n_ranges = 0
+    state.n_ranges, state.slack = 0, SLACK * state.cost
+    for stat in range(FIRST_SLOT, FIRST_SLOT + state.n_slots * work.target.is_additive()):
+        state.slack += NOISE * abs(job.totals[stat])
     state.is_splitting = not (
         must_be_leaf(work, task)
         or node.impurity <= rules.min_impurity * (1 + TIE)

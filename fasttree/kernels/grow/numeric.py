@@ -84,15 +84,11 @@ def _scan_blocks(work: Work, entries: Array, first: int, end: int, size: int) ->
     cumulate(work, scratch.coarse, stride, n_blocks + 1)
     for side in range(1, 1 - search.n_sides, -1):
         _start_from(work, side, 0, -1)
-        if rate(work, scratch.coarse, stride, n_blocks) > search.bar:
-            for block in range(1, n_blocks):  # a cut between blocks gives the bar a good start
-                low, high = entries[first + block * size - 1], entries[first + block * size]
-                gain = scratch.gains[block]
-                if gain > search.bar and work.policy.parts(work, search.feature, low, high):
-                    search.bar = gain
+        likeliest = _likeliest_block(work, entries[first:end], size, stride)
         bound(work, stride, n_blocks)
-        for block in range(n_blocks):
-            if scratch.bounds[block] < least_of_interest(work, search.bar):
+        for turn in range(-1, n_blocks):
+            block = likeliest if turn < 0 else turn
+            if turn == likeliest or scratch.bounds[block] < least_of_interest(work, search.bar):
                 continue
             start, stop = first + block * size, min(first + (block + 1) * size, end)
             following = entries[min(stop, len(entries) - 1)]
@@ -101,6 +97,23 @@ def _scan_blocks(work: Work, entries: Array, first: int, end: int, size: int) ->
                 _scan_block(work, entries, start, stop, side)
     for stat in range(n_stats):
         scratch.passed[stat] += scratch.coarse[stat * stride + n_blocks]
+
+
+@inline
+def _likeliest_block(work: Work, entries: Array, size: int, stride: int) -> int:
+    """The block whose end is the best cut. Opened first, it raises the bar for the others."""
+    search, n_blocks = work.scratch.search[0], (len(entries) + size - 1) // size
+    likeliest, most = 0, search.bar
+    if rate(work, work.scratch.coarse, stride, n_blocks) > most:
+        for block in range(1, n_blocks):
+            gain, low, high = (
+                work.scratch.gains[block],
+                entries[block * size - 1],
+                entries[block * size],
+            )
+            if gain > most and work.policy.parts(work, search.feature, low, high):
+                likeliest, most = block - 1, gain
+    return likeliest
 
 
 @inline

@@ -7,6 +7,7 @@ from fasttree.kernels.encoded import CODE_SHIFT, POSITION
 from fasttree.kernels.grow.lanes import last, splat
 from fasttree.kernels.grow.policies import NO_FEATURE, Policy, value_of
 from fasttree.kernels.grow.structs import struct
+from fasttree.kernels.grow.targets import signed
 from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, TIE, WEIGHT, Work
 from fasttree.kernels.jit import inline
 from fasttree.kernels.records import UNDECIDED, Array, Record
@@ -39,8 +40,8 @@ class Id3(_Id3, Policy):
             if cut.gain == NO_GAIN:  # one value, against the missing ones
                 cut.gain, cut.n_branches, cut.missing = 0.0, 1, UNDECIDED
                 cut.left_weight = cut.whole_weight
-                cut.low = (feature.missing_code - 1) << CODE_SHIFT
-                cut.high = feature.missing_code << CODE_SHIFT
+                cut.low = signed(feature.missing_code - 1) << CODE_SHIFT
+                cut.high = signed(feature.missing_code) << CODE_SHIFT
             weight, gain = splat(scratch.missing[WEIGHT]), splat(0.0)
             for stat in range(FIRST_SLOT, work.job.state[0].n_stats):
                 part = splat(scratch.missing[stat])

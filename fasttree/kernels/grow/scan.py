@@ -11,7 +11,7 @@ from fasttree.kernels.grow.lanes import (
     store,
     where,
 )
-from fasttree.kernels.grow.work import COUNT, FIRST_SLOT, NO_GAIN, SLACK, TIE, WEIGHT, Work
+from fasttree.kernels.grow.work import COUNT, FIRST_SLOT, NO_GAIN, TIE, WEIGHT, Work
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import UNDECIDED, Array, Record
 
@@ -70,7 +70,7 @@ def bound(work: Work, stride: int, n_blocks: int) -> None:
 
 @inline
 def least_of_interest(work: Work, bar: float) -> float:
-    return max(bar - SLACK * float(work.job.state[0].cost), 0.0)
+    return max(bar - float(work.job.state[0].slack), 0.0)
 
 
 @inner

@@ -15,7 +15,7 @@ from fasttree.kernels.encoded import CODE_SHIFT, LISTED_MISSING, POSITION
 from fasttree.kernels.grow.numeric import count_known, scan_range
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.tally import pass_over
-from fasttree.kernels.grow.targets import unsigned
+from fasttree.kernels.grow.targets import signed, unsigned
 from fasttree.kernels.grow.work import Work
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
@@ -109,5 +109,5 @@ def _insert_zero(work: Work, feature: Record, n_picked: int) -> int:
     while place and entries[place - 1] >> CODE_SHIFT > feature.common_code:
         entries[place] = entries[place - 1]
         place -= 1
-    entries[place] = feature.common_code << CODE_SHIFT | start + offset
+    entries[place] = signed(feature.common_code) << CODE_SHIFT | start + offset
     return place

@@ -13,7 +13,8 @@ MAX_GROUPS = 256  # in a tally, except one of categories
 
 NO_GAIN = -1.0  # of a cut that is not allowed; real gains are never this low
 TIE = 1e-10  # gains this close, relative to the node's weighted impurity, are tied
-SLACK = 1000 * TIE  # a cut this near the bar is looked at, so that the bar never decides a tie
+SLACK = 1000 * TIE  # far beyond any tie
+NOISE = 1e-11  # far beyond the rounding error of a sum, relative to it
 NEVER = np.iinfo(np.int32).max
 
 # A node that waits on a job's stack.
@@ -36,6 +37,7 @@ TASK = record(
 # A job's progress, and what its steps tell one another about the open node.
 STATE = record(
     cost=np.float64,  # weight times impurity
+    slack=np.float64,  # a cut this near the bar is looked at, so that the bar decides no tie
     n_slots=np.int64,
     n_stats=np.int64,
     n_drawn=np.int64,  # the features order[:n_drawn] compete
