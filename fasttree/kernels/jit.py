@@ -2,11 +2,14 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime.nrt import rtsys
 
 from fasttree.kernels.linking import link
 
@@ -26,14 +29,26 @@ def _digest(folder: Path) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
+class _Cache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import all that it needs to compile, SciPy included: most of a start.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk must not fail a fit
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: F) -> F:
     """Compile, on first use, a function that Python calls, and keep the result on disk."""
     # numba notices edits only to a function's own file; a new name makes it notice the rest.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
-    try:
-        return cast(F, numba.njit(cache=True, **OPTIONS)(function))
-    except RuntimeError:  # nowhere to write a cache
-        return cast(F, numba.njit(**OPTIONS)(function))
+    dispatcher: Any = numba.njit(**OPTIONS)(function)
+    with suppress(RuntimeError):  # nowhere to write a cache
+        dispatcher._cache = _Cache(function)
+    return cast(F, dispatcher)
 
 
 def inner(function: F) -> F:

@@ -20,9 +20,6 @@ lower_call: Registrar = lower_builtin
 
 
 class _Unfinished(codegen.JITCodeLibrary):
-    def __init__(self, generator: Any, name: str) -> None:
-        codegen.JITCodeLibrary.__init__(self, generator, name)
-
     def _optimize_final_module(self) -> None:
         pass
 

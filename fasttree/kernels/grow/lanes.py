@@ -33,7 +33,7 @@ class _Vector(types.Type):
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: _Vector) -> None:
-        super().__init__(manager, vector, vector.llvm)  # type: ignore[no-untyped-call]
+        super().__init__(manager, vector, vector.llvm)
 
 
 _FLOATS, _FLAGS = _Vector(ir.DoubleType()), _Vector(ir.IntType(1))

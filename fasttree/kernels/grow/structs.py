@@ -35,7 +35,7 @@ class Reference(types.Type):
 class _ReferenceModel(models.PrimitiveModel):
     def __init__(self, manager: Any, reference: Reference) -> None:
         pointer = manager.lookup(reference.struct).get_value_type().as_pointer()
-        super().__init__(manager, reference, pointer)  # type: ignore[no-untyped-call]
+        super().__init__(manager, reference, pointer)
 
 
 def by_reference(value: T) -> T:
