@@ -157,5 +157,6 @@ def _as_table(row: Any, has_names: bool) -> Any:
     if isinstance(row, list | tuple):
         return row if row and isinstance(row[0], list | tuple | Mapping | np.ndarray) else [row]
     if getattr(row, "ndim", None) == 1 and hasattr(row, "items"):  # a pandas row
-        return {str(name): value for name, value in row.items()} if has_names else [list(row)]
+        is_named = has_names and list(row.index) != list(range(len(row)))
+        return {str(name): value for name, value in row.items()} if is_named else [list(row)]
     return row

@@ -9,7 +9,7 @@ Everywhere a category that training never saw counts as missing.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -46,10 +46,6 @@ class Cut(NamedTuple):
     upper: float
     column: ColumnType
 
-    @property
-    def value(self) -> Value:
-        return value_of(self.column, self.number)
-
 
 class NumericTest(NamedTuple):
     """Branch 0 for a value at or below the cut, else branch 1; the reverse where `flipped`."""
@@ -65,16 +61,6 @@ class CategoryTest(NamedTuple):
     feature: int
     codes: tuple[tuple[int, ...], ...]  # of each branch, rising; a branch for missing has none
     column: ColumnType
-
-    @property
-    def categories(self) -> list[list[Any]]:
-        """`codes` as the user's values."""
-        return [categories_of(self.column, codes) for codes in self.codes]
-
-    @property
-    def unlisted(self) -> list[int]:
-        """The codes of the training categories that no branch lists."""
-        return sorted(set(range(self.column.n_categories)).difference(*self.codes))
 
 
 def categories_of(column: ColumnType, codes: Iterable[int]) -> list[Any]:
@@ -218,28 +204,3 @@ def both(first: Condition, second: Condition) -> Condition:
 
 def _place(cut: Cut) -> tuple[float, float]:
     return cut.number, cut.threshold
-
-
-def merge(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
-    """One condition for each column, in the order in which the columns first appear."""
-    merged: dict[int, Condition] = {}
-    for condition in conditions:
-        earlier = merged.get(condition.feature)
-        merged[condition.feature] = condition if earlier is None else both(earlier, condition)
-    return tuple(merged.values())
-
-
-def leaf_paths(
-    tree: Tree, max_depth: int | None = None
-) -> Iterator[tuple[int, tuple[Condition, ...]]]:
-    """Each leaf with its merged conditions, left to right. A node at `max_depth` counts as one."""
-    is_leaf = tree.is_leaf
-    stack: list[tuple[int, int, tuple[Condition, ...]]] = [(0, 0, ())]
-    while stack:
-        node, depth, path = stack.pop()
-        if is_leaf[node] or depth == max_depth:
-            yield node, path
-            continue
-        split = split_at(tree, node)
-        branches = list(zip(split.children, split.conditions(), strict=True))
-        stack += [(child, depth + 1, merge((*path, last))) for child, last in reversed(branches)]

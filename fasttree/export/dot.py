@@ -19,12 +19,13 @@ def to_dot(outline: Outline) -> str:
     ]
     for place, branch in enumerate(outline):
         colour = palette.swatches[palette.main[branch.node]].colour
-        evidence = outline.evidence_text(branch)
         if outline.is_open(branch):
             name = outline.wording.name(int(outline.tree.feature[branch.node]))
-            label, fill = _quoted(name, evidence, outline.surrogate_text(branch)), "white"
+            label = _quoted(name, outline.summary_text(branch), outline.surrogate_text(branch))
+            fill = "white"
         else:
-            label, fill = _quoted(outline.prediction_text(branch), evidence), f"{colour}55"
+            label = _quoted(outline.prediction_text(branch), outline.evidence_text(branch))
+            fill = f"{colour}55"
         lines.append(f'  {place} [label={label}, color="{colour}", fillcolor="{fill}"];')
         if branch.condition is not None:
             width = 1 + 7 * outline.outcome(branch).rows / outline.outcomes.rows[0]

@@ -32,7 +32,7 @@ from fasttree.export.wording import Wording
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import Table
 from fasttree.kernels.explain.visits import VISIT, follow
-from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Array, Record
+from fasttree.kernels.records import SPREAD, STOP, Array, Record
 from fasttree.tree.ensemble import Ensemble
 from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
@@ -126,19 +126,19 @@ class Journey:
                 share = percent(weights[branch] / weights.sum())
                 yield f"{fact}: shared, {share} to {self._taken(wording, split, branch)}"
             else:
-                yield f"{fact}{self._reason(wording, split, visit)}"
+                yield self._step(wording, split, visit, fact)
             visit = self.visits[places[split.children[branch]]]
         (end,) = outcomes.at(np.array([visit["node"]]))
         yield f"-> {outcomes.prediction_text(end.prediction)} ({outcomes.evidence_text(end)})"
 
-    def _reason(self, wording: Wording, split: Split, visit: Record) -> str:
+    def _step(self, wording: Wording, split: Split, visit: Record, fact: str) -> str:
         branch, test = int(visit["branch"]), int(visit["test"])
         taken = self._taken(wording, split, branch)
         if test > 0:
-            return f", but {self._fact(wording, split.tests[test].feature)}: goes with {taken}"
-        if test == UNDECIDED and not taken.endswith(" is missing"):
-            return f": goes with {taken}"
-        return f", so {taken}" if test == 0 else ": takes the branch for missing values"
+            fact += f", but {self._fact(wording, split.tests[test].feature)}"
+        if test != 0:
+            return fact if fact == taken else f"{fact}: goes with {taken}"
+        return taken if taken.replace(" = ", " is ") == fact else f"{fact}, so {taken}"
 
     def _taken(self, wording: Wording, split: Split, branch: int) -> str:
         condition: Condition = split.condition(branch)._replace(missing=Missing.NO)
@@ -154,6 +154,10 @@ class Journey:
             names = [] if number is None else categories_of(column, [int(number)])
             text = category_text(names[0]) if names else "missing or new"
         else:
+            # A float32 is shown with the digits that it has.
+            value = self.table.column(feature).values[0]
+            if isinstance(value, np.floating) and number is not None:
+                number = float(str(value))
             text = "missing" if number is None else value_text(column, number)
         return f"{wording.name(feature)} is {text}"
 
@@ -169,7 +173,7 @@ def _past(cut: Cut | None, number: float) -> Cut | None:
         return cut
     if number > (cut.number if isinstance(number, int) else cut.threshold):
         return cut._replace(upper=number)
-    return cut._replace(lower=number, number=max(cut.number, number))
+    return cut._replace(lower=number, number=cut.number if number <= cut.number else cut.threshold)
 
 
 def explain(
@@ -230,7 +234,7 @@ class _Aim(NamedTuple):
         output: int,
     ) -> _Aim:
         n_outputs = len(classes) or len(vector)
-        if isinstance(output, bool) or output not in range(n_outputs):
+        if not isinstance(output, int | np.integer) or not 0 <= output < n_outputs:
             raise ValueError(f"output must be from 0 to {n_outputs - 1}, not {output!r}.")
         if labels is None:
             if label is not None:

@@ -74,13 +74,15 @@ class Outcomes:
         texts = map(printable, values) if self.classes else map(rounded, values, self.digits)
         return f"[{', '.join(texts)}]" if len(values) > 1 else next(texts)
 
-    def evidence_text(self, outcome: Outcome) -> str:
-        """Such as `54 rows, 90.7%` or `12 rows, sd 3.1`."""
+    def evidence_text(self, outcome: Outcome, prediction: str = "") -> str:
+        """Such as `54 rows, 90.7%` or `12 rows, sd 3.1`, and the prediction if it is given."""
         parts = [counted(outcome.rows, "row", "rows")]
         if outcome.weight and self.is_weighted:
             parts.append(f"weight {rounded(outcome.weight, 3, ',')}")
         if outcome.weight and outcome.confidence is not None:
-            parts.append(confidence_text(outcome.confidence))
+            parts.append(f"{confidence_text(outcome.confidence)} {prediction}".rstrip())
+        elif prediction:
+            parts.append(f"value {prediction}")
         if outcome.weight and outcome.deviation:
             parts.append(f"sd {rounded(outcome.deviation, 3)}")
         return ", ".join(parts)

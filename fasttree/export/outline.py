@@ -17,6 +17,7 @@ from fasttree.export.wording import Wording, has_values
 from fasttree.kernels.records import SPREAD, Array
 from fasttree.tree.tree import Tree
 
+ROOT_TEXT = "all rows"
 SHARED_NOTE = "A row without a tested value is shared among the branches, by their training rows."
 SURROGATE_NOTE = "A row without a tested value is placed by surrogate splits on other columns."
 
@@ -77,7 +78,7 @@ class Outline:
         return outcome._replace(rows=0, weight=0.0) if branch.is_empty else outcome
 
     def condition_text(self, branch: Branch) -> str:
-        return "all rows" if branch.condition is None else self.wording.condition(branch.condition)
+        return ROOT_TEXT if branch.condition is None else self.wording.condition(branch.condition)
 
     def prediction_text(self, branch: Branch) -> str:
         return self.outcomes.prediction_text(self._outcomes[branch.node].prediction)
@@ -87,6 +88,10 @@ class Outline:
         if branch.node in self._folded:
             text += f"; {counted(self._n_leaves[branch.node], 'leaf', 'leaves')} folded"
         return text
+
+    def summary_text(self, branch: Branch) -> str:
+        """An inner node's evidence, which says itself what it is evidence of."""
+        return self.outcomes.evidence_text(self.outcome(branch), self.prediction_text(branch))
 
     def surrogate_text(self, branch: Branch) -> str:
         if not self.is_open(branch) or self.tree.nodes["n_tests"][branch.node] < 2:

@@ -93,11 +93,10 @@ function drawTree() {
 function line(branch, skipped) {
   const indent = element("span", "indent");
   indent.style.width = `${Math.min(depth[branch] - skipped, 40) * INDENT}px`;
-  const prediction = say("prediction", branch);
   const made = element(
     "div", "line", indent, element("span", "toggle"), bar(data.bar[branch]),
     element("span", "condition", say("condition", branch)),
-    isOpen[branch] && hasChildren(branch) ? "" : element("b", "", `\u2192 ${prediction}`),
+    element("span", "prediction", `\u2192 ${say("prediction", branch)}`),
     element("span", "faint", say("evidence", branch)),
   );
   made.id = `branch${branch}`;

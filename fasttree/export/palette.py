@@ -16,8 +16,8 @@ from fasttree.export.outline import Outline
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
 N_TEXTURES = 4  # the first is plain
 GREY = "#999999"
-# Points of viridis, whose lightness rises evenly.
-RAMP = ("#440154", "#443983", "#31688e", "#21918c", "#35b779", "#90d743", "#fde725")
+# Points of viridis, whose lightness rises evenly; its yellow end would be lost on white.
+RAMP = ("#440154", "#443983", "#31688e", "#21918c", "#35b779", "#90d743")
 
 
 class Swatch(NamedTuple):

@@ -34,6 +34,8 @@ class Rule:
     ----------
     conditions : tuple of str
         One for each column, with every category listed.
+    premise : str
+        The conditions joined by "and".
     prediction
         A class or a mean; with several outputs, a tuple of them.
     support : float
@@ -64,14 +66,12 @@ class Rule:
     def conditions(self) -> tuple[str, ...]:
         return tuple(map(self.wording.condition, self.terms))
 
-    def premise(self, wording: Wording | None = None) -> str:
-        """The conditions joined by `and`."""
-        wording = wording or self.wording
-        say = wording.term if len(self.terms) > 1 else wording.condition
-        return " and ".join(map(say, self.terms)) or "always"
+    @property
+    def premise(self) -> str:
+        return self.wording.premise(self.terms)
 
     def __repr__(self) -> str:
-        return f"<Rule: {self.premise()} -> {self.prediction!r}>"
+        return f"<Rule: {self.premise} -> {self.prediction!r}>"
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,7 +87,7 @@ class Rules(Sequence[Rule]):
         """A dict for each rule, as `pandas.DataFrame` and `polars.DataFrame` take them."""
         fields = ["prediction", *self._given(*FIGURES, "node")]
         return [
-            {"conditions": rule.premise()} | {field: getattr(rule, field) for field in fields}
+            {"conditions": rule.premise} | {field: getattr(rule, field) for field in fields}
             for rule in self.rules
         ]
 
@@ -134,13 +134,16 @@ class Rules(Sequence[Rule]):
             [field, *(texts[field](getattr(rule, field)) for rule in self.rules)]
             for field in ("prediction", *self._given(*FIGURES))
         ]
-        return [*columns, ["conditions", *(rule.premise(self.wording) for rule in self.rules)]]
+        return [
+            *columns,
+            ["conditions", *(self.wording.premise(rule.terms) for rule in self.rules)],
+        ]
 
 
 def to_rules(outline: Outline) -> Rules:
     """A rule for each end of the outline, so that exactly one applies to a complete row."""
     tree, outcomes = outline.tree, outline.outcomes
-    whole = Wording(tree.schema, outline.wording.exact, whole_lists=True)
+    whole = Wording(tree.schema, outline.wording.exact, longest_list=None)
     priors = None
     if len(tree.class_sizes) == 1:
         priors = tree.class_shares(np.array([0]))[0][tree.nodes["label"]].tolist()

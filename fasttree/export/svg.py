@@ -19,8 +19,9 @@ from html import escape
 
 from fasttree.export.literals import counted, n_cells
 from fasttree.export.outcomes import Outcomes
-from fasttree.export.outline import Branch, Outline
+from fasttree.export.outline import ROOT_TEXT, Branch, Outline
 from fasttree.export.palette import Palette, Swatch
+from fasttree.export.wording import Wording
 
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 INK, FAINT_INK, TRACK = "#1f2328", "#59636e", "#e4e7eb"
@@ -28,11 +29,12 @@ TEXTURES = ("", "M-1 7l8-8", "M0 3h6", "M3 0v6")  # white strokes on a tile of 6
 
 # In pixels.
 TYPE, SMALL_TYPE, LEADING = 13, 11, 15
-MARGIN, BAND, GAP = 16, 40, 36
-BAR_WIDTH, BAR_HEIGHT, WIDEST_CURVE = 72, 10, 18
+MARGIN, BAND, GAP = 16, 40, 40
+BAR_WIDTH, BAR_HEIGHT, WIDEST_CURVE = 72, 10, 13
 
 # In terminal cells. An inner branch has the height of two leaves at least, and so room to wrap.
-LEAF_CELLS, INNER_CELLS, INNER_LINES = 80, 24, 3
+LEAF_CELLS, INNER_CELLS, INNER_LINES = 120, 24, 3
+LONGEST_LIST = 6  # of categories
 
 OVERVIEW_LEAVES, WIDEST_OVERVIEW = 20, 100
 
@@ -128,10 +130,10 @@ def _ems(char: str) -> float:
 
 def _lay_out(outline: Outline) -> tuple[list[Card], int]:
     cards: list[Card] = []
-    n_bands = 0
+    wording, n_bands = Wording(outline.tree.schema, outline.wording.exact, LONGEST_LIST), 0
     for branch in outline:
         x = cards[branch.parent].right + GAP if cards else MARGIN
-        condition = outline.condition_text(branch)
+        condition = wording.condition(branch.condition) if branch.condition else ROOT_TEXT
         if outline.is_open(branch):
             lines, rows = _wrapped(condition), counted(outline.outcome(branch).rows, "row", "rows")
             width = max(BAR_WIDTH, text_width(rows, SMALL_TYPE), *map(text_width, lines))

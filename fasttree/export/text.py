@@ -16,9 +16,11 @@ def to_text(outline: Outline) -> str:
             stem = indents[-1] + ("`-- " if branch.is_last else "|-- ")
             indent = indents[-1] + ("    " if branch.is_last else "|   ")
         line = stem + outline.condition_text(branch)
-        if not outline.is_open(branch):
-            line += f" -> {outline.prediction_text(branch)}"
-        lines.append(f"{line} ({outline.evidence_text(branch)})")
+        if outline.is_open(branch):
+            lines.append(f"{line} ({outline.summary_text(branch)})")
+        else:
+            prediction, evidence = outline.prediction_text(branch), outline.evidence_text(branch)
+            lines.append(f"{line} -> {prediction} ({evidence})")
         if branch.depth and branch.depth % INDENTED_LEVELS == 0:
             indent = f"[depth {branch.depth}] "
         indents.append(indent)

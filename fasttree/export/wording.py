@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cache
 
 from fasttree.export.conditions import (
@@ -18,23 +18,25 @@ from fasttree.export.conditions import (
 from fasttree.export.literals import category_text, cut_text, exact_cut_text, printable
 from fasttree.inputs.schema import Schema
 
-SHOWN_CATEGORIES = 6
+LONGEST_LIST = 12
 
 
 class Wording:
     """Words for the conditions on one schema.
 
-    Unless `exact`, cuts are rounded, long lists are shortened (but for `whole_lists`), and missing
-    values are named only in the columns that had some in training.
+    Unless `exact`, cuts are rounded, lists of over `longest_list` categories are shortened, and
+    missing values are named only in the columns that had some in training.
     """
 
-    def __init__(self, schema: Schema, exact: bool = False, whole_lists: bool = False) -> None:
-        self.schema, self.exact, self.whole_lists = schema, exact, whole_lists or exact
+    def __init__(
+        self, schema: Schema, exact: bool = False, longest_list: int | None = LONGEST_LIST
+    ) -> None:
+        self.schema, self.exact, self.longest_list = schema, exact, None if exact else longest_list
         self._cut_text = cache(exact_cut_text if exact else cut_text)
         self._texts: dict[Condition, str] = {}
 
-    def __reduce__(self) -> tuple[type[Wording], tuple[Schema, bool, bool]]:
-        return Wording, (self.schema, self.exact, self.whole_lists)
+    def __reduce__(self) -> tuple[type[Wording], tuple[Schema, bool, int | None]]:
+        return Wording, (self.schema, self.exact, self.longest_list)
 
     def name(self, feature: int) -> str:
         return printable(self.schema.name(feature))
@@ -48,10 +50,12 @@ class Wording:
             self._texts[condition] = self._condition(condition)
         return self._texts[condition]
 
-    def term(self, condition: Condition) -> str:
-        """A condition as one of several that are joined by `and`."""
-        text = self.condition(condition)
-        return f"({text})" if text.endswith(" or missing") else text
+    def premise(self, conditions: Iterable[Condition]) -> str:
+        """Conditions joined by `and`."""
+        texts = list(map(self.condition, conditions))
+        if len(texts) > 1:
+            texts = [f"({text})" if text.endswith(" or missing") else text for text in texts]
+        return " and ".join(texts) or "always"
 
     def surrogates(self, split: Split) -> str:
         """How a split places a row without its column; empty if there is nothing to say."""
@@ -103,10 +107,12 @@ class Wording:
         return f"{name} {'not in' if negated else 'in'} {{{listed}}}"
 
     def _list(self, feature: int, codes: Collection[int]) -> str:
-        is_whole = self.whole_lists or len(codes) <= SHOWN_CATEGORIES
-        shown = sorted(codes)[: None if is_whole else SHOWN_CATEGORIES - 2]
+        shown = sorted(codes)
+        if self.longest_list and len(codes) > self.longest_list:
+            del shown[self.longest_list * 2 // 3 :]
         text = ", ".join(map(category_text, categories_of(self.schema.types[feature], shown)))
-        return text if is_whole else f"{text}, ... {len(codes) - len(shown):,} more"
+        n_hidden = len(codes) - len(shown)
+        return f"{text}, ... {n_hidden:,} more" if n_hidden else text
 
 
 def has_values(schema: Schema, condition: Condition) -> bool:

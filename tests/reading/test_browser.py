@@ -69,7 +69,7 @@ def test_the_page_has_the_models_rules(show, kind):
     model = model_of(kind)
     tab = show(model.to_html())
     tab.select_option("#order", "In the tree's order")
-    assert rules(tab) == [rule.premise() for rule in model.to_rules()[:25]]
+    assert rules(tab) == [rule.premise for rule in model.to_rules()[:25]]
     assert tab.evaluate(CLASHES) == []
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fasttree.export.conditions import Interval, Missing, Subset, leaf_paths, split_at
+from fasttree.export.conditions import Interval, Missing, Subset, both, split_at, value_of
 from fasttree.inputs.schema import ColumnType
 from fasttree.kernels.records import SPREAD, STOP
 from tests.reading.trees import build, categories, cut, groups, is_known, split
@@ -25,15 +25,16 @@ A, B = [2, 0], [0, 1]
 )
 def test_a_cut_is_exact(column, lower, upper, value):
     found = split_at(build({"x": column}, split(cut(0, lower, upper), A, B)), 0).tests[0].cut
-    assert (found.value, found.lower, found.upper) == (value, lower, upper)
-    assert type(found.value) is type(value)
+    exact = value_of(column, found.number)
+    assert (exact, type(exact), found.lower, found.upper) == (value, type(value), lower, upper)
 
 
 def test_ranges_merge_and_missing_needs_every_step():
     root = split(cut(0, 1, 3), A, split(cut(0, 5, 7), A, B, missing=1), missing=1)
-    _, (_, (middle,)), (_, (last,)) = leaf_paths(build({"x": FLOAT}, root))
-    assert (middle.above.value, middle.at_most.value, middle.missing) == (2, 6, Missing.NO)
-    assert (last.above.value, last.at_most, last.missing) == (6, None, Missing.YES)
+    tree = build({"x": FLOAT}, root)
+    middle, last = (both(split_at(tree, 0).condition(1), c) for c in split_at(tree, 2).conditions())
+    assert (middle.above.number, middle.at_most.number, middle.missing) == (2, 6, Missing.NO)
+    assert (last.above.number, last.at_most, last.missing) == (6, None, Missing.YES)
 
 
 def test_a_split_on_missing_has_no_cut():
@@ -43,7 +44,7 @@ def test_a_split_on_missing_has_no_cut():
 
 def test_unlisted_categories_go_with_the_missing():
     found = split_at(build({"x": WOOD}, split(groups(0, [0], [2]), A, B)), 0)
-    assert found.tests[0].categories == [["ash"], ["oak"]]
+    assert found.tests[0].codes == ((0,), (2,))
     assert found.conditions() == [Subset(0, {2}, True, Missing.YES), Subset(0, {2})]
     assert found.stop_condition() is None
 
@@ -53,7 +54,6 @@ def test_empty_branches_stop():
     found = split_at(build({"x": WOOD}, root), 0)
     assert found.condition(0) == Subset(0, {0}, False, Missing.IN_PART)
     assert found.stop_condition() == Subset(0, {0, 2}, True, Missing.NO)
-    assert found.tests[0].unlisted == [1, 3]
 
 
 def test_surrogates_decide_for_the_missing():

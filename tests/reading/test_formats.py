@@ -72,7 +72,9 @@ def test_a_picture_has_a_legend_and_branches_as_wide_as_their_rows():
     svg = model_of("fractional").to_svg()
     widths = [float(width) for width in re.findall(r'<path [^>]*stroke-width="(.*?)"', svg)]
     assert texts_of(svg)[:2] == ["0", "1"]
-    assert widths == pytest.approx([1.2 + 2 * rows for rows in (3.25, 5.75, 1.5, 2.25, 2)], abs=0.1)
+    assert widths == pytest.approx(
+        [1.2 + 13 * rows / 9 for rows in (3.25, 5.75, 1.5, 2.25, 2)], abs=0.1
+    )
 
 
 def test_no_two_classes_of_a_legend_look_alike():

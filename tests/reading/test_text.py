@@ -33,10 +33,10 @@ def test_binary():
     assert_text(
         binary().to_text(),
         """
-        all rows (20 rows, 70%)
+        all rows (20 rows, 70% no)
         |-- age <= 30 -> no (5 rows, 100%)
-        `-- age > 30 (15 rows, 60%)
-            |-- age <= 45 (14 rows, 64.3%)
+        `-- age > 30 (15 rows, 60% no)
+            |-- age <= 45 (14 rows, 64.3% no)
             |   |-- wood in {ash, elm, yew} or missing -> no (10 rows, 90%)
             |   `-- wood = oak -> yes (4 rows, 100%)
             `-- age > 45 -> yes (1 row, 100%)
@@ -97,8 +97,8 @@ def test_empty_branches_and_a_branch_for_missing():
     assert_text(
         model_of(root).to_text(),
         """
-        all rows (10 rows, 60%)
-        |-- wood = ash (6 rows, 66.7%)
+        all rows (10 rows, 60% no)
+        |-- wood = ash (6 rows, 66.7% yes)
         |   |-- pay <= 2 -> no (2 rows, 100%)
         |   |-- pay > 2 -> yes (1 row, 100%)
         |   `-- pay is missing -> yes (3 rows, 100%)
@@ -118,9 +118,9 @@ def test_fractional_rows():
             )
         ).to_text(),
         """
-        all rows (4.75 rows, 78.9%)
+        all rows (4.75 rows, 78.9% no)
         |-- member = False -> no (1 row, 100%)
-        `-- member = True (3.75 rows, 73.3%)
+        `-- member = True (3.75 rows, 73.3% no)
             |-- pay <= 2 -> no (2.5 rows, 100%)
             `-- pay > 2 -> yes (1.25 rows, 80%)
         A row without a tested value is shared among the branches, by their training rows.
@@ -141,13 +141,13 @@ def test_surrogates():
 def test_missing_is_named_only_where_it_can_arrive():
     known = split(cut(PAY, 1, 3), [2, 0], [0, 1])
     rules = model_of(split(is_known(PAY), known, [0, 3], missing=1)).to_rules()
-    assert [rule.premise() for rule in rules] == ["pay <= 2", "pay > 2", "pay is missing"]
+    assert [rule.premise for rule in rules] == ["pay <= 2", "pay > 2", "pay is missing"]
 
 
 def test_long_lists_are_shortened_for_display_only():
     root = split(groups(0, range(0, 5000, 2), range(1, 5000, 2)), [1, 0], [0, 1])
     rules = fitted(build({"level": categories(*range(5000))}, root)).to_rules()
-    assert str(rules).endswith("level in {1, 3, 5, 7, ... 2,496 more}")
+    assert str(rules).endswith("level in {1, 3, 5, 7, 9, 11, 13, 15, ... 2,492 more}")
     listed = ", ".join(map(str, range(1, 5000, 2)))
     assert rules.to_records()[1]["conditions"] == f"level in {{{listed}}}"
 
