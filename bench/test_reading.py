@@ -30,8 +30,8 @@ TREES = {
 
 
 def table_for(shape, size):
-    if shape == "bushy":  # the synthetic table grows about a node for every five rows
-        workload = workloads.synthetic(5 * size)
+    if shape == "bushy":  # the synthetic table grows about a node for every six rows
+        workload = workloads.synthetic(13 * size // 2)
         return workload.X, workload.y
     x = np.arange(workloads.scaled(size))
     return x[:, np.newaxis], x % 2

@@ -9,14 +9,15 @@ Everywhere a category that training never saw counts as missing.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import IntEnum
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttree.inputs.schema import ColumnType
-from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Array, Record
+from fasttree.kernels.records import NODE, SPREAD, STOP, TEST, UNDECIDED, Array
 from fasttree.tree.tree import Tree
 
 Value = Any  # a float, int, bool, np.datetime64 (UTC, if it has a zone) or np.timedelta64
@@ -152,32 +153,38 @@ class Split(NamedTuple):
         return Missing.YES if self.missing == branch else Missing.NO
 
 
+def _picker(dtype: np.dtype[Any], *fields: str) -> Callable[[Any], Any]:
+    """Picks fields from a record's tuple, which is far quicker than asking the record for each."""
+    assert dtype.names is not None
+    return itemgetter(*map(dtype.names.index, fields))
+
+
+_OF_NODE = _picker(NODE, "first_child", "n_children", "first_test", "n_tests", "missing", "absent")
+_OF_TEST = _picker(TEST, "feature", "threshold", "flipped", "first_level", "n_levels")
+_BITS = _picker(TEST, "cut", "lower", "upper")
+
+
 def split_at(tree: Tree, node: int) -> Split:
     """The split of an inner node."""
-    record = tree.nodes[node]
-    first_child, n_children = int(record["first_child"]), int(record["n_children"])
-    first_test = int(record["first_test"])
-    indices = range(first_test, first_test + int(record["n_tests"]))
-    tests = tuple(_test(tree, tree.tests[index], n_children) for index in indices)
-    children = range(first_child, first_child + n_children)
-    return Split(tests, children, int(record["missing"]), int(record["absent"]))
+    first_child, n_children, first_test, n_tests, missing, absent = _OF_NODE(tree.nodes.item(node))
+    records = tree.tests[first_test : first_test + n_tests].tolist()
+    tests = tuple(_test(tree, record, n_children) for record in records)
+    return Split(tests, range(first_child, first_child + n_children), missing, absent)
 
 
-def _test(tree: Tree, record: Record, n_branches: int) -> Test:
-    feature, threshold = int(record["feature"]), float(record["threshold"])
+def _test(tree: Tree, record: tuple[Any, ...], n_branches: int) -> Test:
+    feature, threshold, flipped, first_level, n_levels = _OF_TEST(record)
     column = tree.schema.types[feature]
-    if record["n_levels"]:
-        first = record["first_level"]
+    if n_levels:
         codes: list[list[int]] = [[] for _ in range(n_branches)]
-        for code, branch in tree.levels[first : first + record["n_levels"]].tolist():
+        for code, branch in tree.levels[first_level : first_level + n_levels].tolist():
             codes[branch].append(code)
         return CategoryTest(feature, tuple(map(tuple, codes)), column)
     cut = None
     if threshold != np.inf:
-        bits = np.array([record["cut"], record["lower"], record["upper"]])
-        number, lower, upper = bits.view(column.storage).tolist()
+        number, lower, upper = np.array(_BITS(record), np.int64).view(column.storage).tolist()
         cut = Cut(number, threshold, lower, upper, column)
-    return NumericTest(feature, cut, bool(record["flipped"]))
+    return NumericTest(feature, cut, bool(flipped))
 
 
 def both(first: Condition, second: Condition) -> Condition:

@@ -65,6 +65,8 @@ def aligned(cells: list[str], left: bool) -> list[str]:
 
 def rounded(number: float, digits: int = 4, grouping: str = "") -> str:
     """`digits` significant digits, or all those before the point."""
+    if isinstance(number, int):
+        return format(number, grouping)
     if not 1e-4 <= abs(number) < 1e16:
         return f"{number + 0.0:.{digits}g}"
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(number))))
@@ -113,8 +115,10 @@ def _roundings(cut: Cut) -> Iterator[float]:
     coarsest = -math.floor(math.log10(max(abs(lower), abs(cut.number)) or 1))
     for decimals in range(coarsest, coarsest + 20):
         for number in (cut.number, middle, lower):
-            with suppress(OverflowError):  # 1.7e308 rounds to 2e308
+            try:
                 yield round(number, decimals)
+            except OverflowError:  # 1.7e308 rounds to 2e308
+                continue
 
 
 def _first_spelling(lower: float, upper: float) -> float:

@@ -123,8 +123,9 @@ class Outline:
         for index, (node, condition) in enumerate(ways, 1):
             merged = _narrowed(parent, condition)
             # A branch keeps its own cut, but names no category or gap that cannot reach it.
-            is_cut = isinstance(condition, Interval)
-            shown = condition._replace(missing=merged.missing) if is_cut else merged
+            shown = condition if isinstance(condition, Interval) else merged
+            if shown.missing != merged.missing:
+                shown = shown._replace(missing=merged.missing)
             path = {**parent.path, condition.feature: merged}
             is_last, is_empty = index == len(ways), node == parent.node
             children.append(Branch(node, place, parent.depth + 1, is_last, shown, path, is_empty))

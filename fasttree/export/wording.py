@@ -46,9 +46,10 @@ class Wording:
 
     def condition(self, condition: Condition) -> str:
         """Such as `30 < age <= 45` or `wood in {ash, elm} or missing`."""
-        if condition not in self._texts:
-            self._texts[condition] = self._condition(condition)
-        return self._texts[condition]
+        text = self._texts.get(condition)
+        if text is None:
+            text = self._texts[condition] = self._condition(condition)
+        return text
 
     def premise(self, conditions: Iterable[Condition]) -> str:
         """Conditions joined by `and`."""
