@@ -38,7 +38,7 @@ class Readable(Estimator):
         max_depth : int, optional
             Fold what lies below this depth.
         max_leaves : int, optional
-            Show at most this many ends, opening first the nodes with most rows.
+            Fold down to this many leaves, keeping open the nodes with most weighted impurity.
         exact : bool, default=False
             Give every digit of a cut, every category of a list and the missing side of every
             split. Otherwise a cut has the fewest digits that select the same training rows, and

@@ -13,7 +13,7 @@ def to_dot(outline: Outline) -> str:
     palette = Palette(outline)
     lines = [
         "digraph tree {",
-        f"  graph [rankdir=LR, fontname=Helvetica, label={_quoted(*outline.notes())}];",
+        f"  graph [fontname=Helvetica, label={_quoted(*outline.notes())}];",
         '  node [shape=box, style="rounded,filled", fontname=Helvetica];',
         "  edge [fontname=Helvetica, arrowhead=none, color=gray60];",
     ]

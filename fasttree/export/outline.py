@@ -35,7 +35,7 @@ class Branch(NamedTuple):
 
 
 class Outline:
-    """A tree down to `max_depth`, opened where most rows go until it has `max_leaves` ends."""
+    """A tree down to `max_depth` and `max_leaves`, opened first where most impurity is left."""
 
     def __init__(
         self,
@@ -46,13 +46,14 @@ class Outline:
     ) -> None:
         _check_limit("max_depth", max_depth, 0)
         _check_limit("max_leaves", max_leaves, 1)
-        self.outcomes, self.tree, self.max_depth = outcomes, outcomes.tree, max_depth
+        self.outcomes, self.tree = outcomes, outcomes.tree
+        self.max_depth, self.max_leaves = max_depth, max_leaves
         self.wording = Wording(self.tree.schema, exact)
         is_open = ~self.tree.is_leaf
         if max_depth is not None:
             is_open &= self.tree.nodes["depth"] < max_depth
         if max_leaves is not None:
-            is_open = _open_largest(self.tree, outcomes.rows, is_open, max_leaves)
+            is_open = _open_impurest(self.tree, is_open, max_leaves)
         is_shown = is_open[self.tree.nodes["parent"]]
         is_shown[0] = True
         self.nodes = np.flatnonzero(is_shown)
@@ -154,9 +155,11 @@ def _narrowed(parent: Branch, condition: Condition) -> Condition:
     return condition if earlier is None else both(earlier, condition)
 
 
-def _open_largest(tree: Tree, rows: Array, may_open: Array, max_leaves: int) -> Array:
+def _open_impurest(tree: Tree, may_open: Array, max_leaves: int) -> Array:
     is_open = np.zeros_like(may_open)
     n_children, first_child = tree.nodes["n_children"], tree.nodes["first_child"]
+    shares = tree.nodes["weight"] / tree.nodes["weight"][0]
+    priorities = -shares * tree.nodes["impurity"]
     ends, n_ends = [(0.0, 0)], 1
     while ends:
         _, node = heapq.heappop(ends)
@@ -164,7 +167,7 @@ def _open_largest(tree: Tree, rows: Array, may_open: Array, max_leaves: int) -> 
             is_open[node] = True
             n_ends += int(n_children[node]) - 1
             for child in range(first_child[node], first_child[node] + n_children[node]):
-                heapq.heappush(ends, (-float(rows[child]), child))
+                heapq.heappush(ends, (priorities[child], child))
     return is_open
 
 

@@ -39,7 +39,9 @@ def to_html(outline: Outline, title: str, model: str, pruning_table: Array | Non
         title=escape(printable(title)),
         model=escape(printable(model)),
         summary=_summary(outline),
-        picture=overview(outline.outcomes, outline.max_depth, outline.wording.exact),
+        picture=overview(
+            outline.outcomes, outline.max_depth, outline.max_leaves, outline.wording.exact
+        ),
         importances=_importances(outline),
         curve=curve and f'<section id="curve"><h2>Choice of size</h2>{curve}</section>',
         notes="".join(f'<p class="faint">{escape(note)}</p>' for note in outline.notes()),

@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
 
+from fasttree.export.conditions import Condition
 from fasttree.export.literals import counted, n_cells
 from fasttree.export.outcomes import Outcomes
 from fasttree.export.outline import ROOT_TEXT, Branch, Outline
@@ -33,10 +34,11 @@ MARGIN, BAND, GAP = 16, 40, 40
 BAR_WIDTH, BAR_HEIGHT, WIDEST_CURVE = 72, 10, 13
 
 # In terminal cells. An inner branch has the height of two leaves at least, and so room to wrap.
-LEAF_CELLS, INNER_CELLS, INNER_LINES = 120, 24, 3
-LONGEST_LIST = 6  # of categories
+LEAF_CELLS, INNER_CELLS, INNER_LINES = 80, 24, 3
+LONGEST_LISTS = 6, 3  # of categories; the second where the first does not fit
 
-OVERVIEW_LEAVES, WIDEST_OVERVIEW = 20, 100
+OVERVIEW_LEAVES, OVERVIEW_WIDTH = 20, 1200
+OVERVIEW_FAN = 100  # the root's branches are all shown, up to this many
 
 
 class Svg(str):
@@ -66,10 +68,22 @@ class Card:
         return self.x + max(heading, self.width + 6 + text_width(self.evidence, SMALL_TYPE))
 
 
-def overview(outcomes: Outcomes, max_depth: int | None = None, exact: bool = False) -> Svg:
+def overview(
+    outcomes: Outcomes,
+    max_depth: int | None = None,
+    max_leaves: int | None = None,
+    exact: bool = False,
+) -> Svg:
     """A picture of about a screen, however large the tree."""
-    n_first = min(int(outcomes.tree.nodes["n_children"][0]), WIDEST_OVERVIEW)
-    return to_svg(Outline(outcomes, max_depth, max(OVERVIEW_LEAVES, n_first), exact))
+    n_first = min(int(outcomes.tree.nodes["n_children"][0]), OVERVIEW_FAN)
+    max_leaves = min(max(OVERVIEW_LEAVES, n_first), max_leaves or OVERVIEW_FAN)
+    outline = Outline(outcomes, max_depth, max_leaves, exact)
+    if outcomes.tree.n_leaves > max_leaves:  # it is folded anyway, so fold it until it fits
+        too_far = (card for card in _lay_out(outline)[0] if card.right > OVERVIEW_WIDTH)
+        depth = min((card.branch.depth for card in too_far if card.branch.depth > 2), default=0)
+        if depth:
+            outline = Outline(outcomes, depth - 1, max_leaves, exact)
+    return to_svg(outline)
 
 
 def to_svg(outline: Outline) -> Svg:
@@ -130,10 +144,11 @@ def _ems(char: str) -> float:
 
 def _lay_out(outline: Outline) -> tuple[list[Card], int]:
     cards: list[Card] = []
-    wording, n_bands = Wording(outline.tree.schema, outline.wording.exact, LONGEST_LIST), 0
+    wordings = [Wording(outline.tree.schema, outline.wording.exact, n) for n in LONGEST_LISTS]
+    n_bands = 0
     for branch in outline:
         x = cards[branch.parent].right + GAP if cards else MARGIN
-        condition = wording.condition(branch.condition) if branch.condition else ROOT_TEXT
+        condition = _fitting(wordings, branch.condition) if branch.condition else ROOT_TEXT
         if outline.is_open(branch):
             lines, rows = _wrapped(condition), counted(outline.outcome(branch).rows, "row", "rows")
             width = max(BAR_WIDTH, text_width(rows, SMALL_TYPE), *map(text_width, lines))
@@ -150,6 +165,11 @@ def _lay_out(outline: Outline) -> tuple[list[Card], int]:
         n_shares = card.branch.is_last + (card.branch.parent == place - 1)
         cards[card.branch.parent].y += n_shares * card.y / 2
     return cards, n_bands
+
+
+def _fitting(wordings: list[Wording], condition: Condition) -> str:
+    text = wordings[0].condition(condition)
+    return text if n_cells(text) <= LEAF_CELLS else wordings[1].condition(condition)
 
 
 def _wrapped(text: str) -> list[str]:

@@ -113,6 +113,17 @@ def test_a_numeric_target_has_a_deviation():
     assert model.to_text().startswith("all rows (4 rows, value 26.5, sd 25.5)")
 
 
+def test_folding_keeps_open_what_is_most_mixed():
+    model = fit(np.arange(106), [0] * 50 + [1] + [0] * 49 + [2, 3, 2, 3, 2, 3])
+    assert model.to_rules(max_leaves=3)[0].premise == "x <= 99"
+
+
+def test_the_page_of_a_pruned_tree_shows_its_cross_validation():
+    x = np.random.default_rng(0).random((200, 2))
+    model = DecisionTreeClassifier(pruning="cost_complexity").fit(x, x.sum(axis=1) > 1)
+    assert f"chosen: {model.get_n_leaves()} leaves" in model.to_html()
+
+
 def test_an_unfitted_model():
     assert DecisionTreeClassifier()._repr_html_() is None
     with pytest.raises(ValueError, match="not fitted"):

@@ -84,9 +84,15 @@ def test_no_two_classes_of_a_legend_look_alike():
     assert "12 other classes" in texts_of(svg)
 
 
+@pytest.mark.parametrize("limit", [{"max_depth": 1}, {"max_leaves": 2}])
+def test_a_folded_page_holds_no_deeper_cut(limit):
+    assert set(re.findall(r"x (?:&gt;|>) (\d+)", model_of("binary").to_html(**limit))) == {"24"}
+
+
 def test_a_notebook_gets_a_screenful():
     model = model_of("deep")
-    assert model._repr_html_().count("<tspan") == 20
-    assert "2,982 leaves folded" in model._repr_html_()
+    assert model_of("binary")._repr_html_().count("<tspan") == 20
+    assert int(re.search(r'<svg [^>]*width="(\d+)"', model._repr_html_())[1]) < 1400
+    assert "leaves folded" in model._repr_html_()
     assert "The first 100 of 3,001 rules" in repr(model.to_rules())
     assert model.to_svg(max_depth=1)._repr_svg_().startswith("<svg")
