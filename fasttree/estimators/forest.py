@@ -318,6 +318,9 @@ class _Estimators(Sequence[Cart]):
         estimator._set_tree(self._grove[index], self._classes)
         return estimator
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
     def __repr__(self) -> str:
         return f"<{len(self)} fitted {type(self._template).__name__} objects>"
 

@@ -64,7 +64,7 @@ class Ensemble:
 
     @property
     def n_trees(self) -> int:
-        return len(self.walker.layout.roots)
+        return self.walker.n_trees
 
     def average(self, table: Table, n_jobs: int | None = None, bags: Array | None = None) -> Array:
         """The mean vote for each row: (rows, classes of all outputs), or (rows, outputs).

@@ -20,7 +20,7 @@ class Layout(NamedTuple):
     steps: Array
     sets: bool | None  # True if some step tests a set of categories
     junctions: Junctions | None
-    roots: Array  # each tree's first step
+    roots: Array  # each tree's first step, and the end of the last
     features: Array  # those that some test reads, rising
     most_steps: int  # that one row can take in all the trees
 
@@ -64,7 +64,7 @@ def lay_out(tree: Tree, scale: Scale) -> tuple[Layout, Array]:
         junctions = _junctions(tree, tests, splits.compress(is_junction), at[is_junction], node_at)
     most_steps = tree.node_count if junctions and len(junctions.parts) else tree.max_depth + 1
     sets, features = bool(len(members)) or None, np.unique(tests["feature"])
-    return Layout(steps, sets, junctions, np.zeros(1, np.intp), features, most_steps), node_at
+    return Layout(steps, sets, junctions, np.array([0, len(steps)]), features, most_steps), node_at
 
 
 def _sets(splits: Array, tests: Array, levels: Array, is_plain: Array) -> tuple[Array, Array]:
@@ -133,7 +133,7 @@ def join_layouts(layouts: Sequence[Layout]) -> Layout:
         join_records([layout.steps.astype(step, copy=False) for layout in layouts]),
         any(layout.sets for layout in layouts) or None,
         _join_junctions(layouts, sizes),
-        starts_of(sizes),
+        np.append(0, np.cumsum(sizes)),
         np.unique(np.concatenate([layout.features for layout in layouts])),
         sum(layout.most_steps for layout in layouts),
     )

@@ -35,10 +35,11 @@ class Walker:
 
     def __init__(self, layout: Layout, scale: Scale) -> None:
         self.layout, self.scale = layout, scale
+        self.n_trees = len(layout.roots) - 1
         self.can_spread = layout.junctions is not None and len(layout.junctions.parts) > 0
         self._floats = () if scale.ranked else FLOATS
         self._chunk_rows = min(_ROWS_PER_CHUNK, BLOCK + _STEPS_PER_CHUNK // layout.most_steps)
-        self._few_rows = min(self._chunk_rows, _ENDS_PER_THREAD // len(layout.roots))
+        self._few_rows = min(self._chunk_rows, _ENDS_PER_THREAD // self.n_trees)
         self._compiled: dict[Any, Callable[..., Any]] = {}
 
     def share_out(self, table: Table, work: Work, n_jobs: int | None, width: int = 1) -> None:
@@ -49,7 +50,7 @@ class Walker:
             return work(cells, slice(0, n_rows))
         new_reader, most_rows = chunks_of(table, self.scale, self.layout.features)
         most_rows = min(most_rows, self._chunk_rows, max(BLOCK, CELLS_IN_CACHE // width))
-        n_threads = min(n_rows, n_rows * len(self.layout.roots) // _ENDS_PER_THREAD)
+        n_threads = min(n_rows, n_rows * self.n_trees // _ENDS_PER_THREAD)
         n_threads = min(n_threads, count_threads(n_jobs)) if n_threads > 1 else 1
         size = 1 + n_rows // (n_threads * (1 + n_rows // (n_threads * most_rows)))
         starts = iter(range(0, n_rows, size))
@@ -67,7 +68,7 @@ class Walker:
 
     def ends(self, table: Table, node_at: Array, n_jobs: int | None) -> Array:
         """(trees, rows): the node where each row ends, following the weight where it is spread."""
-        n_trees = len(self.layout.roots)
+        n_trees = self.n_trees
         out = np.empty((n_trees, table.n_rows), np.intp)
 
         def work(values: Array, rows: slice) -> None:
@@ -99,9 +100,9 @@ class Walker:
         """
         roots, n_rows = self.layout.roots, len(values)
         n_at_once = 1 if self.can_spread else 1 + _ENDS_PER_CALL // n_rows
-        for first in range(0, len(roots), n_at_once):
-            some = roots[first : first + n_at_once]
-            chosen = np.empty(len(some) * n_rows, np.intp)
+        for first in range(0, self.n_trees, n_at_once):
+            some = roots[first : first + n_at_once + 1]
+            chosen = np.empty((len(some) - 1) * n_rows, np.intp)
             if self.find(values, ballot.choices, chosen, some):
                 is_spread = chosen < 0 if abstains is None else (chosen < 0) & ~abstains[first]
                 self.add_spread_votes(values, ballot, np.flatnonzero(is_spread), totals, some[0])

@@ -257,6 +257,7 @@ def test_a_pickle_is_small_and_predicts_the_same(kind):
     model = kind(3, random_state=0).fit(X, y)
     expected, data = vectors(model, X), pickle.dumps(model)
     np.testing.assert_array_equal(vectors(pickle.loads(data), X), expected)
+    assert len(pickle.loads(pickle.dumps(model.estimators_))) == 3
     assert len(data) < len(pickle.dumps(getattr(ensemble, kind.__name__)(3).fit(X, y))) / 3
 
 

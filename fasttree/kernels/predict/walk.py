@@ -11,6 +11,10 @@ from fasttree.kernels.routing import branch_of
 BLOCK = 128  # rows that walk together
 STRIDE = 4  # steps between looks at which rows have arrived
 
+# Where rows are not too few, reading a tree in order first beats missing its steps one by one.
+STEPS_PER_ROW = 256
+MOST_STEPS_IN_CACHE = 2**19
+
 
 @kernel
 def walk(
@@ -27,11 +31,14 @@ def walk(
     """Set `out[tree * n_rows + row]` to the outcome of the step where a row ends.
 
     A row that is spread follows the heaviest branch and gets `~outcome`; returns how many do.
+    `roots` ends with the step after the last tree.
     `ahead` lists the bytes to prefetch, from a block's first. `lanes` is (4, BLOCK) scratch.
     """
     n_rows, n_spread = len(values), 0
     rows, at, is_spread = lanes[0], lanes[1], lanes[3]
-    for tree in range(len(roots)):
+    for tree in range(len(roots) - 1):
+        if roots[tree + 1] - roots[tree] < min(STEPS_PER_ROW * n_rows, MOST_STEPS_IN_CACHE):
+            rows[0] = _read_through(steps, roots[tree], roots[tree + 1])
         for start in range(0, n_rows, BLOCK):
             block = values[start : start + BLOCK]
             ends = out[tree * n_rows + start :]
@@ -50,6 +57,15 @@ def walk(
                     ends[row] ^= -np.int64(is_spread[row])
                     n_spread += int(is_spread[row] != 0)
     return n_spread
+
+
+@inline
+def _read_through(steps: Array, start: int, end: int) -> int:
+    """Load steps into the cache. The result means nothing, but storing it keeps the loads."""
+    mixed = 0
+    for at in range(start, end, 3):
+        mixed ^= steps[np.uint64(at)].bits
+    return mixed & 1
 
 
 @inline
