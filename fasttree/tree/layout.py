@@ -7,18 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.predict.steps import N_SET_CODES, NARROW_STEP, WIDE_STEP, Junctions
-from fasttree.kernels.records import SPREAD, UNDECIDED, Array
+from fasttree.kernels.predict.steps import NARROW_STEP, WIDE_STEP, Junctions
+from fasttree.kernels.records import NODE, SPREAD, TEST, UNDECIDED, Array
 from fasttree.tree.ranges import join_records, positions_in, starts_of
 from fasttree.tree.scale import Scale
 from fasttree.tree.tree import Tree
+
+_WORDS_PER_JUNCTION = (NODE.itemsize + TEST.itemsize) // 8
 
 
 class Layout(NamedTuple):
     """One or more trees, with only what it takes to find where a row ends."""
 
     steps: Array
-    sets: bool | None  # True if some step tests a set of categories
+    sets: Array | None  # of categories, as bits in int64 words
     junctions: Junctions | None
     roots: Array  # each tree's first step, and the end of the last
     features: Array  # those that some test reads, rising
@@ -47,7 +49,7 @@ def lay_out(tree: Tree, scale: Scale) -> tuple[Layout, Array]:
     first_tests = tests.take(splits["first_test"])
     is_plain = (splits["n_tests"] == 1) & (splits["missing"] >> 1 == 0)
     is_cut = (first_tests["n_levels"] == 0) & (first_tests["flipped"] == 0)
-    is_set, members = _sets(splits, first_tests, tree.levels, is_plain)
+    is_set = is_plain & _suits_a_set(splits, first_tests, tree.levels)
     is_junction = ~(is_plain & (is_cut | is_set))
     is_swapped = ~is_junction & (splits["missing"] == 0)
 
@@ -57,27 +59,46 @@ def lay_out(tree: Tree, scale: Scale) -> tuple[Layout, Array]:
     splits["first_child"] = step_of[splits["first_child"]] - is_swapped - at
     offsets = (splits["first_child"] + 1) * (is_cut | is_set)
     steps = _steps(tree.node_count, at, first_tests, offsets, is_swapped)
-    steps["bits"][at[is_set]], steps["sign"][at[is_set]] = members, 0
 
-    junctions = None
+    sets = junctions = None
+    if is_set.any():
+        sets = _sets(steps, at[is_set], first_tests[is_set], splits["missing"][is_set], tree.levels)
     if is_junction.any():
         junctions = _junctions(tree, tests, splits.compress(is_junction), at[is_junction], node_at)
     most_steps = tree.node_count if junctions and len(junctions.parts) else tree.max_depth + 1
-    sets, features = bool(len(members)) or None, np.unique(tests["feature"])
+    features = np.unique(tests["feature"])
     return Layout(steps, sets, junctions, np.array([0, len(steps)]), features, most_steps), node_at
 
 
-def _sets(splits: Array, tests: Array, levels: Array, is_plain: Array) -> tuple[Array, Array]:
-    """Which splits a step can hold as a set, and for those the codes that part from missing."""
-    is_set = is_plain & (tests["n_levels"] > 0) & (splits["n_children"] == 2)
-    is_set &= splits["absent"] == UNDECIDED
-    sizes = tests["n_levels"][is_set]
-    own, starts = levels.take(positions_in(tests["first_level"][is_set], sizes)), starts_of(sizes)
-    is_member = own["branch"] != np.repeat(splits["missing"][is_set], sizes)
-    bits = is_member.astype(np.int64) << np.minimum(own["code"], N_SET_CODES)
-    members = np.bitwise_or.reduceat(bits, starts)
-    is_set[is_set] = fits = members >= 0
-    return is_set, members[fits]
+def _suits_a_set(splits: Array, tests: Array, levels: Array) -> Array:
+    """Which splits part categories in two, with bits that take no more room than a junction."""
+    suits: Array = (tests["n_levels"] > 0) & (splits["n_children"] == 2)
+    suits &= splits["absent"] == UNDECIDED
+    own = tests[suits]
+    suits[suits] = _last_codes(own, levels) >> 6 < _WORDS_PER_JUNCTION + own["n_levels"]
+    return suits
+
+
+def _last_codes(tests: Array, levels: Array) -> Array:
+    codes: Array = levels["code"][tests["first_level"] + tests["n_levels"] - 1]
+    return codes
+
+
+def _sets(steps: Array, at: Array, tests: Array, missing: Array, levels: Array) -> Array:
+    """For each test, the categories that do not go with the missing ones. Steps point to them."""
+    other_codes, sizes = _last_codes(tests, levels) + 1, tests["n_levels"]
+    n_words = 1 + (other_codes >> 6)
+    first_words = starts_of(n_words)
+    steps["first_word"][at], steps["other_code"][at], steps["sign"][at] = (
+        first_words,
+        other_codes,
+        0,
+    )
+    own = levels.take(positions_in(tests["first_level"], sizes))
+    bits = (own["branch"] != missing.repeat(sizes)).astype(np.int64) << (own["code"] & 63)
+    words = np.zeros(n_words.sum(), np.int64)
+    np.add.at(words, first_words.repeat(sizes) + (own["code"] >> 6), bits)
+    return words
 
 
 def _step_of(tree: Tree, swapped: Array) -> Array:
@@ -129,14 +150,26 @@ def join_layouts(layouts: Sequence[Layout]) -> Layout:
     sizes = np.array([len(layout.steps) for layout in layouts])
     is_narrow = all(layout.steps.dtype == NARROW_STEP for layout in layouts)
     step = NARROW_STEP if is_narrow else WIDE_STEP
+    steps = join_records([layout.steps.astype(step, copy=False) for layout in layouts])
     return Layout(
-        join_records([layout.steps.astype(step, copy=False) for layout in layouts]),
-        any(layout.sets for layout in layouts) or None,
+        steps,
+        _join_sets(layouts, steps, sizes),
         _join_junctions(layouts, sizes),
         np.append(0, np.cumsum(sizes)),
         np.unique(np.concatenate([layout.features for layout in layouts])),
         sum(layout.most_steps for layout in layouts),
     )
+
+
+def _join_sets(layouts: Sequence[Layout], steps: Array, sizes: Array) -> Array | None:
+    """The trees' sets, to which the joined `steps` are made to point."""
+    sets, n_words = [], 0
+    for layout, own in zip(layouts, np.split(steps, np.cumsum(sizes[:-1])), strict=True):
+        if layout.sets is not None:
+            own["first_word"][own["sign"] == 0] += n_words
+            sets.append(layout.sets)
+            n_words += len(layout.sets)
+    return np.concatenate(sets) if sets else None
 
 
 def _join_junctions(layouts: Sequence[Layout], sizes: Array) -> Junctions | None:

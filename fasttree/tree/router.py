@@ -10,6 +10,7 @@ import numpy as np
 from fasttree.inputs.table import Table
 from fasttree.kernels.predict.paths import trace
 from fasttree.kernels.records import Array
+from fasttree.threads import Threads, count_threads, shares
 from fasttree.tree.ensemble import Ensemble, likeliest
 from fasttree.tree.layout import lay_out
 from fasttree.tree.scale import Scale
@@ -17,7 +18,7 @@ from fasttree.tree.tree import Tree
 from fasttree.tree.votes import ballot_of
 from fasttree.tree.walker import Walker
 
-_NODES_PER_CALL = 2**24  # of paths; Ctrl-C is noticed between calls
+_NODES_PER_CALL = 2**19  # of paths
 
 
 class Router:
@@ -88,10 +89,14 @@ class Router:
         parents, lengths = self._lineage
         starts = np.zeros(len(ends) + 1, np.intp)
         np.cumsum(lengths[ends], out=starts[1:])
-        paths = np.empty(starts[-1], np.intp)
-        n_at_once = 1 + _NODES_PER_CALL // self._laid_out[0].layout.most_steps
-        for first in range(0, len(ends), n_at_once):
-            trace(parents, ends[first : first + n_at_once], starts[first:], paths)
+        paths = np.empty(starts[-1], np.int32)
+        n_parts = 1 + len(paths) // _NODES_PER_CALL
+
+        def work(rows: tuple[int, int]) -> None:
+            trace(parents, ends[slice(*rows)], starts[rows[0] :], paths)
+
+        with Threads(count_threads(n_jobs) if n_parts > 1 else 1) as threads:
+            threads.map(work, shares(len(ends), n_parts))
         return starts, paths
 
     @cached_property

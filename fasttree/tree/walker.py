@@ -115,9 +115,9 @@ class Walker:
         self, values: Array, ballot: Ballot, rows: Array, totals: Array, root: int = 0
     ) -> None:
         """Add one tree's mixed votes to the totals of some rows of a chunk."""
-        steps, _, junctions, _, _, most_steps = self._layout_for(values)
+        steps, sets, junctions, _, _, most_steps = self._layout_for(values)
         stack, parts = np.empty(most_steps, np.intp), np.empty(most_steps)
-        arguments = values, steps, junctions, root, *ballot[:2], rows, stack, parts, totals
+        arguments = values, steps, sets, junctions, root, *ballot[:2], rows, stack, parts, totals
         key = "spread", values.dtype
         (self._compiled.get(key) or self._bind(key, add_spread_votes, arguments))(*arguments)
 

@@ -123,12 +123,12 @@ def test_sparse_rows(form, names, depth):
     assert_ends_agree(tree, Table(tree.schema, 500, SparseColumns(form(cells), {})), n_jobs=2)
 
 
-@pytest.mark.parametrize("last", [62, 63, 64, 199])
+@pytest.mark.parametrize("last", [62, 63, 64, 127, 1998])
 @pytest.mark.parametrize("missing", [0, 1])
 def test_codes_around_the_width_of_a_set(last, missing):
     root = split([groups(0, [0, last], [1, 61])], [1, 0], [0, 1], missing=missing)
-    tree = build({"x": categories(*range(200))}, root, (2,))
-    assert_ends_agree(tree, Table(tree.schema, 201, [Column(np.arange(-1, 200), -1)]))
+    tree = build({"x": categories(*range(2000))}, root, (2,))
+    assert_ends_agree(tree, Table(tree.schema, 2001, [Column(np.arange(-1, 2000), -1)]))
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -4,10 +4,11 @@ From step `at` a row goes to `at + offset - 1` if it passes the step's test, els
 A missing value passes no test, so two children change places where it belongs to the first.
 
     sign 1, -1  passes if value * sign <= threshold
-    sign 0      passes if bit number `value` is set in `bits`: categories with small codes
+    sign 0      passes if bit number `value` of a set is on; the set starts at word `first_word`
+                of the model's `sets`, and its bit `other_code` is off and stands for all the rest
     a leaf      has offset 0 and a NaN threshold, so that a row stays there
 
-Whatever else there is (many branches or categories, surrogates, STOP, SPREAD) makes a junction. A
+Whatever else there is (many branches, a sparse set, surrogates, STOP, SPREAD) makes a junction. A
 row waits there for the general rules of `routing`: always if the offset is 0, otherwise only if
 its value is missing.
 """
@@ -19,7 +20,7 @@ import numpy as np
 from fasttree.kernels.jit import inline
 from fasttree.kernels.records import Array
 
-N_SET_CODES = 63  # the last bit stays clear, for every other code and for a missing one
+_MOST_CODE = 2.0**32
 OUTCOME_BITS = 2**31 - 1  # of a leaf's NaN, which are free to say what it votes for
 
 
@@ -28,6 +29,8 @@ def _step(index: str) -> np.dtype[Any]:
     fields: Any = {
         "threshold": ("f8", 0),
         "bits": ("i8", 0),
+        "first_word": ("u4", 0),
+        "other_code": ("u4", 4),
         "offset": (index, 8),
         "feature": (index, 8 + size),
         "sign": ("i1", 8 + 2 * size),
@@ -51,7 +54,7 @@ class Junctions(NamedTuple):
 
 @inline
 def advance(
-    steps: Array, sets: bool | None, junctions: Junctions | None, values: Array, row: int, at: int
+    steps: Array, sets: Array | None, junctions: Junctions | None, values: Array, row: int, at: int
 ) -> int:
     """The step after `at`, which is `at` again in a leaf or where the row waits.
 
@@ -61,8 +64,11 @@ def advance(
     value = np.float64(values[row, step.feature])
     passes = np.int64(value * step.sign <= step.threshold)
     if sets is not None:
-        code = np.int64(abs(value) if abs(value) < N_SET_CODES else N_SET_CODES)
-        passes ^= (passes ^ (step.bits >> code)) & np.int64(step.sign == 0)
+        is_set = np.int64(step.sign == 0)
+        code = np.int64(abs(value) if abs(value) < _MOST_CODE else _MOST_CODE)
+        code = min(code, np.int64(step.other_code))
+        word = sets[np.uint64((np.int64(step.first_word) + (code >> 6)) & -is_set)]
+        passes ^= (passes ^ (word >> (code & 63))) & is_set
     move = np.int64(step.offset) - passes
     if junctions is not None:
         move *= (value == value) | (junctions.at_step[at] < 0)

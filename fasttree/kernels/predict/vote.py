@@ -46,6 +46,7 @@ def add_votes(chosen: Array, votes: Votes, totals: Array) -> None:
 def add_spread_votes(
     values: Array,
     steps: Array,
+    sets: Array | None,
     junctions: Junctions,
     root: int,
     outcomes: Array,
@@ -62,7 +63,7 @@ def add_spread_votes(
             height -= 1
             at, part = stack[height], parts[height]
             while steps[at].offset and not waits(steps, junctions, values, row, at):
-                at = advance(steps, True, None, values, row, at)
+                at = advance(steps, sets, None, values, row, at)
             if junctions.at_step[at] < 0:
                 _add(votes, outcome_at(steps, outcomes, at), part, totals, row)
                 continue

@@ -20,7 +20,7 @@ MOST_STEPS_IN_CACHE = 2**19
 def walk(
     values: Array,
     steps: Array,
-    sets: bool | None,
+    sets: Array | None,
     junctions: Junctions | None,
     roots: Array,
     outcomes: Array,
