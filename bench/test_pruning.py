@@ -22,8 +22,8 @@ WITHOUT_DATA = {
 @pytest.mark.parametrize("contestant", ["fasttree", "growing it"])
 @pytest.mark.parametrize("method", WITHOUT_DATA)
 def test_prune(race, method, contestant):
-    """Prune the full synthetic tree, of over 100,000 nodes, by a method that needs no data."""
-    workload, model = workloads.get("synthetic"), fasttree.DecisionTreeClassifier()
+    """Prune a full tree of over 100,000 nodes, by a method that needs no data."""
+    workload, model = workloads.synthetic(650_000), fasttree.DecisionTreeClassifier()
     if contestant == "fasttree":
         race.time(workload.fit(model).prune, WITHOUT_DATA[method])
     else:

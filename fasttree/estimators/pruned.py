@@ -9,10 +9,11 @@ from typing import Any, Self
 
 from fasttree.estimators.base import Estimator
 from fasttree.estimators.parameters import is_integer
+from fasttree.growth.grower import Grower
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.training import read_examples_like
 from fasttree.kernels.records import Array
-from fasttree.pruning.method import Grows, Method, Pruned, Rows
+from fasttree.pruning.method import Method, Pruned, Rows
 from fasttree.pruning.names import read_method
 from fasttree.pruning.path import Path, apply_ccp_alpha
 from fasttree.threads import Threads, count_threads
@@ -40,7 +41,7 @@ class Prunable(Estimator):
     pruning_table_: Array
     fit: Callable[..., Self]
 
-    def _grower(self, examples: Examples, threads: Threads, reused: bool) -> Grows:
+    def _grower(self, examples: Examples, threads: Threads, reused: bool) -> Grower:
         raise NotImplementedError
 
     def _set_tree(self, tree: Tree, classes: tuple[Array, ...], **fitted: Any) -> None:
@@ -67,6 +68,7 @@ class Prunable(Estimator):
             criterion=getattr(self, "criterion", "entropy"),
             seed=int(state) % 2**32 if is_integer(state) else 0,
             verbose=bool(self.verbose),
+            is_constrained=getattr(self, "monotonic_cst", None) is not None,
         )
 
     def prune(

@@ -9,8 +9,9 @@ from typing import Literal
 
 import numpy as np
 
+from fasttree.growth.grower import Grower
 from fasttree.pruning.cross_validation import Folds
-from fasttree.pruning.method import Grows, Method, Pruned, Rows
+from fasttree.pruning.method import Method, Pruned, Rows
 from fasttree.pruning.path import Path
 from fasttree.tree.tree import Tree
 
@@ -88,7 +89,7 @@ class CostComplexity(Method):
             )
         return self._cross_validate(tree, rows, rows.grower(True))
 
-    def _cross_validate(self, tree: Tree, rows: Rows, grower: Grows) -> Pruned:
+    def _cross_validate(self, tree: Tree, rows: Rows, grower: Grower) -> Pruned:
         folds = Folds(rows, grower, self.cv)
         return _first_to_split(folds.choose(path, self.rule) for path in self._paths(tree))
 

@@ -6,12 +6,13 @@ from math import inf
 
 import numpy as np
 
-from fasttree.kernels.prune.held_out import N_MOMENTS
+from fasttree.growth.bagging import grow_each
+from fasttree.growth.grower import Grower
 from fasttree.kernels.records import Array
-from fasttree.progress import progress
 from fasttree.pruning.held_out import Scorer
-from fasttree.pruning.method import TIED, Grows, Pruned, Rows
+from fasttree.pruning.method import TIED, Pruned, Rows
 from fasttree.pruning.path import Path
+from fasttree.threads import Threads
 from fasttree.tree.tree import Tree
 
 TABLE = np.dtype(
@@ -30,14 +31,16 @@ TABLE = np.dtype(
 class Folds:
     """A tree for each fold, grown on the rows of the others. A single row has no folds."""
 
-    def __init__(self, rows: Rows, grower: Grows, n_folds: int) -> None:
+    def __init__(self, rows: Rows, grower: Grower, n_folds: int) -> None:
         n_folds = min(n_folds, len(rows.examples.y))
         self._rows, self._fold = rows, rows.folds(n_folds)
-        self._trees: list[Tree] = []
-        with progress(rows.verbose, n_folds, "fold") as report:
-            for fold in range(n_folds if n_folds > 1 else 0):
-                self._trees.append(grower.grow(self._fold != fold))
-                report(1)
+        self._threads = grower.threads
+
+        def grow(fold: int, threads: Threads) -> Tree:
+            return grower.grow(self._fold != fold, threads=threads)
+
+        folds = np.arange(n_folds if n_folds > 1 else 0)
+        self._trees = grow_each(grow, folds, self._threads, rows.verbose)
 
     def choose(self, path: Path, rule: str) -> Pruned:
         table = np.zeros(len(path.values), TABLE)
@@ -59,11 +62,14 @@ class Folds:
         roots = np.sqrt(path.values)
         alphas = np.r_[roots[:-1] * roots[1:], inf]
         scorer = Scorer(path.tree, self._rows, counts_errors=path.loss == "errors")
-        moments = np.zeros((N_MOMENTS, len(alphas)))
-        for fold, tree in enumerate(self._trees):
-            own, held_out = Path(tree, path.loss), self._rows.where(self._fold == fold).examples
+
+        def score(fold: int) -> Array:
+            tree, held_out = self._trees[fold], self._rows.where(self._fold == fold).examples
+            own = Path(tree, path.loss)
             totals = map(own.totals, *scorer.moments(tree, held_out))
-            moments += np.array(list(totals))[:, own.step_at(alphas)]
+            return np.array(list(totals))[:, own.step_at(alphas)]
+
+        moments = np.sum(self._threads.map(score, range(len(self._trees))), axis=0)
         weights = scorer.weights(self._rows.examples)
         total = weights.sum()
         mean = np.maximum(0, moments[0] / total)

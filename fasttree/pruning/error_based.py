@@ -29,7 +29,8 @@ class ErrorBased(Method):
         Above 0 and at most 0.5; less prunes harder.
     raising : bool, default=True
         Whether a child may replace its parent. This needs the training rows, with their weights:
-        `prune` raises nothing if it is given no rows or other rows.
+        `prune` raises nothing if it is given no rows or other rows. Nor is anything raised under
+        `monotonic_cst`, which re-routed rows could break.
     """
 
     confidence: float = 0.25
@@ -48,7 +49,7 @@ class ErrorBased(Method):
 
     def _prune_trained(self, tree: Tree, rows: Rows | None) -> Pruned:
         confidence = Confidence(float(self.confidence), -NormalDist().inv_cdf(self.confidence))
-        if self.raising and rows is not None:
+        if self.raising and rows is not None and not rows.is_constrained:
             return Pruned(raise_subtrees(tree, rows.examples, confidence, rows.criterion == "gini"))
         estimates = np.empty(tree.node_count)
         estimate_as_leaves(tree.nodes, confidence, estimates)

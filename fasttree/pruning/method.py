@@ -5,10 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fasttree.growth.grower import Grower
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.records import Array
 from fasttree.tree.tree import Tree
@@ -17,19 +18,16 @@ from fasttree.tree.tree import Tree
 TIED = 1e-10
 
 
-class Grows(Protocol):
-    def grow(self, repeats: Array | None = None) -> Tree: ...
-
-
 @dataclass(frozen=True)
 class Rows:
     """Examples to prune with, and the estimator's way of growing trees on them."""
 
     examples: Examples
-    grower: Callable[[bool], Grows]  # its argument: whether several trees, or folds, will be grown
+    grower: Callable[[bool], Grower]  # its argument: whether the grower is to be reused
     criterion: str
     seed: int = 0
     verbose: bool = False
+    is_constrained: bool = False  # whether predictions are held monotonic
 
     def folds(self, n_folds: int) -> Array:
         """Each row's fold, from 0."""

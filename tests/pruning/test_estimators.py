@@ -6,6 +6,7 @@ import sklearn.tree
 from sklearn.base import clone
 from sklearn.metrics import log_loss, mean_poisson_deviance
 
+import fasttree
 from fasttree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 from fasttree.inputs.training import read_examples
 from fasttree.pruning import (
@@ -103,6 +104,16 @@ def test_a_raised_tree_describes_the_rows_that_reach_it(seed, missing):
         )
         assert lower <= test.threshold < upper
         assert not ((lower < values) & (values < upper)).any()
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_pruning_keeps_a_tree_monotonic(name):
+    X, y = noisy(1, 3000)
+    grid = np.random.default_rng(0).random((300, 1, 3), np.float32).repeat(40, axis=1)
+    grid[:, :, 1] = np.linspace(0, 1, 40)
+    model = DecisionTreeClassifier(monotonic_cst=[0, 1, 0], pruning=name).fit(X, y)
+    shares = model.predict_proba(grid.reshape(-1, 3))[:, 1].reshape(300, 40)
+    assert np.diff(shares).min() > -1e-12
 
 
 def test_raising_is_exact_on_huge_integers():
@@ -214,7 +225,9 @@ def row_losses(model, X, y, loss):
     return abs(model.predict(X) - y) ** (2 if loss == "squared_error" else 1)
 
 
-@pytest.mark.parametrize("loss", ["errors", "impurity", "squared_error", "poisson"])
+@pytest.mark.parametrize(
+    "loss", ["errors", "impurity", "squared_error", "absolute_error", "poisson"]
+)
 @pytest.mark.parametrize("weighted", [False, True])
 def test_the_table_is_what_refitting_every_fold_gives(loss, weighted, monkeypatch):
     monkeypatch.setattr(Rows, "_deal", lambda rows, cards: cards)
@@ -281,7 +294,7 @@ def test_a_table_does_not_outlive_its_fit():
 def test_folds_follow_random_state_and_not_n_jobs():
     def losses(**parameters):
         model = DecisionTreeClassifier(pruning="cost_complexity", **parameters)
-        return model.fit(*noisy()).pruning_table_.cv_loss.tolist()
+        return model.fit(*noisy(0, 35_000)).pruning_table_.cv_loss.tolist()
 
     assert losses(n_jobs=1) == losses(n_jobs=2) != losses(random_state=1)
 
@@ -322,3 +335,14 @@ def test_flights_get_more_than_the_root():
     assert log_loss(y_test, model.predict_proba(X_test)) < log_loss(
         y_test, root.predict_proba(X_test)
     )
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_pruned_model_survives_the_model_file(name, tmp_path):
+    X, y = noisy()
+    model = DecisionTreeClassifier(pruning=METHODS[name]()).fit(X, y)
+    model.save(tmp_path / "model.ftree")
+    loaded = fasttree.load(tmp_path / "model.ftree")
+    assert loaded.pruning == model.pruning
+    np.testing.assert_array_equal(*(getattr(m, "pruning_table_", 0) for m in (loaded, model)))
+    assert_same(*(m.prune("error_based", X, y).tree_ for m in (loaded, model)))
