@@ -2,6 +2,7 @@ import copy
 
 import numpy as np
 import pytest
+import scipy.sparse
 import sklearn.tree
 from sklearn.base import clone
 from sklearn.metrics import log_loss, mean_poisson_deviance
@@ -114,6 +115,18 @@ def test_pruning_keeps_a_tree_monotonic(name):
     model = DecisionTreeClassifier(monotonic_cst=[0, 1, 0], pruning=name).fit(X, y)
     shares = model.predict_proba(grid.reshape(-1, 3))[:, 1].reshape(300, 40)
     assert np.diff(shares).min() > -1e-12
+
+
+@pytest.mark.parametrize("name", ["error_based", "reduced_error"])
+@pytest.mark.parametrize("layout", ["csr", "csc"])
+def test_sparse_rows_prune_as_dense_ones_do(name, layout, monkeypatch):
+    monkeypatch.setattr("fasttree.pruning.sparse.MOST_CELLS", 1000)
+    X, y = noisy(1, 1500)
+    X = np.c_[np.zeros((len(y), 4)), X[:, :2], np.floor(X[:, 2] * 5)].astype(np.float32)
+    full = DecisionTreeClassifier(categorical_features=[6]).fit(X, y)
+    pruned = full.prune(name, scipy.sparse.coo_array(X).asformat(layout), y)
+    assert_same(pruned.tree_, full.prune(name, X, y).tree_)
+    assert pruned.n_features_in_ == 7
 
 
 def test_raising_is_exact_on_huge_integers():
