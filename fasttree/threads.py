@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
 from typing import Self, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_SECONDS_PER_WAIT = 0.1
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -46,7 +48,14 @@ class Threads:
             return [function(item) for item in items]
         if self._pool is None:
             self._pool = ThreadPoolExecutor(self.count, "fasttree")
-        return list(self._pool.map(function, items))
+        futures = [self._pool.submit(function, item) for item in items]
+        results = []
+        for future in futures:
+            # Ctrl-C does not end a plain wait on Windows, nor once polars has been imported.
+            while not future.done():
+                wait([future], _SECONDS_PER_WAIT)
+            results.append(future.result())
+        return results
 
     def __enter__(self) -> Self:
         return self

@@ -1,5 +1,6 @@
+import _thread
 import pickle
-import threading
+import time
 import tracemalloc
 
 import numpy as np
@@ -9,7 +10,6 @@ from scipy import sparse
 from fasttree.inputs.schema import ColumnType
 from fasttree.inputs.table import Column, SparseColumns, Table
 from fasttree.kernels.records import SPREAD, STOP
-from fasttree.threads import Threads
 from fasttree.tree import chunks, walker
 from fasttree.tree.ensemble import Ensemble
 from fasttree.tree.router import Router
@@ -211,26 +211,19 @@ def test_few_rows_count_no_cores(monkeypatch):
 
 
 @pytest.mark.usefixtures("small_chunks")
-def test_an_interruption_stops_the_other_threads(monkeypatch):
-    left, done = threading.Event(), []
+def test_ctrl_c_stops_every_thread():
+    tree, done = random_tree(0, "binary", NUMBERS), []
+    table = table_of(tree, np.zeros((140 * 1000, 3)))
 
-    class Interrupted(Threads):
-        def map(self, function, items):
-            self.worker = threading.Thread(target=function, args=[0])
-            self.worker.start()
-            raise KeyboardInterrupt
+    def work(values, rows):
+        time.sleep(0.02)
+        done.append(rows)
+        if rows.start == 0:
+            _thread.interrupt_main()  # like a signal whose handler lets a wait go on
 
-        def __exit__(self, *exception):
-            super().__exit__(*exception)
-            left.set()
-            self.worker.join()
-
-    monkeypatch.setattr(walker, "Threads", Interrupted)
-    tree = random_tree(0, "binary", NUMBERS)
-    table = table_of(tree, np.zeros((5000, 3)))
     with pytest.raises(KeyboardInterrupt):
-        Ensemble.of([tree]).walker.share_out(table, lambda *_: done.append(left.wait()), 2)
-    assert len(done) <= 1
+        Ensemble.of([tree]).walker.share_out(table, work, 2)
+    assert len(done) < 500
 
 
 def test_a_used_router_pickles():
