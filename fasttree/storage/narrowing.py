@@ -18,6 +18,10 @@ Narrowed = tuple[Array, ...]
 
 ESCAPE = 255
 
+_INTEGERS: list[tuple[Any, int, int]] = [
+    (name, np.iinfo(name).min, np.iinfo(name).max) for name in ("u1", "i1", "u2", "i2", "u4", "i4")
+]
+
 
 def narrow(values: Array, *, listed: bool = False) -> Narrowed:
     """The shortest form of `values`; if `listed`, one that shows how many they are."""
@@ -64,9 +68,8 @@ def _same_bits(values: Array, others: Array) -> Array:
 def _in_narrowest_type(values: Array) -> Array:
     if not len(values):
         return np.zeros(0, np.uint8)
-    low, high = values.min(), values.max()
-    types: list[Any] = [np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int32]
-    types = [dtype for dtype in types if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max]
+    low, high = values.min().item(), values.max().item()
+    types = [dtype for dtype, least, most in _INTEGERS if least <= low and high <= most]
     if values.dtype.kind != "f":
         return values.astype(types[0] if types else np.int64)
     for dtype in (*types[:1], np.float32):

@@ -26,6 +26,7 @@ _NOT_IN_LEAN = (
     *("leaf.label", "leaf.errors"),
 )
 _SUMMED = {*_NOT_IN_LEAN, "split.impurity", "split.mean"}  # may be absent from a lean tree
+_FEW_VALUES = 16
 _ROUNDING = 1e-10
 _MOST_INT32 = 2**31 - 1
 
@@ -84,7 +85,13 @@ def pack(tree: Tree, *, lean: bool = False) -> PackedTree:
         fields |= _pack_cuts(kind, tests.take(chosen))
     for name in _implied(tree) if lean else ():
         del fields[name]
-    narrowed = {name: narrow(values, listed=name in _LISTED) for name, values in fields.items()}
+    narrowed: dict[str, Narrowed] = {
+        # A forest has many trees, and narrowing a tiny one would take longer than growing it.
+        name: (values.copy(),)
+        if lean and len(values) <= _FEW_VALUES
+        else narrow(values, listed=name in _LISTED)
+        for name, values in fields.items()
+    }
     return PackedTree(tree.schema, tree.class_sizes, tree.means.shape[1], narrowed)
 
 
