@@ -84,15 +84,12 @@ class Forest(Deployable):
         chance of being drawn.
         """
         self._check_parameters()
-        class_weight = getattr(self, "class_weight", None)
-        if self._balances_each_bag():
-            class_weight = None if self.bootstrap else "balanced"
         examples, classes = read_examples(
             X,
             y,
             sample_weight,
             regression=not self._is_classifier,
-            class_weight=class_weight,
+            class_weight=self._class_weight(),
             categorical_features=self.categorical_features,
             feature_names=feature_names,
         )
@@ -122,6 +119,12 @@ class Forest(Deployable):
     def _balances_each_bag(self) -> bool:
         class_weight = getattr(self, "class_weight", None)
         return isinstance(class_weight, str) and class_weight == "balanced_subsample"
+
+    def _class_weight(self) -> Any:
+        """What applies to the whole table."""
+        if self._balances_each_bag():
+            return None if self.bootstrap else "balanced"
+        return getattr(self, "class_weight", None)
 
     def _to_extend(
         self, examples: Examples, classes: tuple[Array, ...]

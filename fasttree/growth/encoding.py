@@ -53,18 +53,24 @@ def encode(table: Table, weights: Array, threads: Threads, may_bin: bool = True)
     most = most_bins(n_rows) if may_bin else 0
     threads.map(partial(_try_bins, table, most, features, codes, examples), sources)
 
-    is_listed = features["is_listed"] != 0
-    listed, binned = is_listed.nonzero()[0], (~is_listed).nonzero()[0]
-    features["index"][listed] = np.arange(len(listed))
-    features["index"][binned] = np.arange(len(binned))
-    features["first_level"][binned] = np.arange(len(binned)) * MAX_BINS
-    features["first_level"][listed] = len(binned) * MAX_BINS + np.arange(len(listed)) * n_rows
+    listed, binned = place_features(features, n_rows)
     if len(listed):
         codes, examples = codes[binned], examples[binned]
     entries = np.empty((len(listed), n_rows), np.int64)
     _fill_lists(table, features, entries, threads)
     ranks = _rank(features, entries, codes, weights, threads)
     return Encoding(features, entries, codes, ranks, examples.ravel())
+
+
+def place_features(features: Array, n_rows: int) -> tuple[Array, Array]:
+    """Say where each one's codes and levels lie. Return the listed features, and the binned."""
+    is_listed = features["is_listed"] != 0
+    listed, binned = is_listed.nonzero()[0], (~is_listed).nonzero()[0]
+    features["index"][listed] = np.arange(len(listed))
+    features["index"][binned] = np.arange(len(binned))
+    features["first_level"][binned] = np.arange(len(binned)) * MAX_BINS
+    features["first_level"][listed] = len(binned) * MAX_BINS + np.arange(len(listed)) * n_rows
+    return listed, binned
 
 
 def _sources(table: Table, threads: Threads) -> list[tuple[int, int]]:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from typing import Any
 
 import numpy as np
 
 from fasttree.growth import algorithm
-from fasttree.growth.assembly import best_first, join
+from fasttree.growth.assembly import join
 from fasttree.growth.encoding import encode
+from fasttree.growth.recipe import Recipe, count_labels, total_weight
 from fasttree.growth.sample import sample_of
 from fasttree.growth.schedule import MIN_SHARED_CELLS, Schedule
 from fasttree.growth.settings import Settings
@@ -19,7 +19,7 @@ from fasttree.growth.thresholds import set_thresholds
 from fasttree.growth.units import rescale
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
-from fasttree.kernels.grow.work import MAX_CLASSES, NEVER, TASK, Rules, Work
+from fasttree.kernels.grow.work import TASK, Sample, Work
 from fasttree.kernels.records import Array, Record
 from fasttree.progress import progress
 from fasttree.threads import Threads
@@ -32,29 +32,23 @@ class Grower:
     def __init__(
         self, examples: Examples, settings: Settings, threads: Threads, reused: bool = False
     ) -> None:
-        self.n_labels = sum(examples.class_sizes)
-        if self.n_labels > MAX_CLASSES:
-            raise ValueError(
-                f"y has {self.n_labels:,} classes; the limit is {MAX_CLASSES:,}. "
-                "If it holds quantities, use a regressor."
-            )
+        self.n_labels = count_labels(examples)
         table = examples.table
         if table.n_rows * len(table.schema.types) <= MIN_SHARED_CELLS:
             threads = Threads(1)
         self.examples, self.settings = examples, settings
         self.threads, self.reused = threads, reused
-        self.y, self.weights, self.units = rescale(examples, settings)
+        self.y, self.weights, units = rescale(examples, settings)
         if suits_sparse(table, settings):
             self.encoding = encode_sparse(table, self.weights)
         else:
-            may_bin = settings.criterion != "absolute_error"
-            self.encoding = encode(table, self.weights, threads, may_bin)
+            self.encoding = encode(table, self.weights, threads, settings.may_bin)
         features = self.encoding.features
-        self.schema = _noting_missing(table.schema, features["has_missing"].tolist())
-        self.max_levels = int((features["n_levels"] * features["is_categorical"]).max())
+        self.schema = noting_missing(table.schema, features["has_missing"].tolist())
+        self.recipe = Recipe.of(examples, settings, features, self.weights, units)
         self.shares_rows = settings.missing == "spread" and bool(features["has_missing"].any())
-        self.table_weight = _total(self.weights, table.n_rows)
-        self.policy = algorithm.policy_for(settings, examples, self.encoding, self.table_weight)
+        weight = self.recipe.table_weight
+        self.policy = algorithm.policy_for(settings, examples, self.encoding, weight)
 
     def grow(
         self, repeats: Array | None = None, seed: int | None = None, threads: Threads | None = None
@@ -74,15 +68,11 @@ class Grower:
         del work, schedule
         draft, priorities = join(branches, self.schema, self.examples.class_sizes)
         set_thresholds(draft.tests, self.examples.table, snaps=settings.selection == "c45")
-        self.units.restore(draft)
-        tree, sources = draft.cut_with_sources()
-        if settings.max_leaves is not None:
-            tree = best_first(tree, priorities[sources], settings.max_leaves)
-        return tree
+        return self.recipe.finish(draft, priorities)
 
     def lay_out(self, repeats: Array | None, threads: Threads) -> Work:
         """All that the kernels need for one tree, but for jobs and scratch."""
-        settings, y, weights, rows = self.settings, self.y, self.weights, None
+        y, weights, rows = self.y, self.weights, None
         if repeats is not None or self.reused:
             repeats = np.ones(y.shape[1], np.bool_) if repeats is None else repeats
             rows = np.flatnonzero(repeats != 0)
@@ -93,44 +83,11 @@ class Grower:
                 weights = repeats.astype(np.float64)
         if self.shares_rows and not len(weights):
             weights = np.ones(y.shape[1])
-        sample = sample_of(self.encoding, rows, weights, threads)
-        none: Any = None
-        return Work(
-            target=algorithm.target_for(settings, y, weights, self.n_labels),
-            impurity=algorithm.impurity_for(settings),
-            policy=self.policy,
-            categories=algorithm.categories_for(settings, self.max_levels),
-            missing=algorithm.missing_for(settings),
-            constraint=algorithm.constraint_for(settings, len(self.encoding.features)),
-            storage=algorithm.storage_for(self.encoding, sample.rows),
-            rules=self._rules(_total(weights, y.shape[1])),
-            sample=sample,
-            job=none,
-            scratch=none,
-        )
+        return self._work(y, sample_of(self.encoding, rows, weights, threads))
 
-    def _rules(self, total_weight: float) -> Rules:
-        settings, unit = self.settings, self.units.impurity
-        max_depth = min(settings.max_depth or NEVER, (settings.max_leaves or NEVER) - 1)
-        n_features = len(self.encoding.features)
-        return Rules(
-            max_depth=max_depth,
-            min_rows_split=settings.min_rows_split,
-            min_rows_leaf=settings.min_rows_leaf,
-            min_weight_leaf=settings.min_weight_fraction_leaf * total_weight,
-            min_impurity=settings.min_impurity / unit,
-            min_gain=settings.min_gain / unit,
-            min_weighted_gain=settings.min_impurity_decrease * total_weight / unit,
-            min_priority=0.0,
-            table_weight=self.table_weight,
-            max_features=min(settings.max_features or n_features, n_features),
-            max_branches=2 if settings.categories == "subsets" else max(self.max_levels, 2) + 1,
-            max_levels=self.max_levels,
-            needs_wide=settings.missing == "surrogate" or settings.criterion == "absolute_error",
-            cells_per_row=algorithm.cells_per_row(
-                settings, self.encoding, len(self.y), self.n_labels
-            ),
-        )
+    def _work(self, y: Array, sample: Sample) -> Work:
+        weight = total_weight(sample.weights, y.shape[1])
+        return self.recipe.work(self.policy, self.encoding, y, sample, weight)
 
 
 def root_task(n_rows: int, seed: int) -> Record:
@@ -140,11 +97,7 @@ def root_task(n_rows: int, seed: int) -> Record:
     return task[0]
 
 
-def _total(weights: Array, n_rows: int) -> float:
-    return float(weights.sum() if len(weights) else n_rows)
-
-
-def _noting_missing(schema: Schema, has_missing: list[int]) -> Schema:
+def noting_missing(schema: Schema, has_missing: list[int]) -> Schema:
     """The schema, with each column's `has_missing` set. Columns may share one type."""
     pairs = list(zip(schema.types, has_missing, strict=True))
     noted = {

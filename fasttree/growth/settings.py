@@ -33,6 +33,11 @@ class Settings:
     verbose: bool = False
 
     @property
+    def may_bin(self) -> bool:
+        """Whether histograms can find the best cut."""
+        return self.criterion != "absolute_error"
+
+    @property
     def counts_weights(self) -> bool:
         """Whether a weight is a number of cases, so that its scale matters."""
         return self.missing == "spread"

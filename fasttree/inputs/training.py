@@ -45,8 +45,8 @@ def read_examples(
     else:
         targets, classes = read_labels(y, table.n_rows, several_outputs)
     examples = _weighted(table, targets, classes, sample_weight, class_weight)
-    if examples.kept is not None and not table.schema.is_numeric:
-        examples = replace(examples, table=_without_unused_categories(examples.table))
+    if examples.kept is not None:
+        examples = replace(examples, table=without_unused_categories(examples.table))
     return examples, classes
 
 
@@ -82,7 +82,9 @@ def _weighted(
     return Examples(table, y, tuple(map(len, classes)), weights, kept)
 
 
-def _without_unused_categories(table: Table) -> Table:
+def without_unused_categories(table: Table) -> Table:
+    if table.schema.is_numeric:
+        return table
     types, columns = list(table.schema.types), {}
     for feature, column_type in enumerate(table.schema.types):
         if column_type.kind == "category":
