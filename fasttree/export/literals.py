@@ -15,6 +15,7 @@ import numpy as np
 
 from fasttree.export.conditions import Cut, value_of
 from fasttree.inputs.schema import ColumnType
+from fasttree.inputs.times import NANOSECONDS
 
 SECOND = 10**9
 DAY = 86_400 * SECOND
@@ -145,7 +146,7 @@ def _roundest_time(cut: Cut) -> str:
 
 
 def _tick(column: ColumnType) -> int:
-    return int(value_of(ColumnType("duration", unit=column.unit), 1) // np.timedelta64(1, "ns"))
+    return NANOSECONDS[column.unit or "D"]
 
 
 def _utc_offset(column: ColumnType, time: int) -> int:
