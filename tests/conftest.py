@@ -1,0 +1,17 @@
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", type=int, default=1, help="try this many times as many seeds")
+
+
+@pytest.fixture
+def seeds(request):
+    """`seeds(n)` yields the seeds of a property test; a failure's output ends with its own."""
+
+    def each(count):
+        for seed in range(count * request.config.getoption("thorough")):
+            print("seed", seed)
+            yield seed
+
+    return each

@@ -1,0 +1,33 @@
+"""Switches that force the engine down each of its paths."""
+
+import pytest
+
+from fasttree.growth import encoding, grower, schedule
+from fasttree.kernels.encoded import MAX_BINS
+
+
+@pytest.fixture
+def force_path(monkeypatch):
+    """Call with "lists" or "histograms": how columns of few values are searched from then on."""
+
+    def force(path):
+        most = {"lists": 0, "histograms": MAX_BINS}[path]
+        monkeypatch.setattr(encoding, "most_bins", lambda n_rows: most)
+
+    return force
+
+
+@pytest.fixture(params=["lists", "histograms"])
+def either_path(request, force_path):
+    force_path(request.param)
+
+
+@pytest.fixture
+def force_threads(monkeypatch):
+    """Call to have even the smallest nodes shared among threads from then on."""
+
+    def force():
+        for module in (schedule, grower):
+            monkeypatch.setattr(module, "MIN_SHARED_CELLS", 1)
+
+    return force
