@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 
 from bench import peers, workloads
 from bench.workloads import synthetic
@@ -48,6 +49,24 @@ def presorted():
     workload = table()
     order = np.argsort(workload.X[:, 0])
     return replace(workload, X=workload.X[order], y=workload.y[order])
+
+
+def two_outputs(workload):
+    y, y_test = (
+        np.column_stack([y, X[:, 1] + X[:, 2] if workload.regression else X[:, 1] > X[:, 2]])
+        for X, y in ((workload.X, workload.y), (workload.X_test, workload.y_test))
+    )
+    return replace(workload, y=y, y_test=y_test)
+
+
+def counts():
+    return relabelled(regression(), lambda y: np.random.default_rng(0).poisson(np.exp(y / 2)))
+
+
+def sparse_table(n_columns, least):
+    """Values below `least` are not stored."""
+    workload = synthetic(20_000, n_columns)
+    return workload.converted(lambda X: sparse.csc_array(np.where(least < X, X, 0)))
 
 
 FORMS = {
@@ -109,9 +128,21 @@ SETTINGS = {
     "max_features": (table, {"max_features": "sqrt"}),
 }
 
+VARIANTS = {
+    "absolute_error": (regression, {"criterion": "absolute_error"}),
+    "poisson": (counts, {"criterion": "poisson"}),
+    "random cuts": (table, {"splitter": "random"}),
+    "monotonic": (regression, {"monotonic_cst": [1] + [0] * 19}),
+    "two outputs": (lambda: two_outputs(table()), {}),
+    "two outputs, regression": (lambda: two_outputs(regression()), {}),
+    "sparse, 20,000 x 100, 16% stored": (partial(sparse_table, 100, 1), {}),
+    "sparse, 20,000 x 1,000, 1% stored": (partial(sparse_table, 1_000, 2.33), {}),
+}
+
 
 def fit(race, contestant, workload, **parameters):
-    tolerance = 0.1 if "max_features" in parameters else None  # the two draw other columns
+    is_random = parameters.keys() & {"max_features", "splitter"}
+    tolerance = 0.1 if is_random else None
     race.fit(peers.tree(contestant, workload, **parameters), workload, tolerance)
 
 
@@ -150,4 +181,11 @@ def test_levels(race, n_levels, contestant):
 def test_settings(race, setting, contestant):
     """One tree on 50,000 x 20, under each limit."""
     make, parameters = SETTINGS[setting]
+    fit(race, contestant, make(), **parameters)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_variants(race, variant, contestant):
+    """A full tree on 50,000 x 20, with the other criteria, constraints and kinds of input."""
+    make, parameters = VARIANTS[variant]
     fit(race, contestant, make(), **parameters)

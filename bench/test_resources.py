@@ -1,7 +1,8 @@
 """Memory, growth with the rows, threads, vector width and start-up."""
 
 import platform
-from functools import cache
+import timeit
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -102,5 +103,5 @@ def test_compiling(race, call, first_calls):
 def test_new_process(race, contestant, iris):
     """A new process imports the library, then fits and predicts iris."""
     script = FIT_IRIS.format(module="fasttree" if contestant == "fasttree" else "sklearn.tree")
-    isolated.python("-c", script, iris)  # fills the caches of files and of kernels
-    race.time(isolated.python, "-c", script, iris)
+    run = partial(isolated.python, "-c", script, iris)
+    race.record(min(timeit.repeat(run, number=1, repeat=5)))
