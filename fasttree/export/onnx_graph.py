@@ -20,7 +20,7 @@ except ImportError as error:
 MAX_BYTES = 2**31 - 2**20  # a protocol buffer holds less than 2 GiB
 
 _ML = "ai.onnx.ml"
-_ML_OPERATORS = ("LabelEncoder", "TreeEnsemble")
+_ML_OPERATORS = ("LabelEncoder", "TreeEnsembleRegressor")
 
 
 class Graph:
@@ -71,7 +71,7 @@ class Graph:
 
     def model(self) -> ModelProto:
         parts = self._nodes, "fasttree", self._inputs, self._outputs, self._constants
-        operator_sets = [helper.make_opsetid("", 18), helper.make_opsetid(_ML, 5)]
+        operator_sets = [helper.make_opsetid("", 18), helper.make_opsetid(_ML, 4)]
         return helper.make_model(
             helper.make_graph(*parts),
             opset_imports=operator_sets,

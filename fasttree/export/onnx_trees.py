@@ -1,7 +1,8 @@
-"""Trees as ONNX's TreeEnsemble operator, whose nodes all have two branches.
+"""Trees as ONNX's TreeEnsembleRegressor operator, in which every node asks "at most this?".
 
-A leaf of the operator holds a single number, so it holds the row of a table: the operator gives
-each tree's row, and the class shares are looked up afterwards.
+The operator compares doubles but returns float32, so a leaf gives the row of a table, where the
+class shares or means are looked up afterwards. Its successor, TreeEnsemble, has sets of categories,
+but ONNX Runtime 1.22 takes exponential time to load them and gives wrong answers for forests.
 """
 
 from __future__ import annotations
@@ -13,21 +14,14 @@ import numpy as np
 from fasttree.export.conditions import CategoryTest, Split, split_at
 from fasttree.export.onnx_graph import Graph
 from fasttree.kernels.records import STOP, UNDECIDED, Array, record
-from fasttree.tree.ranges import starts_of
 from fasttree.tree.tree import Tree
 
-_AT_MOST, _MEMBER = 0, 6  # the operator's BRANCH_LEQ and BRANCH_MEMBER
+# `yes` and `no` are the number of a fork, or ~row for a leaf. NaN takes `yes` where `missing`.
+# Several forks may lead to the same one, but ONNX Runtime allows that only by their `yes`.
+_FORK = record(feature=np.int64, threshold=np.float64, missing=np.int64, yes=np.int64, no=np.int64)
+_Fork = tuple[int, float, int, int, int]
 
-# `yes` and `no` are the number of a fork, or ~row for a leaf.
-_FORK = record(
-    feature=np.int64,
-    mode=np.uint8,
-    threshold=np.float64,
-    missing=np.uint8,
-    yes=np.int64,
-    no=np.int64,
-)
-_Group = tuple[list[int], int]  # codes, and where they lead
+_BYTES_PER_FORK = 110  # in the model, with its leaf
 
 
 class BinaryTree:
@@ -38,71 +32,65 @@ class BinaryTree:
         self.ends, rows = _table_rows(tree)
         self._rows, self._targets = rows, ~rows
         self._targets[inner] = np.arange(len(inner))
-        self._codes: dict[int, list[int]] = {}
-        splits, tests = nodes[inner], tree.tests[nodes["first_test"][inner]]
+        splits = nodes[inner]
+        features = tree.tests["feature"][splits["first_test"]]
         # A lone leaf gets a fork whose branches both lead to it.
         self.forks = np.zeros(max(len(inner), 1), _FORK)
         self.forks["yes"] = self.forks["no"] = ~0
         forks = self.forks[: len(inner)]
-        forks["feature"], forks["missing"] = tests["feature"], splits["missing"] == 0
-        forks["threshold"] = np.where(tests["n_levels"], 0, thresholds[splits["first_test"]])
+        forks["feature"], forks["missing"] = features, splits["missing"] == 0
+        forks["threshold"] = thresholds[splits["first_test"]]
         forks["yes"] = self._targets[splits["first_child"]]
         forks["no"] = self._targets[splits["first_child"] + splits["n_children"] - 1]
-        n_categories = np.array([column.n_categories for column in tree.schema.types])
-        is_simple = (splits["n_children"] == 2) & (splits["missing"] != STOP)
-        self._extra: list[tuple[int, int, float, int, int, int]] = []
-        for fork in np.flatnonzero(~is_simple | (n_categories[tests["feature"]] > 0)).tolist():
+        n_categories = np.array([column.n_categories for column in tree.schema.types])[features]
+        is_simple = (splits["n_children"] == 2) & (splits["missing"] != STOP) & (n_categories == 0)
+        self._extra: list[_Fork] = []
+        for fork in np.flatnonzero(~is_simple).tolist():
             split = split_at(tree, inner[fork])
-            self._replace(fork, inner[fork], split, int(n_categories[split.tests[0].feature]))
+            self.forks[fork] = self._expand(fork, inner[fork], split, int(n_categories[fork]))
         self.forks = np.concatenate([self.forks, np.array(self._extra, _FORK)])
 
-    @property
-    def members(self) -> list[float]:
-        """The codes that each fork on categories lists, each list ended by NaN."""
-        return [code for fork in sorted(self._codes) for code in (*self._codes[fork], np.nan)]
-
-    def _replace(self, fork: int, node: int, split: Split, n_categories: int) -> None:
-        """Write a split that takes more than a threshold."""
+    def _expand(self, fork: int, node: int, split: Split, n_categories: int) -> _Fork:
+        """The first of the forks for a split that takes more than one."""
         targets = dict(enumerate(self._targets[split.children].tolist()))
-        targets[STOP] = ~self._rows[node]
+        targets[STOP] = ~int(self._rows[node])
         test, missing = split.tests[0], targets[split.missing]
-        if isinstance(test, CategoryTest):
-            groups = [(list(codes), targets[branch]) for branch, codes in enumerate(test.codes)]
-            rest = missing if split.absent == UNDECIDED else targets[STOP]
-            self._choose(fork, test.feature, [*groups, ([n_categories], missing)], rest)
-        elif n_categories:  # any category against none
-            self._choose(fork, test.feature, [([n_categories], missing)], targets[0])
-        else:
+        if not n_categories:
             threshold = self.forks[fork]["threshold"]
-            known = self._add((test.feature, _AT_MOST, threshold, 0, targets[0], targets[1]))
-            self.forks[fork] = test.feature, _AT_MOST, np.inf, 0, known, missing
+            unknown = self._via_yes(test.feature, missing)
+            rest = self._add((test.feature, np.inf, 0, targets[1], unknown))
+            return test.feature, threshold, 0, targets[0], rest
+        by_code = {n_categories: missing}
+        others = targets[0]  # as where the test only parts the missing values from all the others
+        if isinstance(test, CategoryTest):
+            by_code |= {code: targets[at] for at, codes in enumerate(test.codes) for code in codes}
+            others = missing if split.absent == UNDECIDED else targets[STOP]
+        return self._search(test.feature, _runs(by_code, others))
 
-    def _choose(self, fork: int, feature: int, groups: list[_Group], rest: int) -> None:
-        groups = [(codes, target) for codes, target in groups if codes and target != rest]
-        if groups:
-            self.forks[fork] = self._halve(fork, feature, groups, rest)
-        else:
-            self.forks[fork] = feature, _AT_MOST, 0.0, 0, rest, rest
+    def _search(self, feature: int, runs: list[tuple[int, int]]) -> _Fork:
+        """A binary search for the run that holds a code."""
+        middle = (len(runs) + 1) // 2
+        low, high = runs[:middle], runs[middle:] or runs
+        yes = self._add(self._search(feature, low)) if len(low) > 1 else low[0][1]
+        if len(high) > 1:
+            return feature, low[-1][0], 0, yes, self._add(self._search(feature, high))
+        return feature, low[-1][0], 0, yes, self._via_yes(feature, high[0][1])
 
-    def _halve(
-        self, fork: int, feature: int, groups: list[_Group], rest: int
-    ) -> tuple[int, int, float, int, int, int]:
-        """A fork that parts the first half of the groups from the others and from the rest."""
-        first, second = groups[: (len(groups) + 1) // 2], groups[(len(groups) + 1) // 2 :]
-        self._codes[fork] = [code for codes, _ in first for code in codes]
-        yes = self._subtree(feature, first[:-1], first[-1][1])
-        return feature, _MEMBER, 0.0, 0, yes, self._subtree(feature, second, rest)
+    def _via_yes(self, feature: int, target: int) -> int:
+        """Something for a `no` that leads every row to a target that other forks lead to too."""
+        return target if target < 0 else self._add((feature, np.inf, 1, target, ~0))
 
-    def _subtree(self, feature: int, groups: list[_Group], rest: int) -> int:
-        if not groups:
-            return rest
-        fork = self._add((0, 0, 0.0, 0, 0, 0))
-        self._extra[fork - len(self.forks)] = self._halve(fork, feature, groups, rest)
-        return fork
-
-    def _add(self, fork: tuple[int, int, float, int, int, int]) -> int:
+    def _add(self, fork: _Fork) -> int:
         self._extra.append(fork)
         return len(self.forks) + len(self._extra) - 1
+
+
+def _runs(by_code: dict[int, int], others: int) -> list[tuple[int, int]]:
+    """The last code and the target of each run of codes that lead to the same place."""
+    gaps = {code - 1: others for code in by_code if code}
+    ends = sorted((gaps | by_code).items())
+    following = [target for _, target in ends[1:]]
+    return [end for end, later in zip(ends, [*following, None], strict=True) if end[1] != later]
 
 
 def _table_rows(tree: Tree) -> tuple[Array, Array]:
@@ -122,32 +110,41 @@ def _table_rows(tree: Tree) -> tuple[Array, Array]:
 
 def find_rows(graph: Graph, matrix: str, places: Array, trees: Sequence[BinaryTree]) -> str:
     """(rows, trees): the row of its table that each tree leads to."""
-    n_forks, n_rows = np.array([(len(tree.forks), len(tree.ends)) for tree in trees]).T
-    roots, first_leaves = starts_of(n_forks), starts_of(n_rows)
-    members = np.array([code for tree in trees for code in tree.members])
-    graph.reserve(32 * int(n_forks.sum()) + 12 * int(n_rows.sum()) + members.nbytes)
-    forks = np.concatenate([tree.forks for tree in trees])
-    branches = {}
-    for side, name in (("yes", "true"), ("no", "false")):
-        is_leaf = forks[side] < 0
-        leaves, others = (
-            ~forks[side] + first_leaves.repeat(n_forks),
-            forks[side] + roots.repeat(n_forks),
-        )
-        branches[f"nodes_{name}leafs"] = is_leaf.astype(int).tolist()
-        branches[f"nodes_{name}nodeids"] = np.where(is_leaf, leaves, others).tolist()
+    graph.reserve(_BYTES_PER_FORK * sum(len(tree.forks) for tree in trees))
+    parts = [_attributes(number, tree.forks, places) for number, tree in enumerate(trees)]
+    joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    modes = np.array([b"BRANCH_LEQ", b"LEAF"], object)[joined.pop("is_leaf")]
     rows = graph.apply(
-        "TreeEnsemble",
+        "TreeEnsembleRegressor",
         matrix,
         n_targets=len(trees),
-        tree_roots=roots.tolist(),
-        nodes_featureids=places[forks["feature"]].tolist(),
-        nodes_modes=forks["mode"],
-        nodes_splits=forks["threshold"],
-        nodes_missing_value_tracks_true=forks["missing"].tolist(),
-        membership_values=members if len(members) else None,
-        leaf_targetids=np.arange(len(trees)).repeat(n_rows).tolist(),
-        leaf_weights=np.concatenate([np.arange(size, dtype=np.float64) for size in n_rows]),
-        **branches,
+        nodes_modes=modes.tolist(),
+        nodes_values_as_tensor=joined.pop("threshold"),
+        **{name: values.tolist() for name, values in joined.items()},
     )
     return graph.cast(rows, np.int64)
+
+
+def _attributes(number: int, forks: Array, places: Array) -> dict[str, Array]:
+    """One tree's nodes: its forks, then a leaf for each branch that ends."""
+    branches = np.stack([forks["yes"], forks["no"]])
+    rows = ~branches[branches < 0]
+    leaves = branches[branches < 0] = len(forks) + np.arange(len(rows))
+    of_forks = {
+        "threshold": forks["threshold"],
+        "nodes_featureids": places[forks["feature"]],
+        "nodes_missing_value_tracks_true": forks["missing"],
+        "nodes_truenodeids": branches[0],
+        "nodes_falsenodeids": branches[1],
+    }
+    n_nodes = len(forks) + len(rows)
+    return {
+        **{name: np.pad(values, (0, len(rows))) for name, values in of_forks.items()},
+        "is_leaf": (np.arange(n_nodes) >= len(forks)).astype(np.intp),
+        "nodes_treeids": np.full(n_nodes, number),
+        "nodes_nodeids": np.arange(n_nodes),
+        "target_treeids": np.full(len(rows), number),
+        "target_nodeids": leaves,
+        "target_ids": np.full(len(rows), number),
+        "target_weights": rows.astype(np.float64),
+    }

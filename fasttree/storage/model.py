@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -145,7 +145,10 @@ class _ModelReader(Reader):
 
 
 def _is_vector(value: Any) -> bool:
-    return type(value) is np.ndarray and value.ndim == 1
+    """Whether it can be classes or categories, which are looked up by their hash."""
+    if type(value) is not np.ndarray or value.ndim != 1:
+        return False
+    return value.dtype != object or all(isinstance(item, Hashable) for item in value)
 
 
 def _column(described: dict[str, Any]) -> ColumnType:
@@ -153,7 +156,7 @@ def _column(described: dict[str, Any]) -> ColumnType:
     unit, time_zone = described.get("unit"), described.get("time_zone")
     require(kind in _KINDS, "a column is of an unknown kind")
     if kind == "category":
-        require(_is_vector(categories), "categories are missing")
+        require(_is_vector(categories), "a column's categories are missing")
     else:
         require(categories is None, "a column of numbers has categories")
     if kind in ("datetime", "duration"):

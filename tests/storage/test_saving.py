@@ -18,6 +18,7 @@ from fasttree import DecisionTreeClassifier, pruning
 from fasttree.estimators.storable import RECORDS
 from fasttree.storage.model import Fit, State, from_bytes, to_bytes
 from fasttree.storage.packed import pack, unpack
+from tests import datasets
 from tests.storage import kept
 from tests.storage.random_trees import assert_same_tree, random_tree
 
@@ -51,6 +52,25 @@ def test_a_model_comes_back_whole(kind, reopen):
         if hasattr(model, "tree_"):
             assert_same_tree(back.tree_, model.tree_)
             assert back.to_text() == model.to_text()
+
+
+@pytest.mark.parametrize("table", ["anneal", "hypothyroid", "titanic"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeClassifier(),
+        DecisionTreeClassifier(missing="surrogate"),
+        fasttree.ID3Classifier(),
+        fasttree.C45Classifier(pruning=None),
+    ],
+    ids=repr,
+)
+def test_every_tree_that_fitting_or_raising_makes_can_be_loaded(table, model):
+    features, labels = datasets.load(table)
+    weights = 0.5 + np.arange(len(labels)) % 7 / 3
+    model.fit(features, labels, weights)
+    for one in (model, model.prune("error_based", features, labels, weights)):
+        assert_same_tree(unpickle(one).tree_, one.tree_)
 
 
 def test_a_pickle_holds_the_model_file(tmp_path):
