@@ -29,7 +29,7 @@ RECORDS = {
 
 _SET_BY_EVERY_FIT = (
     *("_schema", "_classes", "classes_", "n_classes_"),
-    *("n_features_in_", "n_outputs_", "feature_names_in_"),
+    *("n_features_in_", "n_outputs_", "feature_names_in_", "is_categorical_"),
 )
 
 

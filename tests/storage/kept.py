@@ -15,13 +15,14 @@ from fasttree.pruning import CostComplexity
 from fasttree.storage.container import VERSION
 
 FOLDER = Path(__file__).parent / "files"
+PRUNING = CostComplexity(cv=5, rule="min", loss="impurity")
 FOREST = {"n_estimators": 3, "random_state": 0}
 
 # For each kind of model: its estimator, its parameters and the labels that it learns.
 KINDS = {
     "binary": ("DecisionTreeClassifier", {"class_weight": {"low": 1.5}}, "text"),
     "surrogate": ("DecisionTreeClassifier", {"missing": "surrogate", "max_depth": 3}, "flag"),
-    "pruned": ("DecisionTreeRegressor", {"pruning": CostComplexity(cv=5, rule="min")}, "amount"),
+    "pruned": ("DecisionTreeRegressor", {"pruning": PRUNING}, "amount"),
     "two_outputs": ("DecisionTreeClassifier", {"max_depth": 3}, ["code", "other_code"]),
     "regression": ("DecisionTreeRegressor", {"max_depth": 4}, "amount"),
     "multiway": ("ID3Classifier", {}, "code"),
