@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fasttree.estimators.c45 import C45Classifier as C45Classifier
+    from fasttree.estimators.c50 import C50Classifier as C50Classifier
     from fasttree.estimators.cart import DecisionTreeClassifier as DecisionTreeClassifier
     from fasttree.estimators.cart import DecisionTreeRegressor as DecisionTreeRegressor
     from fasttree.estimators.forest import RandomForestClassifier as RandomForestClassifier
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that the command line can answer without loading numba.
 _HOMES = {
     "C45Classifier": "fasttree.estimators.c45",
+    "C50Classifier": "fasttree.estimators.c50",
     "DecisionTreeClassifier": "fasttree.estimators.cart",
     "DecisionTreeRegressor": "fasttree.estimators.cart",
     "ID3Classifier": "fasttree.estimators.id3",

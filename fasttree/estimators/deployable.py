@@ -83,7 +83,7 @@ class DeployableTree(Deployable):
     _set_tree: Callable[..., None]
 
     _stored: ClassVar[Mapping[str, type]] = {"tree_": Tree, "pruning_table_": np.ndarray}
-    _rebuilt = ("_router",)
+    _rebuilt: ClassVar[tuple[str, ...]] = ("_router",)
 
     def _restore(self, fit: Fit) -> None:
         results = dict(fit.results)

@@ -63,9 +63,11 @@ class SingleTree(Prunable, Readable, DeployableTree):
             several_outputs=self._takes_several_outputs,
         )
         with Threads(count_threads(self.n_jobs)) as threads:
-            pruned = self._grow(examples, threads)
-        self._set_pruned(pruned, classes)
+            self._learn(examples, classes, threads)
         return self
+
+    def _learn(self, examples: Examples, classes: tuple[Array, ...], threads: Threads) -> None:
+        self._set_pruned(self._grow(examples, threads), classes)
 
     def _settings(self, examples: Examples) -> Settings:
         raise NotImplementedError

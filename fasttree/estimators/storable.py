@@ -25,6 +25,7 @@ RECORDS = {
     "MinimumError": "fasttree.pruning",
     "Pessimistic": "fasttree.pruning",
     "ReducedError": "fasttree.pruning",
+    "RuleSet": "fasttree.tree.rule_set",
 }
 
 _SET_BY_EVERY_FIT = (

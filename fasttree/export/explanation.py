@@ -182,7 +182,7 @@ def explain(
     """Explain one output for a table of one row: the probability of `label`, or the mean."""
     labels = router.labels(table) if outcomes.classes else None
     vector = router.shares(table) if outcomes.classes else router.means(table)
-    aim = _Aim.of(labels, vector[0], outcomes.classes, label, output)
+    aim = Aim.of(labels, vector[0], outcomes.classes, label, output)
     journey = Journey(router, table)
     baseline, changes = journey.contributions(aim.target)
     return aim.explained(table.schema, baseline, changes, tuple(journey.steps(outcomes)))
@@ -198,7 +198,7 @@ def explain_ensemble(
 ) -> Explanation:
     """`explain` for the average of some trees. In place of a path, it says how far they agree."""
     labels = ensemble.labels(table) if classes else None
-    aim = _Aim.of(labels, ensemble.average(table)[0], classes, label, output)
+    aim = Aim.of(labels, ensemble.average(table)[0], classes, label, output)
     baselines, values, changes = [], [], defaultdict[int, float](float)
     for tree in trees:
         baseline, own = Journey(Router(tree), table).contributions(aim.target)
@@ -216,7 +216,7 @@ def explain_ensemble(
     return aim.explained(table.schema, float(np.mean(baselines)), changes, (step,))
 
 
-class _Aim(NamedTuple):
+class Aim(NamedTuple):
     """What is to be explained. `target` is its position among the shares, or the means."""
 
     target: int
@@ -232,7 +232,7 @@ class _Aim(NamedTuple):
         classes: tuple[Array, ...],
         label: Any,
         output: int,
-    ) -> _Aim:
+    ) -> Aim:
         n_outputs = len(classes) or len(vector)
         if not isinstance(output, int | np.integer) or not 0 <= output < n_outputs:
             raise ValueError(f"output must be from 0 to {n_outputs - 1}, not {output!r}.")

@@ -44,8 +44,8 @@ class Outline:
         max_leaves: int | None = None,
         exact: bool = False,
     ) -> None:
-        _check_limit("max_depth", max_depth, 0)
-        _check_limit("max_leaves", max_leaves, 1)
+        check_limit("max_depth", max_depth, 0)
+        check_limit("max_leaves", max_leaves, 1)
         self.outcomes, self.tree = outcomes, outcomes.tree
         self.max_depth, self.max_leaves = max_depth, max_leaves
         self.wording = Wording(self.tree.schema, exact)
@@ -171,7 +171,7 @@ def _open_impurest(tree: Tree, may_open: Array, max_leaves: int) -> Array:
     return is_open
 
 
-def _check_limit(name: str, limit: object, least: int) -> None:
+def check_limit(name: str, limit: object, least: int) -> None:
     if limit is None:
         return
     message = f"{name} must be None or a whole number of at least {least}, not {limit!r}."

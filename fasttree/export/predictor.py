@@ -20,6 +20,12 @@ class Predictor(NamedTuple):
 
     trees: Sequence[Tree]
     classes: tuple[Array, ...]  # of each output; empty in regression
+    deciders: Sequence[Tree] = ()  # where errors have costs: the trees whose scores pick the class
+
+    @property
+    def deciding(self) -> Predictor:
+        """The same for an export that gives only the prediction."""
+        return Predictor(self.deciders or self.trees, self.classes)
 
     @property
     def schema(self) -> Schema:

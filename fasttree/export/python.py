@@ -26,7 +26,7 @@ _NESTING = 64  # Python allows 100 levels of indentation
 
 def to_python(predictor: Predictor) -> str:
     """See `Deployable.to_python`."""
-    python = Python(predictor.schema)
+    predictor, python = predictor.deciding, Python(predictor.schema)
     trees = [Decisions(tree, python) for tree in predictor.trees]
     labels = [python.labels(classes) for classes in predictor.classes]
     if len(trees) == 1 and len(labels) <= 1 and not trees[0].spreads:

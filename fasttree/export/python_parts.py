@@ -83,3 +83,12 @@ PREDICT_CLASSES = """    scores, labels = _mix(row)
         likeliest.append(next(label for label, share in zip(classes, shares) if share >= least))
     return likeliest if len(likeliest) > 1 else likeliest[0]
 """
+
+PREDICT_BY_RULES = """    scores = [0.0] * len(_CLASSES)
+    for rule_set in _RULE_SETS:
+        votes = rule_set(row)
+        for place, confidence in votes:
+            scores[place] += confidence / len(votes)
+    least = max(scores) * _TIED
+    return next(label for label, score in zip(_CLASSES, scores) if score >= least)
+"""

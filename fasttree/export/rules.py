@@ -76,12 +76,16 @@ class Rule:
 
 @dataclass(frozen=True, repr=False)
 class Rules(Sequence[Rule]):
-    """A sequence of `Rule` that prints as a table."""
+    """A sequence of `Rule` that prints as a table.
+
+    In a C5.0 rule set, `default` is the class of a row that meets none of them.
+    """
 
     rules: list[Rule]
     wording: Wording  # for the table, which shortens lists of categories
     prediction_text: Callable[[Any], str]
     notes: Sequence[str] = ()
+    default: Any = None
 
     def to_records(self) -> list[dict[str, Any]]:
         """A dict for each rule, as `pandas.DataFrame` and `polars.DataFrame` take them."""

@@ -9,6 +9,7 @@ from fasttree.export.conditions import python_values
 from fasttree.export.decisions import Case, Decisions
 from fasttree.export.predictor import Predictor, node_scores
 from fasttree.export.sql_dialects import DIALECTS, Dialect
+from fasttree.inputs.schema import Schema
 from fasttree.kernels.records import SPREAD, STOP
 from fasttree.kernels.tree.arrange import TIED_CLASSES
 
@@ -21,18 +22,46 @@ _LONGEST_SUM = 40  # each term adds a level to the syntax tree, and databases al
 
 def to_sql(predictor: Predictor, dialect: str, output: str) -> str | list[str] | list[list[str]]:
     """See `Deployable.to_sql`."""
-    if dialect not in tuple(DIALECTS):
-        raise ValueError(f"dialect must be 'duckdb', 'sqlite' or 'postgres'; got {dialect!r}.")
-    if output not in ("prediction", "proba"):
-        raise ValueError(f"output must be 'prediction' or 'proba'; got {output!r}.")
+    language = dialect_for(dialect, output, predictor.schema)
     if output == "proba" and not predictor.classes:
         raise ValueError("output='proba' needs a classifier. Use output='prediction'.")
-    writer = _Writer(predictor, DIALECTS[dialect](predictor.schema))
+    writer = _Writer(predictor if output == "proba" else predictor.deciding, language)
     if output == "proba":
         shares = [list(map(writer.score, scores)) for scores in predictor.outputs]
         return shares if len(shares) > 1 else shares[0]
     predictions = list(map(writer.prediction, range(len(predictor.outputs))))
     return predictions if len(predictions) > 1 else predictions[0]
+
+
+def dialect_for(dialect: str, output: str, schema: Schema) -> Dialect:
+    """Check the arguments of `to_sql`."""
+    if dialect not in tuple(DIALECTS):
+        raise ValueError(f"dialect must be 'duckdb', 'sqlite' or 'postgres'; got {dialect!r}.")
+    if output not in ("prediction", "proba"):
+        raise ValueError(f"output must be 'prediction' or 'proba'; got {output!r}.")
+    return DIALECTS[dialect](schema)
+
+
+def first_highest(dialect: Dialect, labels: Sequence[str], shares: Sequence[str]) -> str:
+    """The first of the labels that tie for the highest share. Each share is written once."""
+    rows = ",\n".join(f"({place}, {label}, {shares[place]})" for place, label in enumerate(labels))
+    is_tied = f"share >= MAX(share) OVER () * {dialect.number(1 - TIED_CLASSES)}"
+    return (
+        f"(WITH shares(place, label, share) AS (VALUES\n{rows})\n"
+        f"SELECT label FROM shares ORDER BY {is_tied} DESC, place LIMIT 1)"
+    )
+
+
+class Length:
+    """Refuses an expression as soon as its parts are too long."""
+
+    _n_characters = 0
+
+    def counted(self, text: str) -> str:
+        self._n_characters += len(text)
+        if self._n_characters > MAX_CHARACTERS:
+            raise _too_large(f"it would take more than {MAX_CHARACTERS:,} characters")
+        return text
 
 
 def _too_large(size: str) -> ValueError:
@@ -46,7 +75,7 @@ class _Writer:
         self.predictor, self.dialect = predictor, dialect
         self.trees = [Decisions(tree, dialect) for tree in predictor.trees]
         self.zero = dialect.number(0.0)
-        self._n_characters = 0
+        self.counted = Length().counted
 
     def prediction(self, output: int) -> str:
         if not self.predictor.classes:
@@ -74,12 +103,6 @@ class _Writer:
         mean = terms[0] if len(terms) == 1 else f"{add(terms)} / {len(terms)}"
         return f"CAST({mean} AS {self.dialect.double})"
 
-    def counted(self, text: str) -> str:
-        self._n_characters += len(text)
-        if self._n_characters > MAX_CHARACTERS:
-            raise _too_large(f"it would take more than {MAX_CHARACTERS:,} characters")
-        return text
-
     @cached_property
     def _scores(self) -> list[list[dict[int, float]]]:
         """For each tree and score, the nodes that have it."""
@@ -93,7 +116,6 @@ class _Writer:
         return by_tree
 
     def _likeliest(self, labels: Sequence[str], scores: range) -> str:
-        """The first of the labels that tie for the highest share. Each share is written once."""
         if len(labels) == 1:
             return labels[0]
         if len(labels) == 2:
@@ -101,14 +123,7 @@ class _Writer:
             return (
                 f"CASE WHEN {self.score(scores[1])} > {half} THEN {labels[1]} ELSE {labels[0]} END"
             )
-        rows = ",\n".join(
-            f"({place}, {label}, {self.score(scores[place])})" for place, label in enumerate(labels)
-        )
-        is_tied = f"share >= MAX(share) OVER () * {self.dialect.number(1 - TIED_CLASSES)}"
-        return (
-            f"(WITH shares(place, label, share) AS (VALUES\n{rows})\n"
-            f"SELECT label FROM shares ORDER BY {is_tied} DESC, place LIMIT 1)"
-        )
+        return first_highest(self.dialect, labels, list(map(self.score, scores)))
 
     def _case(self, cases: str | list[Case], indent: str = "\n") -> str:
         if isinstance(cases, str):

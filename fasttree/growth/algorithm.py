@@ -11,8 +11,10 @@ from fasttree.growth.levels import level_values
 from fasttree.growth.sample import positions
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
+from fasttree.kernels.grow.c50 import C50
 from fasttree.kernels.grow.categories import Branches, NoCategories
 from fasttree.kernels.grow.constraints import Constrained, Unconstrained
+from fasttree.kernels.grow.groups import ValueGroups, partition_bits
 from fasttree.kernels.grow.impurities import Logarithmic, Quadratic
 from fasttree.kernels.grow.medians import Medians
 from fasttree.kernels.grow.missing import EveryBranch, LearntSide, OwnBranch
@@ -27,6 +29,7 @@ from fasttree.kernels.grow.work import FIRST_SLOT
 from fasttree.kernels.records import Array
 
 MANY_CATEGORIES = 0.3  # C4.5 distrusts a feature with this many for each case
+PLENTY_PER_CLASS = 500  # from here to twice as many cases, C5.0 drops the bar of average gain
 _RANKINGS = {"id3": BY_GAIN, "gain_ratio": BY_RATIO, "smoothed_gain_ratio": BY_SMOOTHED_RATIO}
 _MISSING_RULES = {
     "learn": LearntSide,
@@ -54,21 +57,24 @@ def policy_for(settings: Settings, examples: Examples, encoding: Encoding, weigh
         return RandomCut(level_values(encoding, examples.table, measures=False)[0])
     if settings.selection == "gain":
         return BestCut()
-    if settings.selection != "c45":
+    if settings.selection in _RANKINGS:
         return Id3(_RANKINGS[settings.selection])
     features = encoding.features
     is_averaged = features["n_levels"] * features["is_categorical"] < MANY_CATEGORIES * weight
-    return C45(
-        settings.min_cases,
-        examples.class_sizes[0],
-        *level_values(encoding, examples.table),
-        is_averaged if is_averaged.any() else ~is_averaged,
-    )
+    is_averaged |= settings.categories == "groups" or not is_averaged.any()
+    n_classes = examples.class_sizes[0]
+    shared = settings.min_cases, n_classes, *level_values(encoding, examples.table), is_averaged
+    if settings.selection == "c45":
+        return C45(*shared)
+    plenty = min(max(weight // n_classes / PLENTY_PER_CLASS - 1, 0.0), 1.0)
+    return C50(*shared, 1 - plenty, 0.9 * plenty, np.inf)
 
 
 def categories_for(settings: Settings, max_levels: int) -> Any:
     if not max_levels:
         return NoCategories()
+    if settings.categories == "groups":
+        return ValueGroups(partition_bits())
     return Subsets() if settings.categories == "subsets" else Branches()
 
 

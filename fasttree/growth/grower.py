@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from functools import cache, partial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from fasttree.growth.sample import sample_of
 from fasttree.growth.schedule import MIN_SHARED_CELLS, Schedule
 from fasttree.growth.settings import Settings
 from fasttree.growth.sparse_encoding import encode_sparse, suits_sparse
-from fasttree.growth.thresholds import set_thresholds
+from fasttree.growth.thresholds import distinct_values, set_thresholds
 from fasttree.growth.units import rescale
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
@@ -49,6 +50,8 @@ class Grower:
         self.shares_rows = settings.missing == "spread" and bool(features["has_missing"].any())
         weight = self.recipe.table_weight
         self.policy = algorithm.policy_for(settings, examples, self.encoding, weight)
+        snaps = settings.selection in ("c45", "c50")
+        self.snaps = cache(partial(distinct_values, table)) if snaps else None
 
     def grow(
         self, repeats: Array | None = None, seed: int | None = None, threads: Threads | None = None
@@ -67,7 +70,7 @@ class Grower:
             branches = schedule.run(root, self.shares_rows)
         del work, schedule
         draft, priorities = join(branches, self.schema, self.examples.class_sizes)
-        set_thresholds(draft.tests, self.examples.table, snaps=settings.selection == "c45")
+        set_thresholds(draft.tests, self.examples.table, self.snaps)
         return self.recipe.finish(draft, priorities)
 
     def lay_out(self, repeats: Array | None, threads: Threads) -> Work:

@@ -21,6 +21,12 @@ def sample_of(encoding: Encoding, rows: Array | None, weights: Array, threads: T
         if encoding.sparse is None:
             lists, codes = _select(encoding, rows, threads)
         rows = rows.astype(np.int32)
+    return new_sample(encoding, lists, codes, rows, weights)
+
+
+def new_sample(
+    encoding: Encoding, lists: Array, codes: Array, rows: Array, weights: Array
+) -> Sample:
     branches, destinations, moved_from, moved_to = np.empty((4, len(rows) + 1), np.uint32)
     return Sample(
         encoding.features,

@@ -69,6 +69,20 @@ class Schedule:
         self.threads.map(self._grow_subtree, subtrees)
         return branches
 
+    def run_together(self, roots: Array) -> list[Branch]:
+        """Grow a subtree from each task, as the children of a node 0 that has no test."""
+        self.most_rows = math.inf
+        branch = self._branch(roots[0], np.full(self.n_features, NEVER))
+        branch.job.state["n_tasks"], branch.job.state["n_nodes"] = len(roots), 1 + len(roots)
+        job = branch.job = with_more_room(branch.job, self.work.rules)
+        job.nodes["first_child"][0], job.nodes["n_children"][0] = 1, len(roots)
+        # The deepest opens first, so that each forgets what was constant in the one before.
+        order = np.argsort(roots["depth"], kind="stable")
+        job.tasks[: len(roots)] = roots[order]
+        job.tasks["node"][: len(roots)] = 1 + order
+        self._grow_subtree(branch)
+        return [branch]
+
     def _most_rows_in_subtree(self, n_rows: int) -> float:
         n_subtrees = SUBTREES_PER_THREAD * self.threads.count if self.threads.count > 1 else 1
         if self.max_leaves is not None:

@@ -12,8 +12,8 @@ class Settings:
     """Checked values, in the units of the user's weights and targets."""
 
     criterion: str = "gini"  # or entropy, squared_error, poisson, absolute_error
-    selection: Literal["gain", "id3", "gain_ratio", "smoothed_gain_ratio", "c45"] = "gain"
-    categories: Literal["subsets", "branches"] = "subsets"
+    selection: Literal["gain", "id3", "gain_ratio", "smoothed_gain_ratio", "c45", "c50"] = "gain"
+    categories: Literal["subsets", "branches", "groups"] = "subsets"
     missing: Literal["learn", "surrogate", "branch", "spread"] = "learn"
     splitter: Literal["best", "random"] = "best"
     monotonic: tuple[int, ...] = ()  # by feature: 1, -1 or 0; empty if none is constrained

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,8 +11,17 @@ from fasttree.inputs.table import SparseColumns, Table
 from fasttree.kernels.records import Array
 
 
-def set_thresholds(tests: Array, table: Table, snaps: bool) -> None:
-    """Cut at midpoints or, if `snaps`, at the highest value of the column at or below them."""
+def distinct_values(table: Table, feature: int) -> Array:
+    """A column's values, rising, in the type that its cuts are stored as."""
+    column = table.column(feature)
+    ordered = np.sort(column.values[~column.is_missing()])
+    is_new = np.append(True, ordered[1:] != ordered[:-1])
+    distinct: Array = ordered[is_new[: len(ordered)]].astype(table.schema.types[feature].storage)
+    return distinct
+
+
+def set_thresholds(tests: Array, table: Table, snaps: Callable[[int], Array] | None) -> None:
+    """Cut at midpoints or, if `snaps` gives `distinct_values`, at the highest at or below them."""
     cuts = np.isfinite(tests["threshold"]).nonzero()[0]
     features = tests["feature"][cuts]
     matrix = table.cells.csc if isinstance(table.cells, SparseColumns) else table.cells
@@ -24,11 +33,10 @@ def set_thresholds(tests: Array, table: Table, snaps: bool) -> None:
         return
     for feature in np.unique(features).tolist():
         own, storage = cuts[features == feature], table.schema.types[feature].storage
-        values, missing = table.column(feature)
+        values = table.column(feature).values
         lower, upper = (values[tests[side][own]].astype(storage) for side in ("lower", "upper"))
         if snaps:
-            known = values if missing is None else values[values != missing]
-            ordered = np.sort(known).astype(storage)
+            ordered = snaps(feature)
             middle = _midpoints(lower, upper)
             if storage == "float64":  # a value at the midpoint must not be lost to rounding
                 middle = np.minimum(

@@ -14,7 +14,7 @@ from fasttree.tree.tree import Tree
 
 def new_tally(tree: Tree) -> Tally:
     n_classes = sum(tree.class_sizes)
-    return Tally(np.zeros(n_classes), np.empty(n_classes, np.int32))
+    return Tally(np.zeros(n_classes), np.zeros(n_classes, np.int32))
 
 
 def most_branches(tree: Tree) -> int:
@@ -22,11 +22,16 @@ def most_branches(tree: Tree) -> int:
     return max(2, *(column.n_categories for column in tree.schema.types)) + 1
 
 
+def read_values(router: Router, table: Table) -> Array:
+    values = router.values(table).view()
+    values.flags.writeable = False  # so that read-only input needs no kernel of its own
+    return values
+
+
 def start_walk(tree: Tree, table: Table, weights: Array | None) -> Walk:
     """A walk with every row at the root."""
     router = Router(tree)
-    values = router.values(table).view()
-    values.flags.writeable = False  # so that read-only input needs no kernel of its own
+    values = read_values(router, table)
     entries, spare = np.empty((2, table.n_rows), ENTRY)
     entries["row"] = np.arange(table.n_rows)
     entries["weight"] = 1.0 if weights is None else weights

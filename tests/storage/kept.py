@@ -27,6 +27,9 @@ KINDS = {
     "regression": ("DecisionTreeRegressor", {"max_depth": 4}, "amount"),
     "multiway": ("ID3Classifier", {}, "code"),
     "fractional": ("C45Classifier", {}, "text"),
+    "costs": ("C50Classifier", {"costs": {"mid": {"low": 3}}, "winnow": True}, "text"),
+    "boosted": ("C50Classifier", {"trials": 3}, "text"),
+    "rules": ("C50Classifier", {"rules": True}, "text"),
     "forest": ("RandomForestClassifier", FOREST | {"oob_score": True}, "text"),
     "regression_forest": ("RandomForestRegressor", FOREST | {"max_depth": 3}, "amount"),
 }

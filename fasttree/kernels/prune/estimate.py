@@ -13,6 +13,7 @@ SLACK = 0.1 + TOLERANCE  # the simpler tree wins unless it is estimated to err m
 class Confidence(NamedTuple):
     level: float
     z: float  # the normal quantile of 1 - level
+    is_original: bool = False  # as C4.5 and C5.0 have it; J48 differs on the smallest leaves
 
 
 @inner
@@ -21,18 +22,18 @@ def estimate(weight: float, errors: float, confidence: Confidence) -> float:
     if weight < TOLERANCE:
         return 0.0
     if errors >= 1:
-        return _normal_limit(weight, errors, confidence.z)
+        return _normal_limit(weight, errors, confidence)
     # The normal approximation fails here, but the binomial limit at no errors is known exactly.
     flawless: float = weight * (1 - confidence.level ** (1 / weight))
-    return (1 - errors) * flawless + errors * _normal_limit(weight, 1.0, confidence.z)
+    return (1 - errors) * flawless + errors * _normal_limit(weight, 1.0, confidence)
 
 
 @inline
-def _normal_limit(weight: float, errors: float, z: float) -> float:
+def _normal_limit(weight: float, errors: float, confidence: Confidence) -> float:
     """Wilson's limit, with a continuity correction."""
     if errors + 0.5 >= weight:
-        return max(weight, errors)
-    corrected = errors + 0.5
+        return errors + 0.67 * (weight - errors) if confidence.is_original else max(weight, errors)
+    corrected, z = errors + 0.5, confidence.z
     spread = z * sqrt(corrected * (1 - corrected / weight) + z * z / 4)
     return (corrected + z * z / 2 + spread) * (weight / (weight + z * z))
 

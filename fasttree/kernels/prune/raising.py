@@ -4,6 +4,9 @@ The training rows walk down the tree. On the way back each node stays, becomes a
 replaced by its heaviest child. A raised subtree has gained rows, so it is walked again: its
 nodes are recounted, and its empty branches that now have rows become leaves. Records that
 outgrow their place move to the end of their array; `Tree.cut` drops what is left behind.
+
+C5.0 grows the branches of some raised tests anew. The pass then *sows* their rows for its caller,
+and leaves the nodes above unsettled. The next pass visits only those, and what has been grown.
 """
 
 from math import inf, log2
@@ -13,7 +16,8 @@ import numpy as np
 
 from fasttree.kernels.jit import inline, inner, kernel
 from fasttree.kernels.prune.estimate import SLACK, TOLERANCE, Confidence, estimate
-from fasttree.kernels.prune.tally import Tally, add, clear, tally_node
+from fasttree.kernels.prune.refinements import REGROWN_BELOW, Refinements, child_to_raise
+from fasttree.kernels.prune.tally import Tally, add, clear, judge, tally_node
 from fasttree.kernels.prune.walk import (
     NO_NODE,
     Walk,
@@ -30,9 +34,14 @@ ROWS_PER_CALL = 1 << 23  # then return to Python, which can hear Ctrl-C
 # What is known of a node once it is pruned.
 SUBTREE = record(
     estimate=np.float64,  # summed over its leaves
+    pooling=np.float64,  # the part of that which comes of pooling its own light branches
     start=np.int32,  # of its entries
     end=np.int32,
     spreads=np.bool_,  # whether a row goes down several branches, here or below
+    is_settled=np.bool_,
+    is_reached=np.bool_,  # by the rows of a trial of pooling
+    sows=np.bool_,  # whether its children are to be grown anew
+    is_regrown=np.bool_,  # here or above; nothing is regrown twice, so that the passes end
 )
 
 # Where the pass stands between calls.
@@ -42,6 +51,7 @@ PROGRESS = record(
     n_nodes=np.int64,  # in use, of each array that grows
     n_levels=np.int64,
     n_counts=np.int64,
+    n_sown=np.int64,
     is_entered=np.bool_,  # whether the current frame's rows are grouped
 )
 
@@ -49,9 +59,12 @@ PROGRESS = record(
 class Pass(NamedTuple):
     labels: Array  # int32 (rows,)
     tally: Tally
+    pool: Tally
+    sown: Array  # ENTRY, with the node in place of the branch
     subtrees: Array  # SUBTREE, beside `Walk.nodes`
     progress: Array  # PROGRESS (1,)
     confidence: Confidence
+    refinements: Refinements
     is_gini: bool  # the impurity that recounted nodes get; else entropy
 
 
@@ -64,6 +77,7 @@ def prune_and_raise(walk: Walk, work: Pass, margin: int) -> None:
             progress.n_nodes + margin > len(walk.nodes)
             or progress.n_levels + margin > len(walk.levels)
             or progress.n_counts + margin > len(walk.counts)
+            or progress.n_sown + work.refinements.regrows * len(walk.entries) > len(work.sown)
         ):
             return
         height = progress.height
@@ -71,8 +85,9 @@ def prune_and_raise(walk: Walk, work: Pass, margin: int) -> None:
         node = walk.nodes[frame.node]
         if not progress.is_entered:
             n_rows += frame.end - frame.start
-            if height >= progress.raised_at:
-                _recount(walk, work, height)
+            if not _enter(walk, work, height):
+                progress.height, progress.is_entered = height - 1, True
+                continue
             n_empty = group(walk, height) if node.n_children else 0
             if n_empty:
                 _open_branches(walk, progress, node, n_empty)
@@ -89,22 +104,51 @@ def prune_and_raise(walk: Walk, work: Pass, margin: int) -> None:
 
 
 @inline
+def _enter(walk: Walk, work: Pass, height: int) -> bool:
+    """Bring a node up to date with its rows. Return whether this pass has to settle it."""
+    frame, progress = walk.frames[height], work.progress[0]
+    node, subtree = walk.nodes[frame.node], work.subtrees[frame.node]
+    parent = work.subtrees[walk.frames[max(height - 1, 0)].node]
+    subtree.start, subtree.end = frame.start, frame.end
+    subtree.is_regrown |= parent.is_regrown
+    if height < progress.raised_at:
+        return not subtree.is_settled
+    is_sown = parent.sows and height > 0
+    if is_sown:
+        node.n_children, node.depth = 0, height
+    subtree.is_settled = False
+    _recount(walk, work, height)
+    if not is_sown or node.errors == 0:
+        return True
+    for position in range(frame.start, frame.end):
+        work.sown[progress.n_sown] = walk.entries[position]
+        work.sown[progress.n_sown].branch = frame.node
+        progress.n_sown += 1
+    return False
+
+
+@inline
 def _settle(walk: Walk, work: Pass, height: int) -> bool:
     """Decide on a node whose children are pruned. Return False if one of them was raised."""
     frame = walk.frames[height]
     node, subtree = walk.nodes[frame.node], work.subtrees[frame.node]
-    as_leaf = estimate(node.weight, node.errors, work.confidence)
-    subtree.start, subtree.end = frame.start, frame.end
-    subtree.estimate, subtree.spreads = as_leaf, False
+    as_leaf = _estimate(work, node.weight, node.errors, node.label)
+    subtree.estimate, subtree.spreads, subtree.sows = as_leaf, False, False
+    subtree.is_settled = True
     if node.n_children == 0:
         return True
 
     as_is, impurity, spreads = 0.0, 0.0, frame.n_spread > 0
     for child in range(node.first_child, node.first_child + node.n_children):
+        subtree.is_settled &= work.subtrees[child].is_settled
         as_is += work.subtrees[child].estimate
         spreads |= work.subtrees[child].spreads
         impurity += walk.nodes[child].impurity * (walk.nodes[child].weight / node.weight)
-    heaviest = _child_to_raise(walk.nodes, node)
+    if not subtree.is_settled:
+        return True
+    subtree.pooling = _pooling(walk, work, height, False, True)
+    as_is += subtree.pooling
+    heaviest = child_to_raise(walk, node, work.refinements)
     raised = inf
     if heaviest != NO_NODE:
         raised = _estimate_raised(walk, work, height, heaviest, as_is + SLACK)
@@ -113,23 +157,29 @@ def _settle(walk: Walk, work: Pass, height: int) -> bool:
         node.n_children = 0
         _recount(walk, work, height)
     elif raised <= as_is + SLACK:
+        if work.refinements.regrows and not subtree.is_regrown:
+            is_minor = walk.nodes[heaviest].weight < REGROWN_BELOW * node.weight
+            subtree.sows = subtree.is_regrown = is_minor
         walk.nodes[frame.node] = walk.nodes[heaviest]
         return False
     else:
         subtree.estimate, subtree.spreads = as_is, spreads
-        if height >= work.progress[0].raised_at:
+        if height >= work.progress[0].raised_at or work.refinements.regrows:
             node.gain = max(0.0, node.impurity - impurity)
     return True
 
 
 @inline
-def _child_to_raise(nodes: Array, node: Record) -> int:
-    """The heaviest child, the last on ties, unless it is a leaf."""
-    heaviest: int = node.first_child
-    for child in range(node.first_child + 1, node.first_child + node.n_children):
-        if nodes[child].weight > nodes[heaviest].weight - TOLERANCE:
-            heaviest = child
-    return heaviest if nodes[heaviest].n_children else NO_NODE
+def _estimate(work: Pass, weight: float, errors: float, label: int) -> float:
+    return estimate(weight, errors, work.confidence) * float(work.refinements.error_weights[label])
+
+
+@inner
+def _estimate_tally(work: Pass, tally: Tally, n_met: int) -> float:
+    """The estimate for a leaf with the rows of a tally, which is then cleared."""
+    weight, errors, label = judge(tally, n_met, work.refinements.costs)
+    clear(tally, n_met)
+    return _estimate(work, weight, errors, label)
 
 
 @inline
@@ -151,7 +201,7 @@ def _estimate_raised(walk: Walk, work: Pass, height: int, child: int, limit: flo
 
     top = height + 1
     start_frame(walk.frames[top], child, frame.start, end)
-    group(walk, top)
+    total += _group_on_trial(walk, work, top, keeps_own)
     while top > height:
         if total > limit:
             skip_branches(walk, top)
@@ -161,29 +211,69 @@ def _estimate_raised(walk: Walk, work: Pass, height: int, child: int, limit: flo
         reached, n_met = walk.frames[top + 1].node, 0
         if reached != NO_NODE and walk.nodes[reached].n_children:
             top += 1
-            group(walk, top)
+            total += _group_on_trial(walk, work, top, keeps_own)
             continue
         if keeps_own and reached != NO_NODE:
             n_met = tally_node(work.tally, walk.nodes, walk.counts, reached)
             total -= work.subtrees[reached].estimate
-        n_met, weight, errors = _tally_rows(walk, work, top + 1, n_met)
-        clear(work.tally, n_met)
-        total += estimate(weight, errors, work.confidence)
+        total += _estimate_tally(work, work.tally, _tally_rows(walk, work, top + 1, n_met))
     return total
 
 
+@inner
+def _group_on_trial(walk: Walk, work: Pass, height: int, keeps_own: bool) -> float:
+    """`group` the rows that a node would get, and return how they change its `pooling`."""
+    frame = walk.frames[height]
+    n_branches = group(walk, height) + walk.nodes[frame.node].n_children
+    if work.refinements.least_branch == 0 or (n_branches == 2 and not frame.n_spread):
+        return 0.0
+    change = _pooling(walk, work, height, True, keeps_own)
+    group(walk, height)
+    return change - keeps_own * float(work.subtrees[frame.node].pooling)
+
+
+@inner
+def _pooling(walk: Walk, work: Pass, height: int, has_rows: bool, keeps_own: bool) -> float:
+    """The estimate for a node's light branches as one leaf, less their estimates apart.
+
+    The branches have the frame's rows, which are used up, or their own, or both.
+    """
+    node, least = walk.nodes[walk.frames[height].node], work.refinements.least_branch - TOLERANCE
+    apart, n_pooled, child = 0.0, 0, node.first_child
+    while least > 0:
+        has_rows = has_rows and descend(walk, height, 1.0 * keeps_own, 1.0)
+        if has_rows:
+            reached = walk.frames[height + 1].node
+        elif keeps_own and child < node.first_child + node.n_children:
+            reached, child = child, child + 1
+        else:
+            break
+        n_met = 0
+        if keeps_own and reached != NO_NODE:
+            subtree = work.subtrees[reached]
+            was_reached, subtree.is_reached = subtree.is_reached, has_rows
+            if was_reached or walk.nodes[reached].n_children or walk.nodes[reached].weight >= least:
+                continue
+            n_met = tally_node(work.tally, walk.nodes, walk.counts, reached)
+        if has_rows:
+            n_met = _tally_rows(walk, work, height + 1, n_met)
+        if judge(work.tally, n_met, work.refinements.costs)[0] >= least:
+            clear(work.tally, n_met)
+            continue
+        for label in work.tally.met[:n_met]:
+            n_pooled = add(work.pool, n_pooled, label, work.tally.sums[label])
+        apart += _estimate_tally(work, work.tally, n_met)
+    return _estimate_tally(work, work.pool, n_pooled) - apart if n_pooled else 0.0
+
+
 @inline
-def _tally_rows(walk: Walk, work: Pass, height: int, n_met: int) -> tuple[int, float, float]:
-    """Add a frame's rows to the tally. Return its number of classes, weight and errors."""
+def _tally_rows(walk: Walk, work: Pass, height: int, n_met: int) -> int:
+    """Add a frame's rows to the tally, and return its number of classes."""
     frame, tally = walk.frames[height], work.tally
     for position in range(frame.start, frame.end):
         entry = walk.entries[position]
         n_met = add(tally, n_met, work.labels[entry.row], entry.weight)
-    weight, most = 0.0, 0.0
-    for index in range(n_met):
-        weight += tally.sums[tally.met[index]]
-        most = max(most, tally.sums[tally.met[index]])
-    return n_met, weight, weight - most
+    return n_met
 
 
 @inner
@@ -191,7 +281,8 @@ def _recount(walk: Walk, work: Pass, height: int) -> None:
     """Describe a node by the rows of its frame."""
     frame, progress, (sums, met) = walk.frames[height], work.progress[0], work.tally
     node = walk.nodes[frame.node]
-    n_met, node.weight, node.errors = _tally_rows(walk, work, height, 0)
+    n_met = _tally_rows(walk, work, height, 0)
+    node.weight, node.errors, node.label = judge(work.tally, n_met, work.refinements.costs)
     node.n_rows, node.impurity = frame.end - frame.start, 0.0
     for index in range(n_met):
         share = sums[met[index]] / node.weight

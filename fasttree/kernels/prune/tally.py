@@ -1,5 +1,6 @@
 """Add up class weights in time that does not depend on the number of classes."""
 
+from math import inf
 from typing import NamedTuple
 
 from fasttree.kernels.jit import inline, inner
@@ -30,6 +31,23 @@ def tally_node(tally: Tally, nodes: Array, counts: Array, index: int) -> int:
     for offset in range(node.first_count, node.first_count + node.n_counts):
         n_met = add(tally, n_met, counts[offset].label, counts[offset].weight)
     return n_met
+
+
+@inner
+def judge(tally: Tally, n_met: int, costs: Array) -> tuple[float, float, int]:
+    """A leaf's weight, errors and class: the commonest, or with any `costs` the cheapest."""
+    weight, best = 0.0, tally.met[0]
+    for label in tally.met[:n_met]:
+        weight += tally.sums[label]
+        best = label if tally.sums[label] > tally.sums[best] else best
+    least = inf
+    for guess in range(len(costs)):
+        cost = 0.0
+        for label in tally.met[:n_met]:
+            cost += tally.sums[label] * costs[label, guess]
+        if cost < least:
+            least, best = cost, guess
+    return weight, weight - tally.sums[best], best
 
 
 @inline

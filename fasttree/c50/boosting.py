@@ -1,0 +1,95 @@
+"""C5.0's boosting: each trial gives more weight to the rows that the one before got wrong."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fasttree.c50.costs import weighed
+from fasttree.c50.learner import Learner
+from fasttree.c50.rules import make_rules
+from fasttree.kernels.records import Array
+from fasttree.progress import progress
+from fasttree.tree.ensemble import likeliest
+from fasttree.tree.router import Router
+from fasttree.tree.rule_set import Jury, RuleSet
+from fasttree.tree.tree import Tree
+
+LEAVES_ALLOWED = 1.1  # in a later tree, for each leaf of the first
+LEAST_REPEATS = 1e-3
+LEAST_TRIALS = 3
+LEAST_ERRORS = 0.1
+MOST_ERRORS = 0.49  # of all the weight
+
+
+def boost(learner: Learner, trials: int, makes_rules: bool) -> list[Any]:
+    """Up to `trials` trees, or rule sets."""
+    with progress(learner.settings.verbose, trials, "tree") as report:
+        tree = learner.learn()
+        models = [make_rules(learner, tree) if makes_rules else tree]
+        report(1)
+        if trials < LEAST_TRIALS or tree.node_count == 1:
+            return models
+        rows, allowance = _Rows(learner), LEAVES_ALLOWED * tree.n_leaves
+        rows.judge(models[0])
+        for trial in range(1, trials):
+            if rows.wrong < LEAST_ERRORS or not rows.reweigh(trials - trial, 2 * trial > trials):
+                break
+            limited = learner.with_policy(leaves_per_weight=allowance / rows.total)
+            tree = limited.learn(rows.repeats, regrows=False)
+            model = make_rules(learner, tree, rows.repeats) if makes_rules else tree
+            rows.judge(model)
+            if tree.node_count == 1 or rows.wrong >= MOST_ERRORS * rows.total:
+                break
+            models.append(model)
+            report(1)
+    return models if len(models) >= LEAST_TRIALS else models[:1]
+
+
+class _Rows:
+    """How often each training row counts, and how the models so far have voted on it."""
+
+    def __init__(self, learner: Learner) -> None:
+        self.learner, self.labels = learner, learner.labels
+        self.weights = learner.weights * learner.class_weights[learner.labels]
+        self.repeats, self.total = np.ones(len(self.labels)), float(self.weights.sum())
+        self.votes = np.zeros((len(self.labels), learner.n_classes))
+        self.most_votes, self.own_votes = np.zeros((2, len(self.labels)))
+
+    def judge(self, model: Tree | RuleSet) -> None:
+        """Note where a model is wrong, and add its votes."""
+        shares, predicted = self._predict(model)
+        cells = np.arange(len(predicted)), predicted
+        confidences = shares[cells]
+        self.votes[cells] = votes = self.votes[cells] + confidences
+        self.is_wrong = predicted != self.labels
+        self.most_votes = np.maximum(self.most_votes, votes)
+        self.own_votes += confidences * ~self.is_wrong
+        self.wrong = float((self.weights * self.repeats * self.is_wrong).sum())
+
+    def _predict(self, model: Tree | RuleSet) -> tuple[Array, Array]:
+        table, n_jobs = self.learner.examples.table, self.learner.threads.count
+        if isinstance(model, RuleSet):
+            shares = Jury([model]).average(table, n_jobs)
+        else:
+            shares = Router(weighed(model, self.learner.costs)).shares(table, n_jobs)
+        return shares, likeliest(shares, (self.learner.n_classes,))[:, 0]
+
+    def reweigh(self, n_left: int, may_drop: bool) -> bool:
+        """Move a quarter of the right rows' lead to the wrong ones; return whether any are left."""
+        is_live = self.repeats > 0
+        if may_drop:  # the rows that the remaining trials could no longer put right
+            is_live &= self.most_votes - self.own_votes <= n_left
+        weights = self.weights * is_live
+        wrong_cases = (weights * self.is_wrong).sum()
+        wrong, right = np.bincount(~self.is_wrong, weights * self.repeats, 2)
+        if not (wrong and right):
+            return False
+        moved = (right - wrong) / 4
+        repeats = np.where(
+            self.is_wrong, self.repeats + moved / wrong_cases, self.repeats * (1 - moved / right)
+        )
+        self.total = float(weights.sum())
+        self.repeats = np.maximum(repeats * (self.total / (right + wrong)), LEAST_REPEATS) * is_live
+        return True

@@ -1,0 +1,125 @@
+"""Errors that are not all equally bad. A cost matrix is [true class, predicted class]."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fasttree.kernels.records import COUNT, Array
+from fasttree.tree.router import Router
+from fasttree.tree.tree import Tree
+
+MAX_RATIO = 1e6  # between costs; far beyond it, the lesser would be lost among the ties
+
+_EXAMPLE = "{'bad': {'good': 5}}, where taking a true 'bad' for 'good' costs 5"
+
+
+def read_costs(costs: Any, classes: Array) -> Array | None:
+    """The matrix for a user's `costs`, or None if every error costs the same."""
+    if costs is None:
+        return None
+    positions = {label: position for position, label in enumerate(classes.tolist())}
+    positions |= {label: position for position, label in enumerate(classes)}
+    matrix = 1 - np.eye(len(classes))
+    for (true, predicted), cost in _pairs(costs).items():
+        for label in (label for label in (true, predicted) if label not in positions):
+            raise ValueError(
+                f"costs names the class {label!r}, which is not in y. The classes are {classes}."
+            )
+        is_right = positions[true] == positions[predicted]
+        is_number = isinstance(cost, Real) and not isinstance(cost, bool)
+        if not is_number or not (cost == 0 if is_right else 0 < cost < math.inf):
+            raise ValueError(
+                f"costs gives {cost!r} for predicting {predicted!r} when the class is {true!r}. "
+                + ("A right answer must cost 0." if is_right else "Give a finite number above 0.")
+            )
+        matrix[positions[true], positions[predicted]] = cost
+    of_errors = np.unique(matrix)[1:]
+    if len(of_errors) > 1 and of_errors[-1] / MAX_RATIO > of_errors[0]:
+        raise ValueError(
+            f"costs range from {of_errors[0]:g} to {of_errors[-1]:g}. Keep the highest within "
+            f"{MAX_RATIO:,.0f} times the lowest; an error that is not listed costs 1."
+        )
+    return matrix if len(of_errors) > 1 else None
+
+
+def _pairs(costs: Any) -> dict[tuple[Any, Any], Any]:
+    if not isinstance(costs, Mapping):
+        raise TypeError(f"costs must be None or a dict such as {_EXAMPLE}; got {costs!r}.")
+    pairs: dict[tuple[Any, Any], Any] = {}
+    for key, value in costs.items():
+        if isinstance(value, Mapping):
+            pairs |= {(key, predicted): cost for predicted, cost in value.items()}
+        elif isinstance(key, tuple) and len(key) == 2:
+            pairs[key] = value
+        else:
+            raise TypeError(
+                f"costs has the entry {key!r}: {value!r}. Name the true class and then the "
+                f"predicted one, as in {_EXAMPLE}."
+            )
+    return pairs
+
+
+def class_weights(costs: Array, totals: Array) -> Array:
+    """What an error on each class costs on average, scaled to leave the total weight as it is."""
+    weights = (costs / costs.max()).sum(axis=1)
+    scaled: Array = weights * (totals.sum() / (weights @ totals))
+    return scaled
+
+
+def weighed(tree: Tree, costs: Array | None) -> Tree:
+    """The tree whose likeliest class, anywhere, is the one with the least expected cost in this.
+
+    Each row's weight is shared among the classes, with more to those that are cheaper to predict.
+    Sums of shares keep that order, so whatever predicts with a tree can predict with costs.
+    """
+    if costs is None:
+        return tree
+    relative = costs / costs.max()
+    savings = 1 - relative + relative.mean(axis=1, keepdims=True)
+    shares = tree.class_shares(np.flatnonzero(tree.is_leaf)) @ (savings / len(costs))
+    return with_leaves(tree, np.arange(len(costs)), shares, len(costs))
+
+
+def with_leaves(tree: Tree, labels: Array, shares: Array, n_classes: int) -> Tree:
+    """The tree with each leaf's weight divided anew: a line of `shares` among its `labels`."""
+    leaves, nodes, counts = (
+        np.flatnonzero(tree.is_leaf),
+        tree.nodes.copy(),
+        np.zeros(shares.shape, COUNT),
+    )
+    counts["label"], counts["weight"] = labels, shares * nodes["weight"][leaves, np.newaxis]
+    nodes["first_count"][leaves] = np.arange(len(leaves)) * shares.shape[1]
+    nodes["n_counts"][leaves] = shares.shape[1]
+    return replace(tree, class_sizes=(n_classes,), nodes=nodes, counts=counts.ravel()).cut()
+
+
+class ThriftyRouter(Router):
+    """Its labels are the classes of least expected cost."""
+
+    def __init__(self, tree: Tree, costs: Array) -> None:
+        super().__init__(tree)
+        self._decider = Router(weighed(tree, costs))
+
+    def labels(self, *arguments: Any, **keywords: Any) -> Array:
+        return self._decider.labels(*arguments, **keywords)
+
+
+def router_of(tree: Tree, costs: Array | None) -> Router:
+    return Router(tree) if costs is None else ThriftyRouter(tree, costs)
+
+
+def labelled(tree: Tree, costs: Array | None) -> Tree:
+    """The tree with each node's `label` the class of least expected cost, and its `errors`."""
+    if costs is None:
+        return tree
+    nodes = tree.nodes.copy()
+    nodes["label"] = weighed(tree, costs).nodes["label"]
+    right = tree.class_weights()[np.arange(len(nodes)), nodes["label"]]
+    nodes["errors"] = np.maximum(nodes["weight"] - right, 0)
+    return replace(tree, nodes=nodes)

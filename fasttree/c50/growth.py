@@ -1,0 +1,72 @@
+"""C5.0's grower, which can also grow parts of a tree anew."""
+
+from __future__ import annotations
+
+import copy
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from fasttree.growth.assembly import join
+from fasttree.growth.grower import Grower, root_task
+from fasttree.growth.sample import new_sample
+from fasttree.growth.schedule import Schedule
+from fasttree.growth.thresholds import set_thresholds
+from fasttree.kernels.encoded import CODE_PADDING, POSITION
+from fasttree.kernels.grow.c50 import NEARLY
+from fasttree.kernels.grow.work import Sample
+from fasttree.kernels.records import Array
+from fasttree.pruning.from_counts import collapse
+from fasttree.pruning.subtrees import sum_leaves
+from fasttree.threads import Threads
+from fasttree.tree.tree import Tree
+
+
+class C50Grower(Grower):
+    """It must be `reused` to `regrow`."""
+
+    def with_policy(self, **changes: Any) -> Self:
+        """A grower on the same encoding, with other fields in its `C50` policy."""
+        other = copy.copy(self)
+        other.policy = self.policy._replace(**changes)
+        return other
+
+    def grow(
+        self, repeats: Array | None = None, seed: int | None = None, threads: Threads | None = None
+    ) -> Tree:
+        return collapse(super().grow(repeats, seed, threads), NEARLY, 0.0)
+
+    def regrow(self, rows: Array, weights: Array, ends: Array, depths: Array) -> Tree:
+        """A root without a test, above a subtree for each range of the rows.
+
+        Many small subtrees share one call of the kernels, and cost no more than their own rows.
+        """
+        roots = np.repeat(root_task(len(rows), 0), len(ends))
+        roots["start"][1:], roots["end"], roots["depth"] = ends[:-1], ends, depths
+        work = self._work(self.y.take(rows, axis=1), self._sample(rows, weights, ends))
+        schedule = Schedule(work, self.n_labels, None, self.threads, lambda n_done: None)
+        draft, _ = join(schedule.run_together(roots), self.schema, self.examples.class_sizes)
+        set_thresholds(draft.tests, self.examples.table, self.snaps)
+        tree = draft.cut()
+        is_futile = sum_leaves(tree, tree.nodes["errors"]) >= NEARLY * tree.nodes["errors"]
+        is_futile[0] = False
+        return tree.cut(is_futile)
+
+    def _sample(self, rows: Array, weights: Array, ends: Array) -> Sample:
+        codes = np.empty((len(self.encoding.codes), len(rows) + CODE_PADDING), np.uint8)
+        codes[:, : len(rows)] = self.encoding.codes.take(rows, axis=1)
+        lists = self._listed_codes.take(rows, axis=1) | np.arange(len(rows))
+        for start, end in pairwise([0, *ends.tolist()]):
+            lists[:, start:end].sort()
+        return new_sample(self.encoding, lists, codes, rows.astype(np.int32), weights)
+
+    @cached_property
+    def _listed_codes(self) -> Array:
+        """Each row's entries, without their positions."""
+        lists = self.encoding.lists
+        codes = np.empty_like(lists)
+        for entries, by_row in zip(lists, codes, strict=True):
+            by_row[entries & POSITION] = entries & ~POSITION
+        return codes

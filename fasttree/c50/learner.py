@@ -1,0 +1,86 @@
+"""One C5.0 tree from start to finish, as often as boosting and winnowing ask for one."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from fasttree.c50.costs import class_weights, labelled
+from fasttree.c50.growth import C50Grower
+from fasttree.c50.pruning import confidence_of, merge_leaves, prune_globally
+from fasttree.growth.settings import Settings
+from fasttree.inputs.examples import Examples
+from fasttree.kernels.prune.refinements import Refinements
+from fasttree.kernels.records import Array
+from fasttree.pruning.raising import Draft
+from fasttree.threads import Threads
+from fasttree.tree.tree import Tree
+
+
+class Learner:
+    """The examples, encoded once. `repeats` multiply their weights, as in `Grower.grow`.
+
+    With two classes and costs, trees grow on rows that are weighted by the cost of an error on
+    them. Pruning counts them without those weights, and so does the finished tree.
+    """
+
+    def __init__(
+        self,
+        examples: Examples,
+        settings: Settings,
+        threads: Threads,
+        confidence: float,
+        costs: Array | None,
+    ) -> None:
+        self.examples, self.settings, self.threads, self.costs = examples, settings, threads, costs
+        self.labels, (self.n_classes,) = examples.y[:, 0], examples.class_sizes
+        self.weights = np.ones(len(self.labels)) if examples.weights is None else examples.weights
+        self.class_weights = self._growth_weights = ones = np.ones(self.n_classes)
+        if costs is not None:
+            totals = np.bincount(self.labels, self.weights, self.n_classes)
+            self.class_weights = class_weights(costs, totals)
+        if costs is not None and self.n_classes == 2:
+            self._growth_weights = self.class_weights
+            examples = replace(examples, weights=self.weights * self.class_weights[self.labels])
+        least = settings.min_cases * float(self._growth_weights.min())
+        self.grower = C50Grower(examples, replace(settings, min_cases=least), threads, reused=True)
+        self._confidence = confidence_of(confidence)
+        self._refinements = Refinements(
+            np.empty((0, 0)) if costs is None else costs / costs.max(),
+            error_weights=ones * self._growth_weights[::-1],
+            least_branch=settings.min_cases,
+            looks_past_leaves=True,
+        )
+
+    def with_policy(self, **changes: Any) -> Self:
+        """A learner on the same encoding, with other fields in its `C50` policy."""
+        other = copy.copy(self)
+        other.grower = self.grower.with_policy(**changes)
+        return other
+
+    def learn(self, repeats: Array | None = None, regrows: bool = True) -> Tree:
+        tree = self.prune(self.grower.grow(repeats), repeats, regrows)
+        if self.costs is None:
+            tree = prune_globally(tree)
+        return labelled(merge_leaves(tree), self.costs)
+
+    def prune(self, tree: Tree, repeats: Array | None, regrows: bool = True) -> Tree:
+        """The error-based pass, repeated until it asks for no more subtrees to be regrown."""
+        examples, rows = self.examples, np.arange(len(self.labels))
+        if repeats is not None:
+            rows = np.flatnonzero(repeats)
+            examples = replace(examples, weights=self.weights * repeats)
+            examples = examples if len(rows) == len(repeats) else examples.take(rows)
+        refinements = self._refinements._replace(regrows=regrows)
+        draft = Draft(tree, examples, self._confidence, refinements=refinements)
+        sown = draft.prune(recounts=self.costs is not None)
+        while len(sown):
+            ends = 1 + np.flatnonzero(np.diff(sown["branch"], append=-1))
+            nodes, own = sown["branch"][ends - 1], rows[sown["row"]]
+            weights = sown["weight"] * self._growth_weights[self.labels[own]]
+            draft.graft(nodes, self.grower.regrow(own, weights, ends, draft.depths(nodes)))
+            sown = draft.prune(recounts=self.costs is not None)
+        return labelled(draft.tree.cut(), self.costs)

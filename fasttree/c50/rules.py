@@ -1,0 +1,220 @@
+"""Make a rule set from a pruned tree: a candidate from each node, and then the best few."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttree.c50.learner import Learner
+from fasttree.inputs.table import Column
+from fasttree.kernels.records import Array
+from fasttree.kernels.rules.select import (
+    LEAST_SAVING,
+    Election,
+    choose_first,
+    try_toggles,
+    weigh_covers,
+)
+from fasttree.kernels.rules.simplify import CANDIDATE, COVER, TERM, Path, Rows, error_rate, simplify
+from fasttree.kernels.rules.words import WORD
+from fasttree.threads import shares
+from fasttree.tree.ranges import join_records, positions_in, starts_of
+from fasttree.tree.router import Router
+from fasttree.tree.rule_set import RULE, RuleSet, conditions_of, padded_lines
+from fasttree.tree.scale import Scale
+from fasttree.tree.tree import Tree
+
+_WORDS_PER_CALL = 2**23  # summed over the rules; Ctrl-C is noticed between calls
+_FULL_STRENGTH = 1000
+
+
+class Candidates(NamedTuple):
+    """Rules, with their conditions and their covers one rule after another."""
+
+    rules: Array  # CANDIDATE
+    conditions: Array
+    covers: Array
+
+
+def make_rules(learner: Learner, tree: Tree, repeats: Array | None = None) -> RuleSet:
+    """With costs, a row is weighted by what an error on it costs, so that votes need none."""
+    weights = learner.weights * learner.class_weights[learner.labels]
+    weights = weights if repeats is None else weights * repeats
+    ends = Router(tree).apply(learner.examples.table, learner.threads.count)
+    order = np.argsort(tree.nodes["first_count"][ends], kind="stable")
+    maker = _Maker(learner, tree, order, weights)
+    election = _elect(maker.rows, found := maker.candidates(), tree, learner.settings.min_cases)
+
+    chosen = np.flatnonzero(election.is_chosen)
+    rates = error_rate(found.rules["weight"], found.rules["errors"])
+    chosen = chosen[np.lexsort((rates[chosen], found.rules["label"][chosen]))]
+    rules, supports = np.zeros(len(chosen) + 1, RULE), np.zeros(len(chosen) + 1)
+    for field in ("label", "n_conditions"):
+        rules[field][:-1] = found.rules[field][chosen]
+    is_left = ~election.votes.any(axis=1)
+    rules["label"][-1], default_rate = _default(maker.rows, is_left)
+    rules["confidence"] = 1 - np.append(rates[chosen], default_rate)
+    rules["lift"] = rules["confidence"] / _priors(maker.rows)[rules["label"]]
+    plain_weights = _padded(learner.weights[order])
+    weigh_covers(election, chosen, plain_weights, supports)
+    rules["support"], rules["support"][-1] = supports, plain_weights[is_left].sum()
+    sizes = found.rules["n_conditions"]
+    return RuleSet(
+        tree, rules, found.conditions[positions_in(starts_of(sizes)[chosen], sizes[chosen])]
+    )
+
+
+def _padded(by_row: Array) -> Array:
+    return np.pad(by_row, (0, -len(by_row) % WORD))
+
+
+def _priors(rows: Rows) -> Array:
+    priors: Array = rows.totals / rows.totals.sum()
+    return priors
+
+
+def _default(rows: Rows, is_left: Array) -> tuple[int, float]:
+    """The class of the rows that no rule covers, and its error rate on them."""
+    left = np.bincount(rows.labels[is_left], rows.weights[is_left], len(rows.totals))
+    label = int(np.argmax(_priors(rows) + (left + 1) / (left.sum() + 2)))
+    return label, error_rate(left.sum(), left.sum() - left[label])
+
+
+class _Maker:
+    """Makes the candidates of one tree, on the rows in the `order` of its leaves."""
+
+    def __init__(self, learner: Learner, tree: Tree, order: Array, weights: Array) -> None:
+        self.learner, self.tree = learner, tree
+        self.scale, self.features = Scale(tree.schema, tree.tests), np.unique(tree.tests["feature"])
+        lines = padded_lines(len(self.features), len(order))
+        for feature, line in zip(self.features.tolist(), lines, strict=True):
+            column = learner.examples.table.column(feature).take(order)
+            self.scale.convert(feature, column, line[: len(order)])
+        totals = np.bincount(learner.labels, weights, learner.n_classes)
+        self.rows = Rows(lines, _padded(learner.labels[order]), _padded(weights[order]), totals)
+        self.prices, self.sides, self.meanings = _describe_conditions(learner, tree)
+
+    def candidates(self) -> Candidates:
+        """The rules that are worth their bits, each once."""
+        nodes, threads = self.tree.nodes, self.learner.threads
+        order = np.lexsort((nodes["depth"], nodes["first_count"]))[1:]  # depth first
+        n_parts = min(4 * threads.count, 1 + len(order) * len(self.rows.labels) // _WORDS_PER_CALL)
+        parts = [order[start:end] for start, end in shares(len(order), n_parts)]
+        found = threads.map(lambda part: self._distinct(list(self._batches(part))), parts)
+        return self._distinct(found)
+
+    def _batches(self, nodes: Array) -> Iterator[Candidates]:
+        n_depths, n_words = self.tree.max_depth + 1, len(self.rows.labels) // WORD
+        conditions = conditions_of(self.tree, self.scale, self.features)
+        met, is_failed = (
+            np.empty((n_depths, n), np.uint64) for n in (n_words, -(-n_words // WORD))
+        )
+        path = Path(np.full(n_depths, -1), met, is_failed, np.empty(n_depths, TERM))
+        width = min(n_depths, 2 * len(self.features) + 1)
+        size, covers = 1 + _WORDS_PER_CALL // (n_words * width), np.empty(n_words + 2**16, COVER)
+        while True:
+            some = nodes[:size]
+            rules, kept = np.empty(len(some), CANDIDATE), np.empty((len(some), width), np.int32)
+            n_done, n_covers = simplify(
+                conditions, self.prices, self.sides, self.rows, path, some, rules, kept, covers
+            )
+            rules, kept, nodes = rules[:n_done], kept[:n_done], nodes[n_done:]
+            is_used = np.arange(width) < rules["n_conditions"][:, np.newaxis]
+            yield Candidates(rules, kept[is_used], covers[:n_covers].copy())
+            if not len(nodes) or self.learner.threads.stopping:
+                return
+
+    def _distinct(self, parts: list[Candidates]) -> Candidates:
+        rules, conditions, covers = map(join_records, zip(*parts, strict=True))
+        meanings = self.meanings[conditions].tolist()
+        firsts: dict[tuple[int, frozenset[int]], int] = {}
+        sizes, labels = rules["n_conditions"], rules["label"].tolist()
+        for index, (start, size) in enumerate(
+            zip(starts_of(sizes).tolist(), sizes.tolist(), strict=True)
+        ):
+            if size:
+                firsts.setdefault((labels[index], frozenset(meanings[start : start + size])), index)
+        is_kept = np.zeros(len(rules), np.bool_)
+        is_kept[list(firsts.values())] = True
+        return Candidates(
+            rules[is_kept],
+            conditions[np.repeat(is_kept, sizes)],
+            covers.compress(np.repeat(is_kept, rules["n_words"])),
+        )
+
+
+def _describe_conditions(learner: Learner, tree: Tree) -> tuple[Array, Array, Array]:
+    """By node: the bits that state its condition, what that bounds, and its meaning's number."""
+    nodes, grower = tree.nodes, learner.grower
+    prices, sides, meanings = np.zeros(len(nodes)), *np.zeros((2, len(nodes)), np.int64)
+    if len(nodes) == 1:
+        return prices, sides, meanings
+    parents = nodes[nodes["parent"][1:]]
+    tests = tree.tests[parents["first_test"]]
+    branches = np.arange(1, len(nodes)) - parents["first_child"]
+    sides[1:] = 2 * tests["feature"] + branches * (tests["n_levels"] == 0)
+    keys = tests["cut"].copy()
+    for feature in np.unique(tests["feature"]).tolist():
+        own, n_values = (
+            np.flatnonzero(tests["feature"] == feature),
+            tree.schema.types[feature].n_categories,
+        )
+        if not n_values:
+            assert grower.snaps
+            prices[1 + own] = 1 + 0.5 * math.log2(len(grower.snaps(feature)) - 1)
+            continue
+        entropy = _entropy(learner.examples.table.column(feature), learner.weights)
+        subsets: dict[bytes, int] = {}
+        for index in own.tolist():
+            levels = tree.levels[tests["first_level"][index] :][: tests["n_levels"][index]]
+            codes = levels["code"][levels["branch"] == branches[index]]
+            keys[index] = subsets.setdefault(codes.tobytes(), len(subsets))
+            prices[1 + index] = (
+                math.log2(math.comb(n_values, len(codes))) if len(codes) > 1 else entropy
+            )
+    meanings[1:] = np.unique(keys, return_inverse=True)[1] * 2 * tree.n_features + sides[1:]
+    return prices + math.log2(grower.policy.is_allowed.sum()), sides, meanings
+
+
+def _entropy(categories: Column, weights: Array) -> float:
+    totals = np.bincount(categories.values.astype(np.intp) + 1, weights)[1:]
+    parts = totals[totals > 0] / totals.sum()
+    return float(-(parts * np.log2(parts)).sum())
+
+
+def _elect(rows: Rows, found: Candidates, tree: Tree, min_cases: float) -> Election:
+    """Start from rules that cover each class, then add or remove one while that saves bits."""
+    rules, n_rows, n_classes = found.rules, len(rows.labels), len(rows.totals)
+    rates, others = error_rate(rules["weight"], rules["errors"]), max(n_classes - 1, 1)
+    errors = tree.nodes["errors"][tree.is_leaf].sum()
+    rate = (errors + others) / (tree.nodes["weight"][0] + others + 1)
+    election = Election(
+        rules,
+        np.append(0, np.cumsum(rules["n_words"])),
+        found.covers,
+        strengths=np.ceil(_FULL_STRENGTH * (1 - rates)).astype(np.int32),
+        is_chosen=np.zeros(len(rules), np.bool_),
+        labels=rows.labels,
+        weights=rows.weights,
+        votes=np.zeros((n_rows, n_classes), np.int32),
+        is_right=np.zeros(n_rows, np.bool_),
+        bits_per_error=math.log2((1 - rate) * others / rate),
+    )
+    order, covered = np.lexsort((rates, rules["label"])), np.empty(n_rows // WORD, np.uint64)
+    choose_first(election, order, min_cases, covered)
+    savings = np.empty(len(rules))
+    while True:
+        _try_toggles(election, order, False, savings)
+        promising = np.flatnonzero(savings > LEAST_SAVING)
+        if not len(promising):
+            return election
+        promising = promising[np.argsort(-savings[promising], kind="stable")]
+        _try_toggles(election, promising, True, savings)
+
+
+def _try_toggles(election: Election, order: Array, applies: bool, savings: Array) -> None:
+    for start, end in shares(len(order), 1 + len(election.covers) // _WORDS_PER_CALL):
+        try_toggles(election, order[start:end], applies, savings)

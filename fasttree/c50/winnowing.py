@@ -1,0 +1,57 @@
+"""Find the columns that a tree does better without."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from fasttree.c50.costs import router_of
+from fasttree.c50.learner import Learner
+from fasttree.inputs.table import Column, Table
+from fasttree.kernels.records import Array
+from fasttree.tree.tree import Tree
+
+
+def winnow(learner: Learner) -> Array:
+    """Whether to keep each feature. Trees grow on half of the rows, and the others judge them."""
+    is_first = np.zeros(len(learner.labels), np.bool_)
+    is_first[np.argsort(learner.labels, kind="stable")[::2]] = True
+    if is_first.all():
+        return np.ones(len(learner.examples.table.schema.types), np.bool_)
+    judge = _Judge(learner, np.flatnonzero(~is_first))
+    learner = learner.with_policy(of_average=0.0, of_choice=0.0)
+    grown = learner.grower.grow(is_first)
+    tree = learner.prune(grown, is_first)
+    errors = judge.errors(tree)
+    is_tested = np.isin(np.arange(tree.n_features), grown.tests["feature"])
+    is_kept = is_tested.copy()
+    for feature in np.unique(tree.tests["feature"]).tolist():
+        is_kept[feature] = judge.errors(tree, without=feature) >= errors
+    if (is_kept == is_tested).all():
+        return is_kept
+    learner = learner.with_policy(is_allowed=is_kept)
+    tree = learner.prune(learner.grower.grow(is_first), is_first)
+    return is_kept if judge.errors(tree) <= errors else is_tested
+
+
+class _Judge:
+    def __init__(self, learner: Learner, rows: Array) -> None:
+        self.learner, self.weights = learner, learner.weights[rows]
+        self.table, self.labels = learner.examples.table.take(rows), learner.labels[rows]
+
+    def errors(self, tree: Tree, without: int | None = None) -> float:
+        """The weight or the cost of a tree's errors, if need be with one feature missing."""
+        table = self.table if without is None else _blanked(self.table, tree, without)
+        predicted = router_of(tree, self.learner.costs).labels(table, self.learner.threads.count)
+        costs = self.learner.costs
+        losses = predicted != self.labels if costs is None else costs[self.labels, predicted]
+        return float(self.weights @ losses)
+
+
+def _blanked(table: Table, tree: Tree, feature: int) -> Table:
+    """The table with no values in one column, nor in those that the tree does not test."""
+    columns = [Column(np.broadcast_to(np.nan, table.n_rows))] * tree.n_features
+    for tested in set(tree.tests["feature"].tolist()) - {feature}:
+        columns[tested] = table.column(tested)
+    return replace(table, cells=columns)

@@ -1,0 +1,102 @@
+"""Choose the rules that, with their exceptions, describe the training rows in the fewest bits."""
+
+from math import log2
+from typing import NamedTuple
+
+from fasttree.kernels.jit import inline, inner, kernel
+from fasttree.kernels.records import Array
+from fasttree.kernels.rules.simplify import THEORY
+from fasttree.kernels.rules.words import NONE, ONE, WORD, first_row, weigh
+
+LEAST_SAVING = 1e-6  # bits; rounding must not toggle a rule for ever
+
+
+class Election(NamedTuple):
+    """Candidates, and how those that are chosen vote on the training rows."""
+
+    candidates: Array
+    bounds: Array  # where each one's cover starts, and the last one's ends
+    covers: Array
+    strengths: Array  # int32 by candidate: whole numbers, so that a vote is taken back exactly
+    is_chosen: Array
+    labels: Array  # by row
+    weights: Array
+    votes: Array  # int32 (rows, classes)
+    is_right: Array  # by row; false where no rule votes
+    bits_per_error: float
+
+
+@kernel
+def choose_first(election: Election, order: Array, least: float, covered: Array) -> None:
+    """Class by class in `order`, choose the rules whose new rows are more right than wrong."""
+    label = -1
+    for index in order:
+        rule = election.candidates[index]
+        for word in range(len(covered) if rule.label != label else 0):
+            covered[word] = NONE
+        label, surplus = rule.label, 0.0
+        for cover in election.covers[election.bounds[index] : election.bounds[index + 1]]:
+            new = cover.bits & ~covered[cover.word]
+            weight, errors = weigh(new, cover.word, election.labels, election.weights, label)
+            surplus += weight - 2 * errors
+        if surplus > least:
+            _toggle(election, index, True)
+            for cover in election.covers[election.bounds[index] : election.bounds[index + 1]]:
+                covered[cover.word] |= cover.bits
+
+
+@kernel
+def try_toggles(election: Election, order: Array, applies: bool, savings: Array) -> None:
+    """Set the bits that adding or removing each rule in `order` saves; do so if it `applies`."""
+    n_chosen = 0
+    for is_chosen in election.is_chosen:
+        n_chosen += int(is_chosen)
+    for index in order:
+        rule, sign = election.candidates[index], -1 if election.is_chosen[index] else 1
+        theory = rule.bits + log2(rule.n_conditions) - log2(n_chosen + (sign > 0))
+        mended = _toggle(election, index, False)
+        savings[index] = mended * election.bits_per_error - sign * THEORY * theory
+        if applies and savings[index] > LEAST_SAVING:
+            _toggle(election, index, True)
+            n_chosen += sign
+
+
+@kernel
+def weigh_covers(election: Election, chosen: Array, weights: Array, totals: Array) -> None:
+    """Add the weight of each chosen rule's rows to its total."""
+    for place, index in enumerate(chosen):
+        for cover in election.covers[election.bounds[index] : election.bounds[index + 1]]:
+            totals[place] += weigh(cover.bits, cover.word, election.labels, weights, 0)[0]
+
+
+@inner
+def _toggle(election: Election, index: int, applies: bool) -> float:
+    """The weight that adding or removing a rule puts right, less what it puts wrong."""
+    label, votes, mended = election.candidates[index].label, election.votes, 0.0
+    change = election.strengths[index] * (-1 if election.is_chosen[index] else 1)
+    for cover in election.covers[election.bounds[index] : election.bounds[index + 1]]:
+        bits = cover.bits
+        while bits:
+            row = cover.word * WORD + first_row(bits)
+            bits &= bits - ONE
+            own, was_right = election.labels[row], election.is_right[row]
+            if applies:
+                votes[row, label] += change
+            if was_right == ((own == label) == (change > 0)):
+                continue  # the change favours the row's outcome
+            is_right = _winner(votes[row], label, 0 if applies else change) == own
+            mended += election.weights[row] * (int(is_right) - int(was_right))
+            if applies:
+                election.is_right[row] = is_right
+    election.is_chosen[index] ^= applies
+    return mended
+
+
+@inline
+def _winner(votes: Array, changed: int, change: int) -> int:
+    winner, most = -1, 0
+    for label in range(len(votes)):
+        vote = votes[label] + change * (label == changed)
+        if vote > most:
+            winner, most = label, vote
+    return winner

@@ -1,0 +1,110 @@
+"""Which rows meet a condition, 64 at a time."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.core import types
+
+from fasttree.kernels.jit import inline, inner, kernel
+from fasttree.kernels.linking import lower_call, type_call
+from fasttree.kernels.records import Array
+
+WORD = 64
+Bits: Any = np.uint64
+NONE, ONE, ALL = Bits(0), Bits(1), Bits(2**WORD - 1)
+
+
+class Conditions(NamedTuple):
+    """A tree's records, with each test's `feature` a line of the values."""
+
+    nodes: Array
+    tests: Array
+    levels: Array
+    is_listed: Array  # uint8 zeros, by category code + 1; each thread needs its own
+
+
+def first_row(bits: Any) -> int:
+    """The number of the lowest bit that is set; there must be one."""
+    return (int(bits) & -int(bits)).bit_length() - 1
+
+
+type_call(first_row, lambda kinds: types.int64(*kinds))
+lower_call(first_row, types.uint64)(
+    lambda context, builder, _, bits: builder.cttz(bits[0], context.get_constant(types.bool_, True))
+)
+
+
+@inner
+def mark(conditions: Conditions, index: int, values: Array, start: int, words: Array) -> None:
+    """Set the bits of the rows from `start` that meet a condition. `values` is (lines, rows)."""
+    parent = conditions.nodes[conditions.nodes[index].parent]
+    test, branch = conditions.tests[parent.first_test], index - parent.first_child
+    column, threshold = values[test.feature, start:], test.threshold
+    levels = conditions.levels[test.first_level : test.first_level + test.n_levels]
+    for level in levels:
+        conditions.is_listed[level.code + 1] = level.branch == branch
+    for word in range(len(words)):
+        rows, bits = column[word * WORD :], NONE
+        if test.n_levels:
+            for row in range(WORD):
+                place = rows[row] + 1 if rows[row] == rows[row] else 0.0
+                bits |= Bits(conditions.is_listed[np.uint32(place)]) << Bits(row)
+        elif branch:
+            for row in range(WORD):
+                bits |= Bits(rows[row] > threshold) << Bits(row)
+        else:
+            for row in range(WORD):
+                bits |= Bits(rows[row] <= threshold) << Bits(row)
+        words[word] = bits
+    for level in levels:
+        conditions.is_listed[level.code + 1] = 0
+
+
+@inline
+def weigh(bits: Any, word: int, labels: Array, weights: Array, label: int) -> tuple[float, float]:
+    """The weight of a word's rows, and of those among them outside a class."""
+    weight = errors = 0.0
+    while bits:
+        row = Bits(word * WORD + first_row(bits))
+        bits &= bits - ONE
+        weight += weights[row]
+        errors += weights[row] * (labels[row] != label)
+    return weight, errors
+
+
+@kernel
+def fire(
+    conditions: Conditions,
+    distinct: Array,
+    rules: Array,
+    places: Array,
+    values: Array,
+    met: Array,
+    votes: Array,
+    n_fired: Array,
+) -> None:
+    """Add each rule's confidence to the `votes` of the rows that it covers, and count it.
+
+    The rules' conditions, one rule after another, are `distinct[places]`. `values` is padded to
+    whole words with NaN. `met` has a line of words for each distinct condition, and a spare.
+    """
+    for start in range(0, values.shape[1], met.shape[1] * WORD):
+        n_words = min(met.shape[1], (values.shape[1] - start) // WORD)
+        for place in range(len(distinct)):
+            mark(conditions, distinct[place], values, start, met[place, :n_words])
+        first, cover = 0, met[len(distinct)]
+        for rule in rules:
+            for word in range(n_words):
+                cover[word] = ALL
+            for place in places[first : first + rule.n_conditions]:
+                own = met[place]
+                for word in range(n_words):
+                    cover[word] &= own[word]
+            first += rule.n_conditions
+            for word in range(n_words):
+                bits = cover[word]
+                while bits:
+                    row = start + word * WORD + first_row(bits)
+                    bits &= bits - ONE
+                    votes[row, rule.label] += rule.confidence
+                    n_fired[row] += 1
