@@ -45,7 +45,8 @@ class Storable(Estimator):
     _rebuilt  the attributes that `_restore` makes again. Cached properties need no mention.
     """
 
-    _stored: ClassVar[Mapping[str, type]] = {}
+    # The command line notes which column it learnt, so that it can find it to evaluate.
+    _stored: ClassVar[Mapping[str, type]] = {"target_name_": str}
     _rebuilt: ClassVar[tuple[str, ...]] = _SET_BY_EVERY_FIT
 
     def _results(self) -> dict[str, Any]:
