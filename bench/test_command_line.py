@@ -1,0 +1,73 @@
+"""The `fasttree` command against scripts that do the same with pandas and scikit-learn."""
+
+import polars as pl
+import pytest
+
+from bench import workloads
+from bench.isolated import python
+from tests import datasets
+
+CONTESTANTS = ["fasttree", "scikit-learn"]
+
+# It gets off lightly: it neither prunes nor tests its tree.
+FIT = """
+import sys, joblib, pandas as pd
+from sklearn.tree import DecisionTreeClassifier, export_text
+
+data, target, output, *ids = sys.argv[1:]
+table = pd.read_csv(data).drop(columns=ids)
+y = table.pop(target)
+X = pd.get_dummies(table)
+model = DecisionTreeClassifier(random_state=0).fit(X, y)
+print(export_text(model, feature_names=list(X), max_depth=3))
+joblib.dump(model, output)
+"""
+PREDICT = """
+import sys, joblib, pandas as pd
+
+model = joblib.load(sys.argv[1])
+predicted = model.predict(pd.read_csv(sys.argv[2])[model.feature_names_in_])
+pd.DataFrame({"prediction": predicted}).to_csv(sys.argv[3], index=False)
+"""
+
+
+@pytest.fixture(scope="module")
+def covertype(tmp_path_factory):
+    table = pl.read_parquet(datasets.path("covertype.parquet"))
+    path = tmp_path_factory.mktemp("command") / "covertype.csv"
+    table.head(workloads.scaled(len(table))).write_csv(path)
+    return path
+
+
+def fitting(contestant, data, target, model, options=(), ids=()):
+    if contestant == "fasttree":
+        return ("-m", "fasttree", "fit", data, "--target", target, "-o", model, *options)
+    return ("-c", FIT, data, target, model, *ids)
+
+
+@pytest.mark.parametrize("contestant", CONTESTANTS)
+@pytest.mark.parametrize("case", ["titanic", "covertype", "covertype, no estimate"])
+def test_command_fit(race, request, tmp_path, case, contestant):
+    """A whole process, from a CSV file to a saved tree. fasttree prunes only titanic."""
+    if case == "titanic":
+        data, ids = datasets.path("raw/titanic.csv"), ("PassengerId", "Name", "Ticket", "Cabin")
+        command = fitting(contestant, data, "Survived", tmp_path / "model", ids=ids)
+    else:
+        options = ["--pruning", "none", *(["--folds", "0"] if "no estimate" in case else [])]
+        data = request.getfixturevalue("covertype")
+        command = fitting(contestant, data, "target", tmp_path / "model", options)
+    race.time(python, *command)
+
+
+@pytest.mark.parametrize("contestant", CONTESTANTS)
+@pytest.mark.parametrize("case", ["covertype"])
+def test_command_predict(race, covertype, tmp_path, case, contestant):
+    """A whole process, from a saved full tree and a CSV file to a CSV file of predictions."""
+    model, output = tmp_path / "model", tmp_path / "predicted.csv"
+    python(*fitting(contestant, covertype, "target", model, ["--pruning", "none", "--folds", "0"]))
+    if contestant == "fasttree":
+        race.time(python, "-m", "fasttree", "predict", model, covertype, "-o", output)
+    else:
+        race.time(python, "-c", PREDICT, model, covertype, output)
+    is_right = pl.read_csv(output)["prediction"] == pl.read_csv(covertype)["target"]
+    race.check(is_right.mean(), 0.001)

@@ -1,0 +1,7 @@
+"""`python -m fasttree` is the `fasttree` command."""
+
+import sys
+
+from fasttree.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,237 @@
+"""The commands and their options. Nothing heavy is imported here, so that --help is instant."""
+
+from __future__ import annotations
+
+import argparse
+import codecs
+from typing import Any, NoReturn
+
+ALGORITHMS = ["cart", "id3", "c45", "c50", "forest"]
+FORMATS = ["text", "rules", "svg", "html", "dot", "sql", "onnx", "python"]
+PRUNINGS = [
+    "none",
+    "cost-complexity",
+    "pessimistic",
+    "minimum-error",
+    "reduced-error",
+    "error-based",
+    "critical-value",
+]
+
+_EXAMPLES = """\
+examples:
+  fasttree fit customers.csv --target churned -o churn.ftree
+  fasttree predict churn.ftree new.csv --keep customer -o scores.csv
+  fasttree show churn.ftree --format sql
+
+`fasttree COMMAND --help` lists a command's options."""
+_DATA = "CSV, TSV, Parquet, JSON Lines or a workbook, compressed or not; - is standard input"
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"fasttree: {message}. See `{self.prog} --help`.\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from importlib.metadata import version
+
+        print("fasttree", version("fasttree"))
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="fasttree",
+        description="Learn a decision tree from a table, read it, and predict with it.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+
+    def command(name: str, usage: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, prog=f"fasttree {name}", usage=f"%(prog)s {usage}", help=summary,
+            description=summary.capitalize() + ".",
+        )  # fmt: skip
+
+    _fit(command("fit", "DATA --target COLUMN [options]", "learn a tree, and estimate its error"))
+    _predict(command("predict", "MODEL DATA [options]", "write a prediction for each row"))
+    _evaluate(command("evaluate", "MODEL DATA [options]", "score a model on labelled rows"))
+    _show(command("show", "MODEL [options]", "print, draw or export a model"))
+    _rank(command("rank", "DATA --target COLUMN [options]", "score each column's best split"))
+    warmup = command("warmup", "[options]", "compile now what first runs would, as for a container")
+    warmup.add_argument("--algorithm", choices=ALGORITHMS, action="append", help="default: all")
+    return parser
+
+
+def _fit(parser: argparse.ArgumentParser) -> None:
+    _training_data(parser)
+    add = parser.add_argument
+    add("-o", "--output", metavar="MODEL", help="save the model")
+    add("--report", metavar="PAGE.html", help="write a page to explore the model")
+    add("--depth", type=_count, metavar="N", help="levels of the tree to print")
+    add("--folds", type=_count, metavar="N", help="folds of the error estimate; 0 skips it")
+    task = parser.add_mutually_exclusive_group()
+    for name, aim in (("regression", "a quantity"), ("classification", "a class")):
+        task.add_argument(
+            f"--{name}", dest="task", action="store_const", const=name, help=f"the target is {aim}"
+        )
+    _columns(parser)
+    _learning(parser)
+    _file(parser)
+
+
+def _learning(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("learning").add_argument
+    add("--algorithm", choices=ALGORITHMS, default="cart", help="default: cart")
+    add(
+        "--pruning", type=lambda text: text.replace("_", "-"), choices=PRUNINGS, metavar="METHOD",
+        help=f"{', '.join(PRUNINGS)} (default: cost-complexity for cart and id3, else their own)",
+    )  # fmt: skip
+    add("--criterion", metavar="NAME", help="gini, entropy, squared_error, gain_ratio, ...")
+    add("--max-depth", type=_count, metavar="N", help="the most tests on a path")
+    add("--max-leaf-nodes", type=_count, metavar="N", help="the most leaves")
+    add("--min-samples-split", type=_count, metavar="N", help="the fewest rows worth splitting")
+    add("--min-samples-leaf", type=_count, metavar="N", help="the fewest rows in a leaf")
+    add("--min-gain", type=float, metavar="X", help="what a split must gain")
+    add("--max-features", type=_share, metavar="X", help="columns a split tries: 5, 0.5 or sqrt")
+    add("--surrogates", action="store_true", help="cart: route missing values by other columns")
+    add("--balanced", action="store_true", help="weigh the classes equally")
+    add("--seed", type=_count, default=0, metavar="N", help="for every random choice (default: 0)")
+    _jobs(add)
+    add = parser.add_argument_group("c45, c50 and forest").add_argument
+    add("--min-cases", type=_count, metavar="N", help="c45, c50: the fewest rows in two branches")
+    add("--confidence", type=float, metavar="X", help="c45, c50: lower prunes more (default: 0.25)")
+    add("--trials", type=_count, metavar="N", help="c50: boost this many trees")
+    add("--rules", action="store_true", help="c50: learn a rule set")
+    add("--winnow", action="store_true", help="c50: drop unhelpful columns first")
+    add("--no-subsets", action="store_true", help="c50: give every category a branch")
+    add(
+        "--cost", nargs=3, action="append", metavar=("ACTUAL", "PREDICTED", "COST"),
+        help="c50: the cost of one kind of mistake, where the others cost 1; repeatable",
+    )  # fmt: skip
+    add("--trees", type=_count, metavar="N", help="forest: the number of trees (default: 100)")
+
+
+def _predict(parser: argparse.ArgumentParser) -> None:
+    _model(parser)
+    add = parser.add_argument
+    add("data", metavar="DATA", help=_DATA)
+    add("-o", "--output", metavar="FILE", help="CSV, or .tsv or .parquet (default: CSV on stdout)")
+    add("--proba", action="store_true", help="add each class's probability")
+    _repeatable(add, "--keep", "COLUMN", "copy a column of DATA, such as an id, to the output")
+    add("--verbatim", action="store_true", help="don't put ' before text that looks like a formula")
+    _jobs(add)
+    _file(parser)
+
+
+def _evaluate(parser: argparse.ArgumentParser) -> None:
+    _model(parser)
+    add = parser.add_argument
+    add("data", metavar="DATA", help=_DATA)
+    add("-t", "--target", metavar="COLUMN", help="the true values (default: as in training)")
+    _jobs(add)
+    _file(parser)
+
+
+def _show(parser: argparse.ArgumentParser) -> None:
+    _model(parser)
+    add = parser.add_argument
+    add("-f", "--format", choices=FORMATS, help="default: by the name of FILE, else text")
+    add("-o", "--output", metavar="FILE", help="default: stdout")
+    add("--depth", type=_count, metavar="N", help="show only so many levels")
+    add("--leaves", type=_count, metavar="N", help="show only so many ends, by their rows")
+    add("--exact", action="store_true", default=None, help="show every digit and every category")
+    add("--tree", type=_count, metavar="N", help="one tree of several, counted from 1")
+    add("--dialect", choices=["duckdb", "sqlite", "postgres"], help="sql (default: duckdb)")
+    add("--proba", action="store_true", default=None, help="sql: a probability for each class")
+
+
+def _rank(parser: argparse.ArgumentParser) -> None:
+    _training_data(parser)
+    parser.set_defaults(task=None)
+    parser.add_argument(
+        "--classification", dest="task", action="store_const", const="classification",
+        help="treat a numeric target as classes",
+    )  # fmt: skip
+    _columns(parser)
+    _file(parser)
+
+
+def _model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file from `fasttree fit -o`")
+
+
+def _training_data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help=_DATA)
+    parser.add_argument(
+        "-t", "--target", required=True, metavar="COLUMN",
+        help="the column to predict: its name, its position from 1, or 'last'",
+    )  # fmt: skip
+
+
+def _columns(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("columns (repeat an option, or list names with commas)")
+    _repeatable(add.add_argument, "--ignore", "COLUMN", "leave a column out")
+    _repeatable(add.add_argument, "--use", "COLUMN", "keep one that looks like an identifier")
+    _repeatable(add.add_argument, "--categorical", "COLUMN", "read numbers as categories")
+
+
+def _file(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "reading DATA (needed only where a guess is wrong)"
+    ).add_argument
+    add("--no-header", action="store_true", help="the columns are column1, column2, ...")
+    add("--names", type=_list, metavar="A,B,...", help="name the columns of a file with no header")
+    add("--skip", type=_count, default=0, metavar="N", help="lines to pass over at the top")
+    add("--sheet", metavar="NAME", help="of a workbook (default: the first with the columns)")
+    add("--encoding", type=_encoding, metavar="NAME", help="such as cp1250, shift_jis or big5")
+    add("--delimiter", type=_delimiter, metavar="MARK", help="such as ';', tab or space")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--dates", choices=["day-first", "month-first"], help="how to read 01/02/2020")
+    _repeatable(add, "--missing", "TEXT", "one more spelling of a missing value, such as -999")
+    _repeatable(add, "--not-missing", "TEXT", "an ordinary value, such as NA for Namibia")
+
+
+def _jobs(add: Any) -> None:
+    add("--jobs", type=int, metavar="N", help="threads for the trees (default: one a core)")
+
+
+def _repeatable(add: Any, option: str, metavar: str, summary: str) -> None:
+    add(option, action="append", default=[], metavar=metavar, help=summary)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+    return int(text)
+
+
+def _share(text: str) -> int | float | str:
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        return text
+
+
+def _list(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",")]
+
+
+def _delimiter(text: str) -> str:
+    return {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+
+
+def _encoding(text: str) -> str:
+    try:
+        codecs.lookup(text)
+        "".encode(text)  # refuses codecs such as "hex", which are not for text
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"there is no encoding {text!r}") from None
+    return text

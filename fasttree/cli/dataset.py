@@ -1,0 +1,199 @@
+"""The features and labels of a training file, and an account of how it was understood."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from dataclasses import dataclass
+
+import polars as pl
+
+from fasttree.cli import names
+from fasttree.cli.cells import CellReader, Readings, stray_error
+from fasttree.cli.console import count, note, shorten, some, table
+from fasttree.cli.inference import as_labels, infer, looks_like_id
+from fasttree.cli.numbers import unit_of
+from fasttree.cli.tables import ROW, DataFile, open_data
+
+MOST_CLASSES = 20  # a column with more distinct whole numbers is a quantity
+_MOST_LISTED = 30
+_CONVENTIONS = {",": "decimal commas", "day-first": "day first", "month-first": "month first"}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    features: pl.DataFrame
+    target: pl.Series
+    is_regression: bool
+    categorical: list[str]  # every feature that is categorical, whatever its dtype
+
+
+def read_dataset(options: Namespace) -> Dataset:
+    """Read `options.data`, and note each decision together with the option that changes it."""
+    with open_data(options, [options.target]) as file:
+        target = find_target(options.target, file, options)
+        ignored = names.find_all(options.ignore, file.names, "--ignore")
+        categorical = names.find_all(options.categorical, file.names, "--categorical")
+        used = names.find_all(options.use, file.names, "--use")
+        cells = file.read()
+    shape = f"{count(len(cells), 'row')}, {count(len(file.names), 'column')}"
+    note(f"Read {file.name} ({file.description}): {shape}.")
+    file.note_odd_rows()
+    reader = CellReader(options, file.delimiter)
+    cells = labelled_rows(cells, target, file, reader)
+
+    kept = [name for name in file.names if name != target and name not in ignored]
+    plain = (
+        {} if file.is_typed else reader.plain_decimals(cells[kept].drop(categorical, strict=False))
+    )
+    columns = [
+        plain[n]
+        if n in plain
+        else _read_feature(cells[n], n in categorical, file, reader, cells[ROW])
+        for n in kept
+    ]
+    labels, is_regression, task = _read_target(cells[target], file, reader, cells[ROW], options)
+    *features, labels = reader.settle([*columns, labels], cells[ROW])
+    features = _without_unusable(features, [*used, *categorical], target)
+    categorical = [f.name for f in features if f.dtype == pl.String or f.name in categorical]
+    remarks = {c.cells.name: _remark(c, reader) for c in columns if isinstance(c, Readings)}
+    _note_columns(features, categorical, remarks)
+    for column in (*features, labels):
+        _note_near_twins(column)
+    note(task)
+    return Dataset(pl.DataFrame(features), labels, is_regression, categorical)
+
+
+def find_target(wanted: str, file: DataFile, options: Namespace) -> str:
+    """The target's column, unless the header seems to be a row of data."""
+    numbers = pl.Series(file.names).cast(pl.Float64, strict=False)
+    is_named = wanted in file.names and not wanted.isdecimal()
+    is_counting = numbers.drop_nulls().diff().drop_nulls().unique().to_list() == [1]
+    if numbers.is_not_null().any() and not (is_named or is_counting or options.names):
+        near = names.match([wanted], file.names)
+        if not near and 3 * numbers.count() >= len(numbers):
+            raise ValueError(
+                f"{file.name} seems to have no header: it starts with {some(file.names, 4)}. "
+                "Add --no-header, and give --target as a position from 1 or as 'last'."
+            )
+    return names.find(wanted, file.names, "--target")
+
+
+def labelled_rows(
+    cells: pl.DataFrame, target: str, file: DataFile, reader: CellReader
+) -> pl.DataFrame:
+    labels = reader.typed(cells[target]) if file.is_typed else as_labels(cells[target], reader)
+    if labels.null_count() == len(labels):
+        raise ValueError(f"column {target!r} of {file.name} has no values.")
+    if not labels.has_nulls():
+        return cells
+    note(f"Left out {count(labels.null_count(), 'row')} without a value in {target!r}.")
+    return cells.filter(labels.is_not_null())
+
+
+def _read_feature(
+    cells: pl.Series, is_categorical: bool, file: DataFile, reader: CellReader, rows: pl.Series
+) -> Readings | pl.Series:
+    if file.is_typed or cells.dtype != pl.String:
+        return _plain(cells)
+    if is_categorical:
+        return as_labels(cells, reader)
+    return infer(
+        cells, reader, rows, f", or make the column text with --categorical {cells.name!r}"
+    )
+
+
+def _plain(values: pl.Series) -> pl.Series:
+    """A typed column, with every kind of text as pl.String."""
+    return values.cast(pl.String) if values.dtype in (pl.Categorical, pl.Enum, pl.Time) else values
+
+
+def _read_target(
+    cells: pl.Series, file: DataFile, reader: CellReader, rows: pl.Series, options: Namespace
+) -> tuple[Readings | pl.Series, bool, str]:
+    """The target's values, whether they are a quantity, and a sentence that says so."""
+    labels = reader.typed(_plain(cells)) if file.is_typed else as_labels(cells, reader)
+    n_distinct = labels.n_unique()
+    numbers: Readings | pl.Series = labels
+    if options.task == "regression" and not labels.dtype.is_numeric():
+        numbers = reader.numbers(cells)
+        if numbers.n_strays:
+            raise stray_error(numbers, rows, "a number", ", or leave out --regression")
+    elif options.task is None and labels.dtype == pl.String and not file.is_typed:
+        numbers = infer(cells, reader, rows, ", or give --classification")
+    values = numbers.first if isinstance(numbers, Readings) else numbers
+    is_number = values.dtype.is_numeric() and options.task is None
+    has_fractions = is_number and values.dtype.is_float() and (values != values.round()).any()
+    is_varied = n_distinct > MOST_CLASSES or n_distinct > max(5, len(labels) / 2)
+    if options.task == "regression" or (is_number and (has_fractions or is_varied)):
+        other = " (--classification treats them as classes)" if is_number else ""
+        task = f"Regression: {cells.name!r} holds {count(n_distinct, 'distinct number')}{other}."
+        return numbers, True, task
+    if options.task is None and n_distinct > max(MOST_CLASSES, len(labels) / 2):
+        raise ValueError(
+            f"{cells.name!r} has {n_distinct:,} values in {len(labels):,} rows, such as "
+            f"{str(labels[0])!r}. If those are the classes, give --classification."
+        )
+    other = " (--regression treats them as a quantity)" if is_number and n_distinct > 2 else ""
+    classes = f"{count(n_distinct, 'class', 'classes')}, {some(labels.unique().sort().to_list())}"
+    return labels, False, f"Classification: {cells.name!r} has {classes}{other}."
+
+
+def _without_unusable(features: list[pl.Series], used: list[str], target: str) -> list[pl.Series]:
+    nested = [f.name for f in features if f.dtype.is_nested() or f.dtype == pl.Binary]
+    empty = [f.name for f in features if f.null_count() == len(f)]
+    features = [f for f in features if f.name not in {*nested, *empty}]
+    if not features:
+        raise ValueError(
+            f"there is no column to predict {target!r} from. If the file has more columns, "
+            "see --delimiter."
+        )
+    ids = [f.name for f in features if f.name not in used and looks_like_id(f)]
+    if len(ids) == len(features):
+        ids = []
+    for columns, reason in (
+        (nested, "as lists, records or bytes"),
+        (empty, "as empty"),
+        (ids, "as identifiers (--use keeps one)"),
+    ):
+        if columns:
+            note(f"Left out {reason}: {some(columns)}.")
+    return [f for f in features if f.name not in ids]
+
+
+def _remark(column: Readings, reader: CellReader) -> str:
+    """What was assumed about the way in which a column is written."""
+    unit = unit_of(column.cells) if column.first.dtype.is_numeric() else None
+    convention = _CONVENTIONS.get(reader.conventions.get(column.cells.name, ""))
+    return ", ".join(word.strip() for word in (unit, convention) if word)
+
+
+def _note_columns(
+    features: list[pl.Series], categorical: list[str], remarks: dict[str, str]
+) -> None:
+    """A line for each column; of very many, only for those that are not plain full numbers."""
+    rows = [("column", "type", "missing")]
+    for column in features:
+        kind = "number" if column.dtype.is_numeric() else column.dtype.base_type().__name__.lower()
+        if column.name in categorical:
+            kind = count(column.drop_nulls().n_unique(), "category", "categories")
+        elif remark := remarks.get(column.name):
+            kind += f" ({remark})"
+        rows.append((shorten(column.name), kind, f"{column.null_count():,}"))
+    if len(features) > _MOST_LISTED:
+        odd = [row for row in rows if row[1:] != ("number", "0")]
+        n_plain, n_hidden = len(rows) - len(odd), len(odd[_MOST_LISTED:])
+        rows = odd[:_MOST_LISTED]
+        rows += [(f"({count(n_plain, 'column')})", "number", "0")] if n_plain else []
+        rows += [(f"({n_hidden:,} more)", "", "")] if n_hidden else []
+    note(f"\n{table(rows, '<<>')}\n")
+
+
+def _note_near_twins(column: pl.Series) -> None:
+    """Point out categories that may be one, typed in two ways. "a" and "A" may also be two."""
+    if column.dtype != pl.String:
+        return
+    distinct = column.drop_nulls().unique().sort()
+    folded = distinct.str.normalize("NFKC").str.to_lowercase().str.replace(r"\.0*$", "")
+    if len(twins := folded.filter(folded.is_duplicated())):
+        alike = distinct.filter(folded == twins[0]).to_list()
+        note(f"Check {column.name!r}: {some(alike)} count as different values.")

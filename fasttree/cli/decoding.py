@@ -1,0 +1,119 @@
+"""Turn a text file, compressed or not and in any encoding, into one that DuckDB reads."""
+
+from __future__ import annotations
+
+import bz2
+import codecs
+import gzip
+import lzma
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from charset_normalizer import from_bytes
+
+from fasttree.cli.console import some
+
+# Offered every encoding, the detector takes Windows-1252 for 1250, and GBK for Big5.
+_LIKELY = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252", "gb18030": "GBK"}
+_BLOCK = 1 << 20
+
+
+class Text(NamedTuple):
+    """A UTF-8 file with one kind of line end."""
+
+    path: Path
+    encoding: str  # of the original
+
+
+def unpack(path: Path, name: str, folder: Path) -> tuple[Path, str]:
+    """A plain file with the contents of one that may be compressed, and the name of those."""
+    inner, _, suffix = name.rpartition(".")
+    openers: dict[str, Callable[[Path], Any]] = {
+        "gz": gzip.open,
+        "bz2": bz2.open,
+        "xz": lzma.open,
+        "zst": _open_zstandard,
+        "zip": _open_only_member,
+    }
+    if suffix.lower() not in openers:
+        return path, name
+    plain = folder / "unpacked"
+    with plain.open("wb") as target:
+        try:
+            with openers[suffix.lower()](path) as source:
+                shutil.copyfileobj(source, target, _BLOCK)
+                inner = source.name if isinstance(source, zipfile.ZipExtFile) else inner
+        except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+            raise ValueError(f"can't unpack {name}: {error}") from None
+    return plain, inner
+
+
+def decode(path: Path, name: str, encoding: str | None, skip: int, folder: Path) -> Text:
+    """The file itself if it will do, else a copy in `folder` without the first `skip` lines."""
+    sample, line_ends = _survey(path)
+    if encoding is None:
+        best = from_bytes(sample, cp_isolation=list(_LIKELY), threshold=1.0).best()
+        if best is None:
+            raise ValueError(f"{name} is not text in a usual encoding. Name it with --encoding.")
+        encoding = best.encoding
+    shown = _LIKELY.get(encoding, encoding)
+    if codecs.lookup(encoding).name == "utf-8" and len(line_ends) <= 1 and not skip:
+        return Text(path, shown)
+    copy = folder / "decoded"
+    try:
+        copy_text(path, encoding, copy, skip=skip)
+    except UnicodeError:
+        raise ValueError(f"{name} is not {shown}. Name its encoding with --encoding.") from None
+    return Text(copy, shown)
+
+
+def copy_text(path: Path, encoding: str, copy: Path, *, skip: int = 0, ending: str = "") -> None:
+    """Copy as UTF-8 with one kind of line end. Skipped lines stay as blanks, for line numbers."""
+    with path.open(encoding=encoding) as source, copy.open("w", encoding="utf-8") as target:
+        target.writelines("\n" for _ in islice(source, skip))
+        shutil.copyfileobj(source, target, _BLOCK)
+        target.write(ending)
+
+
+def _survey(path: Path) -> tuple[bytes, set[bytes]]:
+    """Lines that show the encoding, and the kinds of line end."""
+    sample, line_ends = b"", set()
+    for block in _blocks(path):
+        if not sample and block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            sample = block[:2]
+        elif not sample and not block.isascii():
+            # The detector looks at a few places only, so ASCII lines would hide the evidence.
+            sample = b"\n".join([line for line in block.splitlines() if not line.isascii()][:500])
+        if b"\r" in block:
+            line_ends |= {b"\r\n"} if b"\r\n" in block else set()
+            block = block.replace(b"\r\n", b"")
+        line_ends |= {end for end in (b"\r", b"\n") if end in block}
+    return sample, line_ends
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK):
+            yield block + file.readline(_BLOCK)
+
+
+def _open_zstandard(path: Path) -> Any:
+    import pyarrow
+
+    return pyarrow.input_stream(path, compression="zstd")
+
+
+def _open_only_member(path: Path) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        members = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
+        members = [name for name in members if not name.endswith("/")]
+        if len(members) != 1:
+            raise ValueError(
+                f"the archive holds [{some(members)}]. Unpack the table that you mean."
+            )
+        return archive.open(members[0])

@@ -1,0 +1,57 @@
+"""`fasttree predict`: a row of predictions for each row of a file, a batch at a time."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from fasttree.cli import names
+from fasttree.cli.conforming import Conformer, feature_names
+from fasttree.cli.console import count, note
+from fasttree.cli.outputs import check_outputs
+from fasttree.cli.scoring import load_model, with_progress
+from fasttree.cli.tables import DataFile, open_data
+from fasttree.cli.writing import write_table
+
+
+def run(options: Namespace) -> None:
+    check_outputs([options.output], [options.model, options.data])
+    model = load_model(options)
+    if options.proba and not hasattr(model, "classes_"):
+        raise ValueError(f"--proba needs classes, and {options.model} predicts a quantity.")
+    with open_data(options, feature_names(model._schema)) as file:
+        conformer = Conformer(model._schema, file, options)
+        batches = _predictions(model, file, conformer, options)
+        n_rows = write_table(batches, options.output, verbatim=options.verbatim)
+    file.note_odd_rows()
+    conformer.note_unseen()
+    if options.output not in (None, "-"):
+        note(f"Wrote {count(n_rows, 'prediction')} to {options.output}.")
+
+
+def _predictions(
+    model: Any, file: DataFile, conformer: Conformer, options: Namespace
+) -> Iterator[pl.DataFrame]:
+    """At least one batch, so that a file with no rows still gives a header."""
+    kept = names.find_all(options.keep, file.names, "--keep")
+    headings = ["prediction"]
+    if options.proba:
+        headings += [f"proba_{label}" for label in model.classes_]
+    if clashes := set(kept).intersection(headings):
+        raise ValueError(f"--keep: the output has a column {min(clashes)!r} of its own.")
+    is_empty = True
+    for batch in with_progress(file.aligned_batches()):
+        is_empty = False
+        features = conformer.features(batch)
+        columns = pl.DataFrame({"prediction": model.predict(features)})
+        if options.proba:
+            shares = pl.DataFrame(model.predict_proba(features), headings[1:], orient="row")
+            columns = columns.hstack(shares)
+        yield columns.hstack(
+            [batch[n] if file.is_typed else batch[n].cast(pl.String) for n in kept]
+        )
+    if is_empty:
+        yield pl.DataFrame(schema=dict.fromkeys([*headings, *kept], pl.String))

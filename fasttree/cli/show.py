@@ -1,0 +1,74 @@
+"""`fasttree show`: print, draw or export a model."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import fasttree
+from fasttree.cli.console import note, say
+from fasttree.cli.outputs import check_outputs, open_output
+
+_BY_SUFFIX = {
+    **{f".{name}": name for name in ("svg", "html", "dot", "sql", "onnx")},
+    **{".htm": "html", ".gv": "dot", ".py": "python"},
+}
+_READABLE = ("text", "rules", "svg", "html", "dot")
+_APPLIES_TO = {
+    **dict.fromkeys(("depth", "leaves", "exact"), _READABLE),
+    **dict.fromkeys(("dialect", "proba"), ("sql",)),
+}
+
+
+def run(options: Namespace) -> None:
+    check_outputs([options.output], [options.model])
+    kind = options.format or _BY_SUFFIX.get(Path(options.output or "").suffix.lower(), "text")
+    for option, kinds in _APPLIES_TO.items():
+        if getattr(options, option) is not None and kind not in kinds:
+            raise ValueError(f"--{option} applies to {', '.join(kinds)}, not to {kind}.")
+    is_on_screen = options.output in (None, "-") and sys.stdout.isatty()
+    if kind == "onnx" and is_on_screen:
+        raise ValueError("ONNX is not text. Give a file with -o model.onnx.")
+    result = _export(_chosen(fasttree.load(options.model), kind, options.tree), kind, options)
+    if isinstance(result, str) and is_on_screen:
+        say(result)
+        return
+    with open_output(options.output) as file:
+        file.write(result if isinstance(result, bytes) else result.rstrip("\n").encode() + b"\n")
+
+
+def _chosen(model: Any, kind: str, number: int | None) -> Any:
+    """The model, or one of its trees if that is asked for or the whole has no such format."""
+    parts = getattr(model, "estimators_", [model])
+    if getattr(model, "rules", False) and kind in ("svg", "html", "dot"):
+        raise ValueError(f"{kind} draws a tree, and this model is rules. Use --format text.")
+    if number is None:
+        is_whole = kind not in _READABLE or (kind == "text" and hasattr(model, "to_text"))
+        if is_whole:
+            return model
+        if len(parts) > 1:
+            note(f"This is the first of {len(parts):,}; --tree picks another.")
+        return parts[0]
+    if not 1 <= number <= len(parts):
+        raise ValueError(f"--tree must be from 1 to {len(parts)}, not {number}.")
+    return parts[number - 1]
+
+
+def _export(model: Any, kind: str, options: Namespace) -> str | bytes:
+    settings: dict[str, Any] = {}
+    if kind in _READABLE:
+        settings = {"max_depth": options.depth, "max_leaves": options.leaves}
+        settings["exact"] = bool(options.exact)
+    if kind == "sql":
+        output = "proba" if options.proba else "prediction"
+        settings = {"dialect": options.dialect or "duckdb", "output": output}
+    result = getattr(model, f"to_{kind}")(**settings)
+    if options.proba:
+        from sqlglot import to_identifier
+
+        names = (to_identifier(f"proba_{label}", quoted=True) for label in model.classes_)
+        parts = zip(result, names, strict=True)
+        return ",\n".join(f"{sql} AS {name.sql(settings['dialect'])}" for sql, name in parts)
+    return bytes(result.SerializeToString()) if kind == "onnx" else str(result)
