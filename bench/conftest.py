@@ -57,7 +57,7 @@ def pytest_terminal_summary(terminalreporter, config):
     figures = config.stash[FIGURES]
     if figures and config.getoption("scale") == 1:
         rows = {figure.row for figure in figures}
-        saved = report.save(figures, config.getoption("results"))
+        saved = report.load(config.getoption("results"))[1]
         figures = [figure for figure in saved if figure.row in rows]
     terminalreporter.write("\n" + report.tables(figures))
 
@@ -72,14 +72,17 @@ def place_of(item):
 
 @pytest.fixture
 def race(request):
-    return Race(request)
+    race, config = Race(request), request.config
+    yield race
+    if race.figure and config.getoption("scale") == 1:  # at once: a later peer may crash the run
+        report.save([race.figure], config.getoption("results"))
 
 
 class Race:
     """One contestant's part in one row of a table."""
 
     def __init__(self, request):
-        self.request = request
+        self.request, self.figure = request, None
         self.figures = request.config.stash[FIGURES]
         self.group, self.case, self.contestant = place_of(request.node)
 

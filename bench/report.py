@@ -8,6 +8,7 @@ import json
 import platform
 import time
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from statistics import geometric_mean
@@ -56,15 +57,15 @@ def load(path):
 
 
 def save(figures, path):
-    """Add figures to the file, replacing earlier ones of the same cell; return all that it has."""
+    """Add figures to the file, replacing earlier ones of the same cell."""
     earlier = load(path)[1] if path.exists() else []
     figures = list({(f.row, f.contestant): f for f in earlier + figures}.values())
     path.parent.mkdir(parents=True, exist_ok=True)
     saved = {"machine": machine(), "figures": list(map(asdict, figures))}
     path.write_text(json.dumps(saved, indent=1) + "\n", "utf-8")
-    return figures
 
 
+@cache
 def machine():
     import llvmlite.binding
 
