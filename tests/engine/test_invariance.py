@@ -102,6 +102,19 @@ def test_scale_of_weights(algorithm, scale, seeds):
         assert_same_tree(fit(algorithm, scaled), fit(algorithm, problem))
 
 
+@pytest.mark.parametrize(
+    "limit",
+    [{"min_weight_fraction_leaf": 0.1}, {"min_impurity": 0.375}, {"min_gain": 0.125}],
+    ids=str,
+)
+def test_rounding_does_not_decide_a_limit_that_is_just_met(limit, seeds):
+    for seed in seeds(20):
+        problem = replace(awkward(seed, "gini", 40), weights=np.tile([1.0, 2, 3, 2], 10))
+        assert_same_tree(
+            replace(problem, weights=problem.weights / 10).fit(**limit), problem.fit(**limit)
+        )
+
+
 @pytest.mark.parametrize(("scale", "offset"), [(2.0**-600, 0), (2.0**500, 0), (0.1, 0), (1, 1e12)])
 @pytest.mark.parametrize("criterion", ["squared_error", "absolute_error"])
 def test_scale_and_offset_of_targets(criterion, scale, offset):

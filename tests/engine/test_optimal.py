@@ -66,6 +66,13 @@ def test_limits(limit, seeds):
         audit(problem.fit(**limit), problem.learner(**limit))
 
 
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_few_categories_are_split_exactly_under_a_limit(n_classes, seeds):
+    for seed in seeds(5):
+        problem = awkward(seed, "gini", n_levels=6, n_classes=n_classes, missing=seed % 2)
+        audit(problem.fit(min_samples_leaf=4), problem.learner(min_samples_leaf=4))
+
+
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 def test_categories_keep_to_the_least_leaf(criterion, seeds):
     for seed in seeds(5):
