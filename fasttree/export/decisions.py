@@ -47,12 +47,16 @@ class Decisions:
         """How much each node gets of a row that is spread at its parent."""
         return list(parts_of(self.tree).tolist())
 
+    def can_happen(self, node: int, outcome: int) -> bool:
+        split = self.splits[node]
+        if outcome == STOP == split.absent and split.stop_condition():
+            return True
+        return outcome >= 0 or outcome == split.missing
+
     def outcomes(self, node: int) -> list[int]:
         """What can happen at an inner node. Last come those that take the most words to tell."""
         split = self.splits[node]
-        outcomes = list(range(len(split.children)))
-        if STOP in (split.missing, split.absent) and split.stop_condition():
-            outcomes.append(STOP)
+        outcomes = [*range(len(split.children)), *[STOP] * self.can_happen(node, STOP)]
         return [outcome for outcome in outcomes if outcome != split.missing] + [split.missing]
 
     def formula(self, node: int, outcome: int) -> str:

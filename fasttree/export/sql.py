@@ -207,8 +207,8 @@ class _Mixture:
     def _choice(self, node: int, values: Mapping[int, float]) -> str:
         """The value of a row's outcome at a node; empty if that is always zero."""
         whens = [
-            f"WHEN {self.tree.formula(node, outcome)} THEN {self.number(values[outcome])}"
-            for outcome in self.tree.outcomes(node)
-            if values.get(outcome)
+            f"WHEN {self.tree.formula(node, outcome)} THEN {self.number(value)}"
+            for outcome, value in values.items()
+            if value and self.tree.can_happen(node, outcome)
         ]
         return f"CASE {' '.join(whens)} ELSE {self.writer.zero} END" if whens else ""
