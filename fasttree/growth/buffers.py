@@ -31,7 +31,7 @@ def new_job(
 ) -> Job:
     """A job whose node 0 is the task `root`."""
     # Room that goes unused costs no memory, but enlarging does. Regression ends in tiny leaves.
-    n_leaves = int(root["end"] - root["start"]) // max(rules.min_rows_leaf, 1 if n_means else 8)
+    n_leaves = int(root["end"] - root["start"]) // max(rules.min_rows_leaf, 1 if n_means else 4)
     n_nodes = min(2 * n_leaves, 2 << min(rules.max_depth - int(root["depth"]), 30)) + FIRST_NODES
     n_nodes = (n_nodes if is_subtree else MAX_TESTS) + rules.max_branches + 1
     n_features = len(constant_from)

@@ -1,5 +1,7 @@
 """Put a tree's records in their one standard order, and fill in what follows from them."""
 
+import numpy as np
+
 from fasttree.kernels.jit import inline, kernel
 from fasttree.kernels.records import STOP, UNDECIDED, Array, Record
 
@@ -96,20 +98,22 @@ def label_nodes(nodes: Array, counts: Array, n_classes: int, sums: Array) -> Non
 
 @inline
 def _label(node: Record, counts: Array, n_classes: int, sums: Array) -> None:
-    most = 0.0
     for count in counts:
-        if count.label < n_classes:
-            sums[count.label] += count.weight
-            most = max(most, sums[count.label])
-    label = n_classes - 1
-    for count in counts:
-        if count.label < label and sums[count.label] >= most * (1 - TIED_CLASSES):
-            label = count.label
-    errors = 0.0
-    for count in counts:
-        if count.label != label:
-            errors += sums[count.label]
-        sums[count.label] = 0
+        sums[np.uint32(count.label)] += count.weight
+    # Find the classes through the counts, or try all of them: whichever are fewer.
+    n_tried, tries_all = min(len(counts), len(sums)), len(sums) <= len(counts)
+    most, label, errors = 0.0, n_classes - 1, 0.0
+    for index in range(n_tried):
+        own = index if tries_all else counts[index].label
+        most = max(most, sums[own] if own < n_classes else 0.0)
+    for index in range(n_tried):
+        own = index if tries_all else counts[index].label
+        if own < label and sums[own] >= most * (1 - TIED_CLASSES):
+            label = own
+    for index in range(n_tried):
+        own = index if tries_all else counts[index].label
+        errors += sums[own] if own != label and own < n_classes else 0.0
+        sums[own] = 0
     node.label, node.errors = label, errors
 
 
