@@ -37,9 +37,16 @@ def join(
         n_levels, n_counts = n_levels + len(levels), n_counts + len(counts)
     nodes, tests, levels, counts, means, priorities = map(_concatenate, zip(*parts, strict=True))
     if len(branches) > 1:
-        places = [roots[branch.parent] + branch.node for branch in branches if branch.parent]
+        places, grown = np.transpose(
+            [
+                (roots[branch.parent] + branch.node + root, roots[branch] + root)
+                for branch in branches
+                if branch.parent
+                for root in range(branch.n_roots)
+            ]
+        )
         for by_node in (nodes, means, priorities):
-            by_node[places] = by_node[list(roots.values())[1:]]
+            by_node[places] = by_node[grown]
     return Tree(schema, class_sizes, nodes, tests, levels, counts, means), priorities
 
 

@@ -27,18 +27,20 @@ FIRST_NODES = 64
 
 
 def new_job(
-    root: Record, constant_from: Array, rules: Rules, n_labels: int, n_means: int, is_subtree: bool
+    roots: Record, constant_from: Array, rules: Rules, n_labels: int, n_means: int, is_subtree: bool
 ) -> Job:
-    """A job whose node 0 is the task `root`."""
+    """A job whose first nodes are `roots`: a task, or an array of neighbouring siblings."""
+    roots = roots.reshape(-1)
+    n_rows, depth = int(roots["end"][-1] - roots["start"][0]), int(roots["depth"][0])
     # Room that goes unused costs no memory, but enlarging does. Regression ends in tiny leaves.
-    n_leaves = int(root["end"] - root["start"]) // max(rules.min_rows_leaf, 1 if n_means else 4)
-    n_nodes = min(2 * n_leaves, 2 << min(rules.max_depth - int(root["depth"]), 30)) + FIRST_NODES
-    n_nodes = (n_nodes if is_subtree else MAX_TESTS) + rules.max_branches + 1
+    n_leaves = n_rows // max(rules.min_rows_leaf, 1 if n_means else 4)
+    n_nodes = min(2 * n_leaves, 2 << min(rules.max_depth - depth, 30)) + FIRST_NODES
+    n_nodes = (n_nodes if is_subtree else MAX_TESTS) + rules.max_branches + len(roots)
     n_features = len(constant_from)
     job = Job(
         state=np.zeros(1, STATE),
         open=np.zeros(2, TASK),
-        tasks=np.empty(FIRST_NODES + rules.max_branches, TASK),
+        tasks=np.empty(FIRST_NODES + rules.max_branches + len(roots), TASK),
         totals=np.empty(FIRST_SLOT + n_labels + n_means),
         slot_of=np.empty(n_labels, np.uint16),
         cuts=np.zeros(n_features, CUT),
@@ -52,9 +54,9 @@ def new_job(
         means=np.empty((n_nodes, n_means)),
         priorities=np.zeros(n_nodes),
     )
-    job.tasks[0] = root
-    job.tasks["node"][0] = 0
-    job.state["n_tasks"] = job.state["n_nodes"] = 1
+    job.tasks[: len(roots)] = roots
+    job.tasks["node"][: len(roots)] = range(len(roots))
+    job.state["n_tasks"] = job.state["n_nodes"] = len(roots)
     return job
 
 

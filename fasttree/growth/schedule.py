@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,12 +30,13 @@ _NOTHING = np.empty(0)  # in place of a finished job's arrays by feature, which 
 
 @dataclass(eq=False)
 class Branch:
-    """A job, and the node of an earlier job that its root stands for."""
+    """A job, and the first of the nodes of an earlier job that its roots stand for."""
 
     job: Job
     n_rows: int
     parent: Branch | None = None
     node: int = 0
+    n_roots: int = 1
 
 
 class Schedule:
@@ -59,7 +60,9 @@ class Schedule:
         """Grow the tree. Siblings that share rows must grow in turn, so they make one job."""
         most_rows = math.inf if shares_rows else self._most_rows_in_subtree(int(root["end"]))
         self.most_rows = most_rows
-        branches = frontier = [self._branch(root, np.full(self.n_features, NEVER, np.int32))]
+        branches = frontier = [
+            self._branch(root.reshape(1), np.full(self.n_features, NEVER, np.int32))
+        ]
         subtrees = []
         while frontier:
             subtrees += [branch for branch in frontier if branch.n_rows <= most_rows]
@@ -90,10 +93,10 @@ class Schedule:
         width = self.work.rules.cells_per_row
         return min(max(n_rows * width / n_subtrees, MIN_SHARED_CELLS), MAX_CELLS_PER_CALL) / width
 
-    def _branch(self, task: Record, constant_from: Array, parent: Branch | None = None) -> Branch:
-        n_rows, sizes = int(task["end"] - task["start"]), (self.n_labels, self.n_means)
-        job = new_job(task, constant_from, self.work.rules, *sizes, n_rows <= self.most_rows)
-        return Branch(job, n_rows, parent, int(task["node"]))
+    def _branch(self, tasks: Array, constant_from: Array, parent: Branch | None = None) -> Branch:
+        n_rows, sizes = int(tasks["end"][-1] - tasks["start"][0]), (self.n_labels, self.n_means)
+        job = new_job(tasks, constant_from, self.work.rules, *sizes, n_rows <= self.most_rows)
+        return Branch(job, n_rows, parent, int(tasks["node"][0]), len(tasks))
 
     def _split(self, large: list[Branch]) -> list[Branch]:
         """Split the root of each job, and return its children as new jobs."""
@@ -108,10 +111,19 @@ class Schedule:
         for branch in large:
             job, state = branch.job, branch.job.state[0]
             tasks = job.tasks[: state["n_tasks"]]
-            children += [self._branch(task, job.constant_from, branch) for task in tasks]
+            children += [self._branch(own, job.constant_from, branch) for own in self._runs(tasks)]
             self.report(0 if state["n_tasks"] else branch.n_rows)
             self._finish(branch)
         return children
+
+    def _runs(self, siblings: Array) -> Iterator[Array]:
+        """A split may have thousands of small children: neighbours then share a job."""
+        first = 0
+        while first < len(siblings):
+            limit = siblings["start"][first] + self.most_rows
+            end = max(int(siblings["end"].searchsorted(limit, "right")), first + 1)
+            yield siblings[first:end]
+            first = end
 
     def _share(self, large: list[Branch], step: int, n_features: int) -> None:
         n_rows = sum(branch.n_rows for branch in large)
