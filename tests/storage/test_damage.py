@@ -19,6 +19,7 @@ from tests.storage import kept
 
 FILES = sorted(kept.FOLDER.glob(f"version{container.VERSION}/*.ftree"))
 BINARY = (kept.FOLDER / f"version{container.VERSION}" / "binary.ftree").read_bytes()
+ROWS = kept.table(range(20))[0]
 
 ODD_NUMBERS = [0, 1, 2, 3, -1, -2, 7, 127, 254, 255, 2**31 - 1, 2**31, -(2**63), 2**63 - 1]
 ODD_VALUES = [
@@ -161,7 +162,10 @@ def _assert_works(estimator, dice):
     pools = [range(column.n_categories) or ODD_NUMBERS for column in schema.types]
     cells = np.array([dice.choices([*pool, np.nan], k=20) for pool in pools], float).T
     table = Table(schema, 20, cells)
-    for tree in estimator._voters():
+    with np.errstate(all="ignore"), contextlib.suppress(ValueError):  # its columns may be others
+        assert len(estimator.predict(ROWS)) == len(ROWS)
+    for member in getattr(estimator, "_trials", None) or estimator._voters():
+        tree = getattr(member, "tree", member)  # a rule set has one
         unpack(pack(tree))
         router = Router(tree)
         with np.errstate(all="ignore"):
