@@ -59,18 +59,18 @@ def _concatenate(arrays: tuple[Array, ...]) -> Array:
     return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
 
 
-def best_first(tree: Tree, priorities: Array, max_leaves: int) -> Tree:
-    """The part of a binary tree that always splitting the leaf that gains most would have grown.
+def best_first(tree: Tree, priorities: Array, max_leaves: int) -> Array:
+    """Mark the splits of a binary tree that always splitting the leaf that gains most would make.
 
     That order is by falling priority (the least gain on the path). Only among the splits at the
     last priority does it have to be played out.
     """
     is_split = ~tree.is_leaf
     if is_split.sum() < max_leaves:
-        return tree
+        return is_split
     priorities, gains = _rounded(priorities), _rounded(tree.nodes["gain"] * tree.nodes["weight"])
     last = np.sort(priorities[is_split])[1 - max_leaves]
-    is_kept = is_split & (priorities > last)
+    is_kept: Array = is_split & (priorities > last)
     is_reached = np.append(True, is_kept[tree.nodes["parent"][1:]])
     queue = [(-gains[node], node) for node in np.flatnonzero(is_reached & is_split & ~is_kept)]
     heapq.heapify(queue)
@@ -80,7 +80,7 @@ def best_first(tree: Tree, priorities: Array, max_leaves: int) -> Tree:
         for child in (tree.children_left[node], tree.children_right[node]):
             if is_split[child]:
                 heapq.heappush(queue, (-gains[child], child))
-    return tree.cut(~is_kept)
+    return is_kept
 
 
 def _rounded(values: Array) -> Array:

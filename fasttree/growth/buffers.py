@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttree.growth.sample import lengthened
 from fasttree.kernels.encoded import MAX_BINS
-from fasttree.kernels.grow.lanes import LANES
+from fasttree.kernels.grow.lanes import BYTE_LANES, LANES
 from fasttree.kernels.grow.sparse import Sparse
 from fasttree.kernels.grow.work import (
     CUT,
@@ -27,36 +27,43 @@ FIRST_NODES = 64
 
 
 def new_job(
-    roots: Record, constant_from: Array, rules: Rules, n_labels: int, n_means: int, is_subtree: bool
+    roots: Array | Record,
+    constant_from: Array,
+    rules: Rules,
+    n_labels: int,
+    n_means: int,
+    is_subtree: bool,
 ) -> Job:
-    """A job whose first nodes are `roots`: a task, or an array of neighbouring siblings."""
-    roots = roots.reshape(-1)
-    n_rows, depth = int(roots["end"][-1] - roots["start"][0]), int(roots["depth"][0])
+    """A job whose first nodes are the tasks `roots`: one, or some siblings."""
+    roots = np.atleast_1d(roots)
+    n_roots, n_rows = len(roots), int((roots["end"] - roots["start"]).sum())
+    n_branches, n_levels = min(rules.max_branches, n_rows), min(rules.max_levels, n_rows)
     # Room that goes unused costs no memory, but enlarging does. Regression ends in tiny leaves.
     n_leaves = n_rows // max(rules.min_rows_leaf, 1 if n_means else 4)
-    n_nodes = min(2 * n_leaves, 2 << min(rules.max_depth - depth, 30)) + FIRST_NODES
-    n_nodes = (n_nodes if is_subtree else MAX_TESTS) + rules.max_branches + len(roots)
+    height = min(rules.max_depth - int(roots["depth"][0]), 30)
+    n_nodes = min(2 * n_leaves, 2 * n_roots << height) + FIRST_NODES
+    n_nodes = (n_nodes if is_subtree else MAX_TESTS) + n_branches + n_roots
     n_features = len(constant_from)
     job = Job(
         state=np.zeros(1, STATE),
         open=np.zeros(2, TASK),
-        tasks=np.empty(FIRST_NODES + rules.max_branches + len(roots), TASK),
+        tasks=np.empty(FIRST_NODES + n_branches + n_roots, TASK),
         totals=np.empty(FIRST_SLOT + n_labels + n_means),
-        slot_of=np.empty(n_labels, np.uint16),
+        labels=np.empty(n_labels, np.uint16),
         cuts=np.zeros(n_features, CUT),
         order=np.empty(n_features, np.uint32),
         constant_from=constant_from.copy(),
         range_ends=np.empty(rules.max_branches + 1, np.int64),
         nodes=np.zeros(n_nodes, NODE),
         tests=np.zeros(n_nodes // 2 + MAX_TESTS, TEST),
-        levels=np.empty(2 * MAX_TESTS * rules.max_levels, LEVEL),
+        levels=np.empty(2 * MAX_TESTS * n_levels, LEVEL),
         counts=np.empty(n_nodes * bool(n_labels) + n_labels, COUNT),
         means=np.empty((n_nodes, n_means)),
         priorities=np.zeros(n_nodes),
     )
-    job.tasks[: len(roots)] = roots
-    job.tasks["node"][: len(roots)] = range(len(roots))
-    job.state["n_tasks"] = job.state["n_nodes"] = len(roots)
+    job.tasks[:n_roots] = roots
+    job.tasks["node"][:n_roots] = np.arange(n_roots)
+    job.state["n_tasks"] = job.state["n_nodes"] = n_roots
     return job
 
 
@@ -71,7 +78,7 @@ def with_more_room(job: Job, rules: Rules) -> Job:
         "priorities": n_nodes,
         "tests": state["n_tests"] + MAX_TESTS,
         "levels": state["n_levels"] + MAX_TESTS * rules.max_levels,
-        "counts": state["n_counts"] + len(job.slot_of),
+        "counts": state["n_counts"] + len(job.labels),
     }
     return job._replace(
         **{
@@ -100,7 +107,9 @@ def new_scratch(work: Work, n_slots: int, n_block_stats: int) -> Scratch:
         missing=np.empty(n_stats),
         before=np.empty(n_stats),
         passed=np.empty(n_stats),
-        seen=np.zeros(MAX_BINS, np.uint8),
+        seen=np.zeros(max(MAX_BINS, n_slots + BYTE_LANES), np.uint8),
+        class_sums=np.zeros(n_slots * LANES),
+        stat_of=np.empty(n_slots, np.uint16),
         group_of=np.zeros(MAX_BINS, np.uint8),
         branch_of=np.empty(n_groups, np.int64),
         ordered=np.empty(n_groups, np.int64),

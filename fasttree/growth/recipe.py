@@ -59,11 +59,13 @@ class Recipe(NamedTuple):
 
     def finish(self, draft: Tree, priorities: Array) -> Tree:
         """The tree for a draft from `join`, once that has its thresholds."""
+        if self.settings.max_leaves is not None:
+            tree, sources = draft.cut_with_sources()
+            is_kept = best_first(tree, priorities[sources], self.settings.max_leaves)
+            # New leaves keep their own counts: how far growth went below them depends on timing.
+            draft.nodes["n_children"][sources[~is_kept]] = 0
         self.units.restore(draft)
-        tree, sources = draft.cut_with_sources()
-        if self.settings.max_leaves is None:
-            return tree
-        return best_first(tree, priorities[sources], self.settings.max_leaves)
+        return draft.cut()
 
     def _rules(self, encoding: Encoding, n_outputs: int, root_weight: float) -> Rules:
         settings, unit, n_features = self.settings, self.units.impurity, len(encoding.features)
@@ -81,6 +83,7 @@ class Recipe(NamedTuple):
             max_branches=2 if settings.categories == "subsets" else max(self.max_levels, 2) + 1,
             max_levels=self.max_levels,
             needs_wide=settings.missing == "surrogate" or settings.criterion == "absolute_error",
+            counts_every_node=settings.max_leaves is not None,
             cells_per_row=algorithm.cells_per_row(settings, encoding, n_outputs, self.n_labels),
         )
 

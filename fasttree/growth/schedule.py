@@ -1,8 +1,8 @@
 """Share one tree's growth among threads.
 
 Large nodes are split a level at a time, each as a job of its own, with their features shared out.
-What lies below them is a set of subtrees, which go to one thread each, largest first. Nothing in
-the result depends on where that line is drawn.
+What lies below them is a set of subtrees, which go to one thread each, largest first; small
+siblings go together. Nothing in the result depends on where those lines are drawn.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ _NOTHING = np.empty(0)  # in place of a finished job's arrays by feature, which 
 
 @dataclass(eq=False)
 class Branch:
-    """A job, and the first of the nodes of an earlier job that its roots stand for."""
+    """A job, and the nodes of an earlier job, from `node` on, that its roots stand for."""
 
     job: Job
     n_rows: int
@@ -60,14 +60,12 @@ class Schedule:
         """Grow the tree. Siblings that share rows must grow in turn, so they make one job."""
         most_rows = math.inf if shares_rows else self._most_rows_in_subtree(int(root["end"]))
         self.most_rows = most_rows
-        branches = frontier = [
-            self._branch(root.reshape(1), np.full(self.n_features, NEVER, np.int32))
-        ]
-        subtrees = []
+        frontier = [self._branch(np.atleast_1d(root))]
+        branches, subtrees = frontier.copy(), []
         while frontier:
             subtrees += [branch for branch in frontier if branch.n_rows <= most_rows]
             frontier = self._split([branch for branch in frontier if branch.n_rows > most_rows])
-            branches = branches + frontier
+            branches += frontier
         subtrees.sort(key=lambda branch: -branch.n_rows)
         self.threads.map(self._grow_subtree, subtrees)
         return branches
@@ -75,9 +73,9 @@ class Schedule:
     def run_together(self, roots: Array) -> list[Branch]:
         """Grow a subtree from each task, as the children of a node 0 that has no test."""
         self.most_rows = math.inf
-        branch = self._branch(roots[0], np.full(self.n_features, NEVER))
-        branch.job.state["n_tasks"], branch.job.state["n_nodes"] = len(roots), 1 + len(roots)
-        job = branch.job = with_more_room(branch.job, self.work.rules)
+        branch = self._branch(roots)
+        job = branch.job
+        job.state["n_nodes"] += 1
         job.nodes["first_child"][0], job.nodes["n_children"][0] = 1, len(roots)
         # The deepest opens first, so that each forgets what was constant in the one before.
         order = np.argsort(roots["depth"], kind="stable")
@@ -93,10 +91,13 @@ class Schedule:
         width = self.work.rules.cells_per_row
         return min(max(n_rows * width / n_subtrees, MIN_SHARED_CELLS), MAX_CELLS_PER_CALL) / width
 
-    def _branch(self, tasks: Array, constant_from: Array, parent: Branch | None = None) -> Branch:
-        n_rows, sizes = int(tasks["end"][-1] - tasks["start"][0]), (self.n_labels, self.n_means)
-        job = new_job(tasks, constant_from, self.work.rules, *sizes, n_rows <= self.most_rows)
-        return Branch(job, n_rows, parent, int(tasks["node"][0]), len(tasks))
+    def _branch(self, roots: Array, parent: Branch | None = None) -> Branch:
+        n_rows, sizes = int((roots["end"] - roots["start"]).sum()), (self.n_labels, self.n_means)
+        constant_from = (
+            parent.job.constant_from if parent else np.full(self.n_features, NEVER, np.int32)
+        )
+        job = new_job(roots, constant_from, self.work.rules, *sizes, n_rows <= self.most_rows)
+        return Branch(job, n_rows, parent, int(roots["node"][0]), len(roots))
 
     def _split(self, large: list[Branch]) -> list[Branch]:
         """Split the root of each job, and return its children as new jobs."""
@@ -111,7 +112,7 @@ class Schedule:
         for branch in large:
             job, state = branch.job, branch.job.state[0]
             tasks = job.tasks[: state["n_tasks"]]
-            children += [self._branch(own, job.constant_from, branch) for own in self._runs(tasks)]
+            children += [self._branch(roots, branch) for roots in self._runs(tasks)]
             self.report(0 if state["n_tasks"] else branch.n_rows)
             self._finish(branch)
         return children

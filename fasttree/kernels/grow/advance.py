@@ -41,7 +41,8 @@ def advance(work: Work, steps: int, first: int, last: int) -> bool:
 @inline
 def _advance(work: Work, steps: int, first: int, last: int) -> bool:
     state, task = work.job.state[0], work.job.open[0]
-    budget = float(CELLS_PER_CALL)
+    search, budget = work.scratch.search[0], float(CELLS_PER_CALL)
+    search.n_terms = 0
     while True:
         if steps & OPEN:
             if not _has_room(work):
@@ -62,7 +63,7 @@ def _advance(work: Work, steps: int, first: int, last: int) -> bool:
         if state.n_ranges and steps & PARTITION:
             work.storage.partition(work, first, last)
         budget -= (task.end - task.start) * work.rules.cells_per_row + 16 * state.n_drawn
-        if steps != ALL_STEPS or state.n_tasks == 0 or budget < 0:
+        if steps != ALL_STEPS or state.n_tasks == 0 or budget < search.n_terms:
             return True
 
 
@@ -70,12 +71,14 @@ def _advance(work: Work, steps: int, first: int, last: int) -> bool:
 def _has_room(work: Work) -> bool:
     job, state, rules = work.job, work.job.state[0], work.rules
     task = job.tasks[state.n_tasks - 1]
+    n_rows = task.end - task.start + task.shared_end - task.shared_start
+    n_branches, n_levels = min(rules.max_branches, n_rows), min(rules.max_levels, n_rows)
     return bool(
-        state.n_nodes + rules.max_branches <= len(job.nodes)
-        and state.n_tasks + rules.max_branches <= len(job.tasks)
+        state.n_nodes + n_branches <= len(job.nodes)
+        and state.n_tasks + n_branches <= len(job.tasks)
         and state.n_tests + MAX_TESTS <= len(job.tests)
-        and state.n_levels + MAX_TESTS * rules.max_levels <= len(job.levels)
-        and state.n_counts + len(job.slot_of) <= len(job.counts)
+        and state.n_levels + MAX_TESTS * n_levels <= len(job.levels)
+        and state.n_counts + len(job.labels) <= len(job.counts)
         and task.free <= len(work.sample.rows)
     )
 
@@ -141,6 +144,6 @@ def _conclude(work: Work, best: int) -> None:
     )
     if state.is_splitting:
         decide(work, best)
-    else:
-        work.target.finish_leaf(work, node)
+    if rules.counts_every_node or not state.is_splitting:
+        work.target.write_counts(work, node)
     work.constraint.clip(work, node)

@@ -1,6 +1,7 @@
 """Conditions on a cut beyond the size of its sides.
 
 narrow   of the cuts at eight groups of a cumulated tally, those that are allowed
+limits   whether that rules out any split of a feature that is not monotonic
 binds    whether the feature being searched is monotonic
 allows   if so, whether the sides may predict these values
 clip     bring the open node's prediction within its bounds
@@ -21,6 +22,9 @@ NOISE = 1e-12  # in a mean or share of the scaled targets, or relative to a sum
 class Unconstrained(NamedTuple):
     def narrow(self, work: Work, allowed: Lanes, cells: Array, stride: int, group: int) -> Lanes:
         return allowed
+
+    def limits(self) -> bool:
+        return False
 
     def binds(self, work: Work) -> bool:
         return False
@@ -54,6 +58,9 @@ class Constrained(NamedTuple):
         weight = load(cells, stride + group) + before[WEIGHT]
         right = (whole[stat] - part) / (whole[WEIGHT] - weight)
         return allowed & self.allows(work, part / weight + origin, right + origin)
+
+    def limits(self) -> bool:
+        return self.needs_positive_sums
 
     def binds(self, work: Work) -> bool:
         return bool(self.directions[work.scratch.search[0].feature] != 0)

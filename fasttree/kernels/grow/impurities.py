@@ -31,13 +31,14 @@ class Quadratic(NamedTuple):
 
     def of_branch(self, part: Lanes, weight: Lanes, total: float, whole: float) -> Lanes:
         excess = part * whole - weight * total
-        return excess * excess * (1.0 / larger(weight * (whole * whole), TINY))
+        return excess * (1.0 / whole) * (excess * (1.0 / larger(weight * whole, TINY)))
 
     def of_cut(self, part: Lanes, weight: Lanes, total: float, whole: float) -> Lanes:
         excess = part * whole - weight * total  # exact for whole numbers
         least = whole * ROUNDING
         sides = larger(weight, least) * larger(whole - weight, least)
-        return excess * excess * (1.0 / larger(sides * whole, TINY))
+        # In this order: in a node of light rows, the square of `excess` would underflow.
+        return excess * (1.0 / whole) * (excess * (1.0 / larger(sides, TINY)))
 
 
 @struct

@@ -10,6 +10,8 @@ tie, gap          how near two gains must be to tie, and what decides between th
 choose            the feature to split, or NO_FEATURE
 """
 
+import math
+import sys
 from typing import NamedTuple
 
 from fasttree.kernels.encoded import CODE_SHIFT
@@ -22,6 +24,7 @@ from fasttree.kernels.jit import inline
 from fasttree.kernels.records import Array, Record
 
 NO_FEATURE = -1
+_LARGEST_FLOAT = sys.float_info.max
 
 
 @struct
@@ -116,6 +119,8 @@ class RandomCut(_Values, HighestGain):
         least, most = value_of(self.values, feature, low), value_of(self.values, feature, high)
         share = uniform(work, len(work.job.order) + search.feature)
         drawn = least * (1 - share) + most * share
+        if most == math.inf:  # the cut parts it from the rest, as it does an infinite `least`
+            drawn = _LARGEST_FLOAT
         search.threshold = drawn if least <= drawn < most else least
 
     def narrow_range(self, work: Work, entries: Array, start: int, end: int) -> tuple[int, int]:

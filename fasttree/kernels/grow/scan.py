@@ -23,6 +23,7 @@ def rate(work: Work, cells: Array, stride: int, n_cuts: int) -> float:
     before, whole = scratch.before, scratch.whole
     min_rows, min_weight = work.rules.min_rows_leaf, scratch.search[0].min_weight
     n_stats, whole_weight = work.job.state[0].n_stats, whole[WEIGHT]
+    scratch.search[0].n_terms += (n_cuts + LANES) * n_stats
     top = splat(NO_GAIN)
     for group in range(0, n_cuts, LANES):
         count = load(cells, group) + before[COUNT]

@@ -40,8 +40,9 @@ class Subsets(NamedTuple):
         search, n_slots = work.scratch.search[0], work.job.state[0].n_slots
         n_levels = search.n_groups + search.n_sides - 1
         has_one_order = work.target.n_outputs() == 1 and n_slots <= 2
-        # A limit on the sides' sizes may rule the best prefix out, but not every better subset.
+        # A limit on the sides may rule the best prefix out, but not every better subset.
         is_limited = work.rules.min_rows_leaf > 1 or work.rules.min_weight_leaf > 0
+        is_limited |= work.constraint.limits()
         cut.gain = NO_GAIN
         if n_levels < 2:
             return

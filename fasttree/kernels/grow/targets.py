@@ -14,7 +14,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.kernels.encoded import POSITION
-from fasttree.kernels.grow.lanes import LANES, Lanes, load, splat, store
+from fasttree.kernels.grow.lanes import (
+    BYTE_LANES,
+    LANES,
+    Lanes,
+    load,
+    lowest_bit,
+    splat,
+    store,
+    unequal_bits,
+)
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import COUNT, FIRST_SLOT, WEIGHT, Work
 from fasttree.kernels.records import Array, Record
@@ -44,12 +53,19 @@ class Target(_Target):
         pass
 
     def centre(self, work: Work, output: int, task: Record) -> float:
-        """The mean target. Measured from the first, equal targets give it exactly."""
-        y, weight, offset = self.y[output, task.start : task.end], 0.0, 0.0
+        """The mean target. Measured from one of them, equal targets give it exactly.
+
+        That one is the heaviest: a light row's could be so far off as to round the mean away.
+        """
+        y, heaviest = self.y[output, task.start : task.end], 0
+        weights = self.weights[task.start : task.end]
+        for row in range(len(weights)):
+            heaviest = row if weights[row] > weights[heaviest] else heaviest
+        origin, weight, offset = y[heaviest], 0.0, 0.0
         for row in range(len(y)):
             weight += self.weight_at(task.start + row)
-            offset += self.weight_at(task.start + row) * (y[row] - y[0])
-        return float(y[0] + offset / weight)
+            offset += self.weight_at(task.start + row) * (y[row] - origin)
+        return float(origin + offset / weight)
 
     def weight_at(self, position: int) -> float:
         return float(self.weights[unsigned(position)]) if len(self.weights) else 1.0
@@ -71,51 +87,58 @@ class Classes(Target):
         return 0
 
     def summarise(self, work: Work, task: Record) -> None:
-        job, state = work.job, work.job.state[0]
-        sums, slot_of = work.scratch.fine, job.slot_of
-        # Rows take turns at several sums for each class, so that none waits for the last.
-        for label in range(len(slot_of)):
-            store(sums, label * LANES, splat(0.0))
-        for output in range(self.n_outputs()):
-            y = self.y[output, task.start : task.end]
-            for row in range(len(y)):
-                sums[unsigned(y[row] * LANES + row % LANES)] += self.weight_at(task.start + row)
-        n_stats, weight = FIRST_SLOT, 0.0
-        for label in range(len(slot_of)):
-            total = 0.0
-            for lane in range(LANES):
-                total += sums[unsigned(label * LANES + lane)]
-            job.totals[n_stats] = total
-            slot_of[label] = n_stats if total > 0 else COUNT
-            n_stats += total > 0
-            weight += total
-        weight /= self.n_outputs()
-        job.totals[WEIGHT] = weight
-        state.n_stats, state.n_slots, state.cost = n_stats, n_stats - FIRST_SLOT, 0.0
-        for stat in range(FIRST_SLOT, n_stats):
+        job, state, stat_of = work.job, work.job.state[0], work.scratch.stat_of
+        state.n_slots = self.sum_classes(work, task)
+        state.n_stats, state.cost, weight = FIRST_SLOT + state.n_slots, 0.0, 0.0
+        for stat in range(FIRST_SLOT, state.n_stats):
+            weight += job.totals[stat]
+        job.totals[WEIGHT] = weight = weight / self.n_outputs()
+        for stat in range(FIRST_SLOT, state.n_stats):
             state.cost += work.impurity.of_class(min(job.totals[stat], weight), weight)
         for output in range(self.n_outputs()):
             y, terms = self.y[output, task.start : task.end], self.terms[output, task.start :]
             for row in range(len(y)):
-                terms[row] = slot_of[unsigned(y[row])]
+                terms[row] = stat_of[unsigned(y[row])]
 
-    def finish_leaf(self, work: Work, node: Record) -> None:
+    def sum_classes(self, work: Work, task: Record) -> int:
+        """Give each class at the node a slot and its total. The absent ones take almost no time."""
+        job, sums, seen = work.job, work.scratch.class_sums, work.scratch.seen
+        # Rows take turns at several sums for each class, so that none waits for the last.
+        for output in range(self.n_outputs()):
+            y = self.y[output, task.start : task.end]
+            for row in range(len(y)):
+                sums[unsigned(y[row] * LANES + row % LANES)] += self.weight_at(task.start + row)
+                seen[unsigned(y[row])] = 1
+        n_slots = 0
+        for first in range(0, len(job.labels), BYTE_LANES):
+            present = unequal_bits(seen, first, 0, BYTE_LANES)
+            while present:
+                label, total = first + lowest_bit(present), 0.0
+                present &= present - 1
+                for lane in range(LANES):
+                    total += sums[unsigned(label * LANES + lane)]
+                store(sums, label * LANES, splat(0.0))
+                seen[label], job.labels[n_slots], job.totals[FIRST_SLOT + n_slots] = 0, label, total
+                work.scratch.stat_of[label] = FIRST_SLOT + n_slots if total > 0 else COUNT
+                n_slots += total > 0
+        return n_slots
+
+    def write_counts(self, work: Work, node: Record) -> None:
         job, state = work.job, work.job.state[0]
         node.first_count, node.n_counts = state.n_counts, state.n_slots
-        for label in range(len(job.slot_of)):
-            if job.slot_of[label] != COUNT:
-                count = job.counts[state.n_counts]
-                count.label, count.weight = label, job.totals[job.slot_of[label]]
-                state.n_counts += 1
+        for slot in range(state.n_slots):
+            count = job.counts[state.n_counts + slot]
+            count.label, count.weight = job.labels[slot], job.totals[FIRST_SLOT + slot]
+        state.n_counts += state.n_slots
 
     def origin_of_terms(self, work: Work) -> float:
         return 0.0
 
     def clip_value(self, work: Work, node: Record, task: Record) -> None:
-        """Shift a leaf's weight between the two classes until the second's share is in bounds."""
+        """Shift a node's counts between the two classes until the second's share is in bounds."""
         counts, share = work.job.counts[node.first_count :], self.centre(work, 0, task)
         clipped = min(max(share, task.least_value), task.most_value)
-        if node.n_children == 0 and clipped != share:
+        if node.n_counts and clipped != share:
             counts[0].label, counts[0].weight = 0, node.weight * (1 - clipped)
             counts[1].label, counts[1].weight = 1, node.weight * clipped
             node.n_counts, work.job.state[0].n_counts = 2, node.first_count + 2
@@ -197,7 +220,7 @@ class Numbers(Target):
             job.means[task.node, output] = mean
             state.cost += max(cost, 0.0)
 
-    def finish_leaf(self, work: Work, node: Record) -> None:
+    def write_counts(self, work: Work, node: Record) -> None:
         pass
 
     def origin_of_terms(self, work: Work) -> float:

@@ -75,6 +75,7 @@ SEARCH = record(
     n_sides=np.int64,  # 2 if missing rows are tried on the left as well as on the right
     n_groups=np.int64,
     stride=np.int64,
+    n_terms=np.int64,  # of gains, worked out since the kernel was called: a measure of time
 )
 
 
@@ -94,6 +95,7 @@ class Rules(NamedTuple):
     max_branches: int
     max_levels: int
     needs_wide: bool
+    counts_every_node: bool  # and not only leaves, so that any node can be made one later
     cells_per_row: float  # the time that a row takes at a node, in that of a plain cell
 
 
@@ -124,7 +126,7 @@ class Job(NamedTuple):
     open: Array  # TASK: the open node, and a spare
     tasks: Array  # TASK: a stack
     totals: Array  # by stat, of the open node
-    slot_of: Array  # by label: its stat at the open node, where only present classes have one
+    labels: Array  # by slot, rising: the classes that are present at the open node
     cuts: Array  # CUT by feature
     order: Array  # the features, in the order drawn
     constant_from: Array  # by feature: the depth on the open path where it had one value, or NEVER
@@ -150,7 +152,9 @@ class Scratch(NamedTuple):
     missing: Array  # ... those with no value,
     before: Array  # ... those that go left whatever the cut in the tally,
     passed: Array  # ... and those of earlier tallies of the list
-    seen: Array  # by byte code; all zero between uses
+    seen: Array  # by byte code, or by label; all zero between uses,
+    class_sums: Array  # ... as is this vector for each label
+    stat_of: Array  # by label, of those at the open node
     group_of: Array  # by byte code
     branch_of: Array  # by category code
     ordered: Array  # the groups of `fine`, sorted
