@@ -121,7 +121,7 @@ class Schedule:
         """A split may have thousands of small children: neighbours then share a job."""
         first = 0
         while first < len(siblings):
-            limit = siblings["start"][first] + self.most_rows
+            limit = siblings["start"][first] + int(self.most_rows)  # a sum of floats may round up
             end = max(int(siblings["end"].searchsorted(limit, "right")), first + 1)
             yield siblings[first:end]
             first = end
