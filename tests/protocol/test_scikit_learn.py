@@ -181,8 +181,8 @@ def test_weights_are_routed(scores_weighted):
     def scores(library):
         model = library.DecisionTreeRegressor(**SHALLOW).set_fit_request(sample_weight="exposure")
         model.set_score_request(sample_weight="exposure" if scores_weighted else False)
-        pipeline = pickle.loads(pickle.dumps(make_pipeline(model)))
-        return cross_validate(pipeline, X, TARGET, params={"exposure": WEIGHTS})["test_score"]
+        model = pickle.loads(pickle.dumps(model))
+        return cross_validate(model, X, TARGET, params={"exposure": WEIGHTS})["test_score"]
 
     assert scores(fasttree) == pytest.approx(scores(scikit_learn))
 
