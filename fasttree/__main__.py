@@ -2,6 +2,6 @@
 
 import sys
 
-from fasttree.cli.main import main
+from fasttree.cli.main import script
 
-sys.exit(main())
+sys.exit(script())

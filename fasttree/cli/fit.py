@@ -10,12 +10,13 @@ from typing import Any
 from fasttree.cli.console import count, note, say, shorten, table
 from fasttree.cli.dataset import read_dataset
 from fasttree.cli.estimate import estimate_error
-from fasttree.cli.learners import build_estimator
+from fasttree.cli.learners import SELF_PRUNED, build_estimator
 from fasttree.cli.outputs import check_outputs, open_output
 
 _MOST_LEAVES = 12
 _MOST_COLUMNS = 10
 _BAR = 20
+_FEW_ROWS = 100
 
 
 def run(options: Namespace) -> None:
@@ -43,6 +44,10 @@ def run(options: Namespace) -> None:
         say(f"\nImportant columns\n{importances}")
     if options.folds != 0 and len(data.target) > 1:
         say("\n" + estimate_error(model, data, options.folds, options.seed, verbose))
+    note()
+    is_self_pruned = options.pruning is None and options.algorithm in SELF_PRUNED
+    if is_self_pruned and (len(data.target) < _FEW_ROWS or model.get_n_leaves() == 1):
+        note("Pruning kept only what these rows can prove; --pruning none gives the full tree.")
     _note_next_steps(options)
 
 
@@ -73,13 +78,12 @@ def _importances(model: Any, names: list[str]) -> str:
     rows = [
         (shorten(name), f"{share:.1%}", "#" * round(_BAR * share / shares[0][0]))
         for share, name in shares[:_MOST_COLUMNS]
-        if share > 0
+        if share >= 0.0005
     ]
     return table(rows, "<><")
 
 
 def _note_next_steps(options: Namespace) -> None:
-    note()
     if options.report:
         note(f"Wrote {options.report}.")
     if options.output:

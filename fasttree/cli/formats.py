@@ -5,7 +5,7 @@ from __future__ import annotations
 import glob
 import re
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,7 @@ import polars as pl
 from fasttree.cli.console import some
 from fasttree.cli.decoding import Text, copy_text
 from fasttree.cli.names import fold
+from fasttree.cli.plain_text import read_plain
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -31,7 +32,7 @@ Batches = Generator[pl.DataFrame, None, None]
 class Grid:
     """A file's cells, in batches of rows. Without `names`, the header is among the rows.
 
-    Cells are text unless `is_typed`. Among text, null marks the end of a short row.
+    Unless `is_typed`, cells are text, or integers that print as it; null ends a short row.
     """
 
     description: str
@@ -66,14 +67,29 @@ def read_delimited(text: Text, name: str, delimiter: str | None, folder: Path) -
 
 
 def _split(path: Path, name: str, options: dict[str, Any], folder: Path) -> Batches:
-    """Rows from DuckDB's threads, or from one if those refuse, as for a cell of two lines."""
+    """Rows from the quickest reader, and from where one refuses, from the next."""
     n_given = 0
-    with suppress(ValueError):
-        for batch in _stream("read_csv", path, name, options):
-            n_given += len(batch)
-            yield batch
-        return
-    # One thread silently drops whatever follows an unclosed quote, so the end needs a mark.
+    last_resort = _split_on_one_thread(path, name, options, folder)
+    plain, threaded = read_plain(path, options["delim"]), _stream("read_csv", path, name, options)
+    for batches in (plain, threaded, last_resort):
+        n_read = 0
+        try:
+            for batch in batches:
+                n_read += len(batch)
+                if n_read > n_given:
+                    new, n_given = batch.tail(n_read - n_given), n_read
+                    yield new
+            return
+        except ValueError:
+            if batches is last_resort:
+                raise
+
+
+def _split_on_one_thread(path: Path, name: str, options: dict[str, Any], folder: Path) -> Batches:
+    """Only so does DuckDB pad short rows in a file where cells span lines.
+
+    It then silently drops whatever follows an unclosed quote, so the end needs a mark.
+    """
     marked, n_read, is_complete = folder / "marked", 0, False
     try:
         copy_text(path, "utf-8", marked, ending=f"\n{_END}\n")
@@ -81,10 +97,8 @@ def _split(path: Path, name: str, options: dict[str, Any], folder: Path) -> Batc
         raise ValueError(f"{name} is not UTF-8. Name its encoding with --encoding.") from None
     for batch in _stream("read_csv", marked, name, options | {"parallel": False}):
         is_complete = batch[-1, 0] == _END
-        new = batch[max(n_given - n_read, 0) : len(batch) - is_complete]
         n_read += len(batch)
-        if len(new):
-            yield new
+        yield batch[:-1] if is_complete else batch
     if not is_complete:
         raise ValueError(f"can't read {name}: a quote near row {n_read:,} is not closed.")
 

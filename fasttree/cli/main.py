@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -16,6 +17,15 @@ from fasttree.cli.console import note
 _CLI_EXTRA = {"charset_normalizer", "duckdb", "polars", "pyarrow", "python_calamine"}
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def script() -> int:
+    """`main` in a process of its own, where collecting the imports' objects only costs time."""
+    gc.set_threshold(200_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

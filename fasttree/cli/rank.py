@@ -22,6 +22,7 @@ def run(options: Namespace) -> None:
     rows = []
     for s in sorted(scores, key=lambda score: -score.gain):
         figures = (s.gain, s.split_information, s.gain_ratio, s.smoothed_gain_ratio, s.gini)
-        rows.append((shorten(s.feature), *(f"{f:.4f}" for f in figures), shorten(s.split, 60)))
+        split = " | ".join(part.removeprefix(f"{s.feature} ") for part in s.split.split(" | "))
+        rows.append((shorten(s.feature), *(f"{f:.4f}" for f in figures), shorten(split)))
     note()
     say(table([_HEADINGS, *rows], "<>>>>><"))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import sys
 import tempfile
@@ -24,7 +23,7 @@ from fasttree.cli.names import fold
 
 # The column that numbers the rows below the header from 1. No column of a file has this name.
 ROW = "\0row"
-_TOTAL = re.compile(r"(?i)\s*((grand )?totals?|sum|summe|gesamt|合计|总计)\s*:?\s*$")
+_TOTAL = r"(?i)^\s*((grand )?totals?|sum|summe|gesamt|合计|总计)\s*:?\s*$"
 _SUFFIXES = {
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], "xlsx"),
@@ -62,9 +61,12 @@ class DataFile:
         """The rows of data, under `names` and ROW: no empty ones, and no closing row of totals."""
         batches = (self._without_empty_rows(batch) for batch in self._all_rows())
         filled = (batch for batch in batches if len(batch))
+        n_totals = 0
         for batch, following in pairwise(chain(filled, [None])):
             assert batch is not None
-            if following is None and self._ends_with_total(batch):
+            is_total = self._totals(batch)
+            n_totals += int(is_total.sum())
+            if following is None and is_total[-1] and n_totals == 1:
                 note(f"Left out the last row, {batch[-1, 0]!r}, as a row of totals.")
                 batch = batch[:-1]
             if len(batch):
@@ -85,7 +87,7 @@ class DataFile:
 
     def read(self) -> pl.DataFrame:
         """All of `batches`."""
-        batches = list(self.batches())
+        batches = [batch if self.is_typed else _narrowed(batch) for batch in self.batches()]
         if not batches:
             raise ValueError(f"{self.name} has no rows of data.")
         return pl.concat(batches, how="vertical_relaxed", rechunk=False)
@@ -151,9 +153,11 @@ class DataFile:
         self._n_empty += int(is_empty.sum())
         return batch.filter(~is_empty) if is_empty.any() else batch
 
-    def _ends_with_total(self, batch: pl.DataFrame) -> bool:
+    def _totals(self, batch: pl.DataFrame) -> pl.Series:
         first = batch.to_series(0)
-        return self._has_layout and bool(_TOTAL.match(first[-1] or "")) and first.is_unique()[-1]
+        if self._has_layout and first.dtype == pl.String:
+            return first.str.contains(_TOTAL).fill_null(False)
+        return pl.repeat(False, len(batch), eager=True)
 
     def _finished(self, batch: pl.DataFrame) -> pl.DataFrame:
         if self._has_layout:
@@ -241,13 +245,19 @@ def _distinct(header: Sequence[str]) -> list[str]:
 
 
 def _is_filled(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells.is_not_null()
     return (cells.str.strip_chars() != "").fill_null(False)
+
+
+def _narrowed(batch: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([c.shrink_dtype() if c.dtype.is_integer() else c for c in batch])
 
 
 def _with_integers(batch: pl.DataFrame) -> pl.DataFrame:
     """Cast the columns that only hold integers which would print as they are written.
 
-    That loses nothing, and frees most of the memory of a numeric file before the next batch.
+    That loses nothing, and frees most of a numeric file's memory before the next batch.
     """
     likely = batch.head(1).select(pl.col(pl.String).cast(pl.Int64, strict=False))
     cells = pl.DataFrame([batch[column.name] for column in likely if column.count()])
@@ -255,7 +265,7 @@ def _with_integers(batch: pl.DataFrame) -> pl.DataFrame:
     is_padded = text.str.starts_with("0") & (text.str.len_bytes() > 1)
     is_odd = is_padded | text.str.starts_with("+") | text.str.starts_with("-0")
     odd, cast = cells.select(is_odd.any()), cells.cast(pl.Int64, strict=False)
-    whole = [c.shrink_dtype() for c in cast if not c.has_nulls() and not odd[c.name][0]]
+    whole = [c for c in cast if not c.has_nulls() and not odd[c.name][0]]
     if not whole:
         return batch
     # A copy of the other columns, since any one of DuckDB's keeps all of its batch alive.

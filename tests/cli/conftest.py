@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import pytest
 
+from fasttree.cli import formats, plain_text
 from fasttree.cli.arguments import build_parser
 from fasttree.cli.dataset import read_dataset
 from fasttree.cli.main import main
@@ -18,6 +19,13 @@ class Result(NamedTuple):
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    """About 1,000 rows at a time."""
+    monkeypatch.setattr(formats, "CELLS_PER_BATCH", 1)
+    monkeypatch.setattr(plain_text, "BLOCK", 6000)
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ import pytest
 import xlsxwriter
 from polars.testing import assert_frame_equal
 
-from fasttree.cli import formats
+from fasttree.cli import formats, plain_text
 
 TABLE = pl.DataFrame(
     {
@@ -191,11 +191,44 @@ def test_quotes_and_line_breaks_after_the_sample(read, n_rows):
     assert (len(data.target), data.features["x"][-1]) == (n_rows + 1, 'b, "c"\nd')
 
 
-def test_a_column_keeps_one_type_across_batches(read, monkeypatch):
-    monkeypatch.setattr(formats, "CELLS_PER_BATCH", 1)
+def test_a_column_keeps_one_type_across_batches(read, small_batches):
     data = read("code,size,big,y\n" + "7,1,1,a\n" * 2500 + "007,1.5,70000,b\n")
     assert data.features.row(0) == ("7", 1, 1)
     assert data.features.row(-1) == ("007", 1.5, 70000)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("1,2,3", "007,2,3", "1,+2,3", "1, 02,3", "1,2 ,3", "1,2.0,3", "1,,3", "1,2,", "1,2"),
+        *("", " ", ",,", '1, "2,5",3', '1,"2\n",3', "1,2,3,", "1,2,3,4", "Total,2,3", "1,2,?"),
+        *("1,99999999999999999999,3", "1,-2,3"),
+    ],
+)
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_the_short_cut_for_plain_text_changes_nothing(read, monkeypatch, capsys, line, end):
+    def outcome():
+        try:
+            data = read(text, "--categorical", "a,b")
+        except ValueError as error:
+            return str(error)
+        return data.features.with_columns(data.target).rows(), capsys.readouterr().err
+
+    def refuse(*_):
+        raise ValueError
+        yield
+
+    monkeypatch.setattr(plain_text, "BLOCK", 150)
+    text = end.join(['"a","b","y"', *["4,5,6"] * 60, line, *["7,8,9"] * 30, line])
+    quick = outcome()
+    monkeypatch.setattr(formats, "read_plain", refuse)
+    assert quick == outcome()
+
+
+def test_the_short_cut_reads_integers_as_it_goes(small_batches):
+    Path("data.csv").write_text("a,b\n" + "10,0.5\n" * 2000)
+    *_, last = plain_text.read_plain(Path("data.csv"), ",")
+    assert last.row(0) == (10, "0.5")
 
 
 def test_short_rows_and_repeated_names_are_noted(read, capsys):

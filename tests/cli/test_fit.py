@@ -97,6 +97,11 @@ def test_tiny_tables(run, rows):
             "DecisionTreeClassifier",
             {"missing": "surrogate", "max_features": 0.5, "random_state": 3, "max_leaf_nodes": 9},
         ),
+        (
+            "--algorithm c50 --trials 3 --winnow --no-subsets --cost yes no 2.5",
+            "C50Classifier",
+            {"trials": 3, "winnow": True, "subsets": False, "costs": {("yes", "no"): 2.5}},
+        ),
         ("--algorithm forest --trees 3", "RandomForestClassifier", {"n_estimators": 3}),
         ("--algorithm forest --trees 1 -t age", "RandomForestRegressor", {"n_estimators": 1}),
         ("--algorithm id3 --pruning minimum-error", "ID3Classifier", {"pruning": "minimum_error"}),
@@ -125,6 +130,8 @@ def test_options_set_parameters(run, options, estimator, parameters):
         ("--target monthly_fee --balanced", "--balanced does not apply to cart regression"),
         ("--target monthly_fee --algorithm id3", "predicts classes"),
         ("--algorithm c45 --pruning none --confidence 0.1", "--confidence does not apply"),
+        ("--algorithm c50 --cost yes maybe 2", "no class 'maybe', only 'no', 'yes'"),
+        ("--algorithm c50 --rules --report m.html", "--report draws a tree"),
         ("--criterion gain", "criterion"),
         ("--max-depth deep", "'deep' is not a whole number"),
         ("--folds 1", "--folds needs 2 or more"),
@@ -187,6 +194,17 @@ def test_show_one_tree_of_a_forest(run, refusal):
     assert run("show", "m.ftree", "-f", "python").out == forest.to_python()
     assert "first of 3" in run("show", "m.ftree", "-f", "svg").err
     assert "from 1 to 3" in refusal("show", "m.ftree", "--tree", "4")
+
+
+@pytest.mark.parametrize("trials", [1, 3])
+def test_rule_sets(run, refusal, trials):
+    out = run(*FIT, *QUICK, "--algorithm", "c50", "--rules", "--trials", trials).out
+    model = fasttree.load("m.ftree")
+    first = model.estimators_[0]
+    assert f"({first.get_n_leaves()} rules)\n{first.to_text(max_leaves=12)}" in out
+    assert run("show", "m.ftree").out == model.to_text() + "\n"
+    assert run("show", "m.ftree", "-f", "rules").out == f"{first.to_rules()}\n"
+    assert "this model is rules" in refusal("show", "m.ftree", "-f", "svg")
 
 
 def test_show_refuses(run, refusal):

@@ -11,7 +11,6 @@ import pytest
 from sklearn import metrics
 
 import fasttree
-from fasttree.cli import formats
 
 
 @pytest.fixture
@@ -33,11 +32,6 @@ def predict(run):
         return run("predict", "m", "-", *options, stdin=text.encode()).out.splitlines()[1:]
 
     return predict
-
-
-@pytest.fixture
-def small_batches(monkeypatch):
-    monkeypatch.setattr(formats, "CELLS_PER_BATCH", 1)  # 1,000 rows
 
 
 def noisy_table(n_rows, seed):
