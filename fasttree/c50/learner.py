@@ -19,6 +19,8 @@ from fasttree.pruning.raising import Draft
 from fasttree.threads import Threads
 from fasttree.tree.tree import Tree
 
+_LEAST_SCREENED = 100.0
+
 
 class Learner:
     """The examples, encoded once. `repeats` multiply their weights, as in `Grower.grow`.
@@ -53,6 +55,7 @@ class Learner:
             error_weights=ones * self._growth_weights[::-1],
             least_branch=settings.min_cases,
             looks_past_leaves=True,
+            least_screened=_LEAST_SCREENED,
         )
 
     def with_policy(self, **changes: Any) -> Self:

@@ -38,5 +38,6 @@ def start_walk(tree: Tree, table: Table, weights: Array | None) -> Walk:
     frames = np.zeros(tree.max_depth + 1, FRAME)
     frames[0].end = table.n_rows
     sizes, taken = np.zeros((2, 2 * most_branches(tree) + 1), np.int32)
+    by_code = np.empty(most_branches(tree), np.int32)
     parts = tree.nodes, router.tests, tree.levels, tree.counts
-    return Walk(*parts, values, entries, spare, frames, sizes, taken)
+    return Walk(*parts, values, entries, spare, frames, sizes, taken, by_code)

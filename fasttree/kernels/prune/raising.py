@@ -16,13 +16,19 @@ import numpy as np
 
 from fasttree.kernels.jit import inline, inner, kernel
 from fasttree.kernels.prune.estimate import SLACK, TOLERANCE, Confidence, estimate
-from fasttree.kernels.prune.refinements import REGROWN_BELOW, Refinements, child_to_raise
+from fasttree.kernels.prune.refinements import (
+    REGROWN_BELOW,
+    SCREENING_MARGIN,
+    Refinements,
+    child_to_raise,
+)
 from fasttree.kernels.prune.tally import Tally, add, clear, judge, tally_node
 from fasttree.kernels.prune.walk import (
     NO_NODE,
     Walk,
     descend,
     group,
+    is_spread,
     skip_branches,
     start_frame,
     swap,
@@ -151,7 +157,7 @@ def _settle(walk: Walk, work: Pass, height: int) -> bool:
     heaviest = child_to_raise(walk, node, work.refinements)
     raised = inf
     if heaviest != NO_NODE:
-        raised = _estimate_raised(walk, work, height, heaviest, as_is + SLACK)
+        raised = _try_raising(walk, work, height, heaviest, as_is + SLACK)
 
     if as_leaf <= min(as_is, raised) + SLACK:
         node.n_children = 0
@@ -183,19 +189,42 @@ def _estimate_tally(work: Pass, tally: Tally, n_met: int) -> float:
 
 
 @inline
-def _estimate_raised(walk: Walk, work: Pass, height: int, child: int, limit: float) -> float:
+def _try_raising(walk: Walk, work: Pass, height: int, child: int, limit: float) -> float:
     """The estimate for the subtree of `child` if it got all of its parent's rows.
 
     Where no row is spread, the child's own rows stay where they are, and only its siblings' need
     to walk. They are the lighter part, which keeps a deep tree from costing rows x depth**2.
-    More rows never lower an estimate, so the walk gives up once the total exceeds `limit`.
+    Otherwise the new rows shift the shares of the spread ones, though little in a large node,
+    which C5.0's pass therefore screens as if they did not.
     """
+    frame = walk.frames[height]
+    if not (frame.n_spread or work.subtrees[child].spreads):
+        return _estimate_raised(walk, work, height, child, limit, True)
+    if frame.end - frame.start >= work.refinements.least_screened:
+        node, doubtful = walk.nodes[frame.node], limit + SCREENING_MARGIN
+        lacking = max(1 - walk.nodes[child].weight / node.weight, TOLERANCE)
+        for position in range(frame.end - frame.n_spread, frame.end):
+            walk.entries[position].weight *= lacking
+        rough = _estimate_raised(walk, work, height, child, doubtful, True)
+        for position in range(frame.start, frame.end if frame.n_spread else frame.start):
+            entry = walk.entries[position]
+            if is_spread(walk, node, entry.row):
+                entry.weight /= lacking
+        if rough > doubtful:
+            return rough
+    return _estimate_raised(walk, work, height, child, limit, False)
+
+
+@inner
+def _estimate_raised(
+    walk: Walk, work: Pass, height: int, child: int, limit: float, keeps_own: bool
+) -> float:
+    """More rows never lower an estimate, so the walk gives up once the total exceeds `limit`."""
     frame, subtree = walk.frames[height], work.subtrees[child]
-    keeps_own = not (frame.n_spread or subtree.spreads)
     total, end = 0.0, frame.end
     if keeps_own:
-        n_own = subtree.end - subtree.start
-        for offset in range(min(n_own, frame.end - subtree.end)):
+        n_own = subtree.end - subtree.start - frame.n_spread
+        for offset in range(min(n_own, frame.end - subtree.start - n_own)):
             swap(walk, subtree.start + offset, frame.end - 1 - offset)
         total, end = subtree.estimate, frame.end - n_own
 
@@ -223,13 +252,24 @@ def _estimate_raised(walk: Walk, work: Pass, height: int, child: int, limit: flo
 @inner
 def _group_on_trial(walk: Walk, work: Pass, height: int, keeps_own: bool) -> float:
     """`group` the rows that a node would get, and return how they change its `pooling`."""
-    frame = walk.frames[height]
-    n_branches = group(walk, height) + walk.nodes[frame.node].n_children
-    if work.refinements.least_branch == 0 or (n_branches == 2 and not frame.n_spread):
+    frame, n_light = walk.frames[height], group(walk, height)
+    node = walk.nodes[frame.node]
+    for child in range(node.first_child, node.first_child + node.n_children):
+        n_light += _may_be_light(walk, work, child, keeps_own)
+    if n_light < 2 or work.refinements.least_branch == 0:
         return 0.0
     change = _pooling(walk, work, height, True, keeps_own)
-    group(walk, height)
+    if frame.n_spread:
+        group(walk, height)
+    else:
+        frame.branch, frame.cursor = 0, frame.start
     return change - keeps_own * float(work.subtrees[frame.node].pooling)
+
+
+@inline
+def _may_be_light(walk: Walk, work: Pass, child: int, keeps_own: bool) -> bool:
+    """A branch only gains rows in a trial, but it may lose some of its share of the spread ones."""
+    return bool(walk.nodes[child].weight < work.refinements.least_branch * (2 - keeps_own))
 
 
 @inner
@@ -248,11 +288,13 @@ def _pooling(walk: Walk, work: Pass, height: int, has_rows: bool, keeps_own: boo
             reached, child = child, child + 1
         else:
             break
+        if reached != NO_NODE and not _may_be_light(walk, work, reached, keeps_own):
+            continue
         n_met = 0
         if keeps_own and reached != NO_NODE:
             subtree = work.subtrees[reached]
             was_reached, subtree.is_reached = subtree.is_reached, has_rows
-            if was_reached or walk.nodes[reached].n_children or walk.nodes[reached].weight >= least:
+            if was_reached or walk.nodes[reached].n_children:
                 continue
             n_met = tally_node(work.tally, walk.nodes, walk.counts, reached)
         if has_rows:

@@ -10,6 +10,7 @@ from fasttree.kernels.records import Array, Record
 
 LEAST_RAISED = 0.1  # the part of its parent's weight that a child needs to be raised,
 REGROWN_BELOW = 0.95  # ... and to keep the subtrees below its test
+SCREENING_MARGIN = 2.0  # errors by which a rough estimate must lose to be believed
 
 
 class Refinements(NamedTuple):
@@ -20,6 +21,7 @@ class Refinements(NamedTuple):
     least_branch: float = 0.0  # lighter branches are estimated together, as one leaf
     looks_past_leaves: bool = False  # for a child to raise
     regrows: bool = False
+    least_screened: float = inf  # rows, from which a rough estimate of raising comes first
 
 
 @inline

@@ -11,13 +11,15 @@ branch come last, under numbers that follow the children's: one for a missing va
 each category.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttree.kernels.jit import inline, inner
-from fasttree.kernels.records import SPREAD, STOP, Array, Record, record
-from fasttree.kernels.routing import branch_of
+from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Array, Record, record
+from fasttree.kernels.routing import branch_of, branch_of_level
+
+unsigned: Any = np.uint32  # an index that needs no check for a negative value
 
 EVERY_BRANCH = -1  # sorts before branch 0
 NO_NODE = -1  # where an empty branch leads
@@ -50,6 +52,7 @@ class Walk(NamedTuple):
     frames: Array  # FRAME (depth + 1,)
     sizes: Array  # int32 zeros, by branch + 1
     taken: Array  # int32: the branches in the order of their rows
+    by_code: Array  # int32 by category code + 1: the branch at the node in hand
 
 
 @inline
@@ -62,13 +65,14 @@ def group(walk: Walk, height: int) -> int:
     """Order the rows of an inner node by branch. Return the number of empty branches taken."""
     frame = walk.frames[height]
     node, entries = walk.nodes[frame.node], walk.entries[frame.start : frame.end]
+    frame.share, frame.branch = 0.0, 0
+    if _route(walk, node, entries):
+        frame.known, frame.n_spread, frame.cursor = _group_in_two(walk, entries), 0, frame.start
+        return 0
     sizes, taken, spare = walk.sizes, walk.taken, walk.spare
     n_taken = n_stored = node.n_children + 1
     for index in range(n_stored):
         taken[index] = index - 1
-    for index in range(len(entries)):  # nothing else here, so that its cache misses overlap
-        row = entries[index].row
-        entries[index].branch = branch_of(node, walk.tests, walk.levels, walk.values, row)
     known = 0.0
     for index in range(len(entries)):
         entry = entries[index]
@@ -86,8 +90,7 @@ def group(walk: Walk, height: int) -> int:
         entry.branch = branch
         sizes[branch + 1] += 1
         spare[index] = entry
-    frame.known, frame.share, frame.branch = known, 0.0, 0
-    frame.n_spread, frame.cursor = sizes[0], frame.start + sizes[0]
+    frame.known, frame.n_spread, frame.cursor = known, sizes[0], frame.start + sizes[0]
 
     position = 0
     for index in range(n_taken):
@@ -100,6 +103,60 @@ def group(walk: Walk, height: int) -> int:
     for index in range(n_taken):
         sizes[taken[index] + 1] = 0
     return int(n_taken - n_stored)
+
+
+@inline
+def _route(walk: Walk, node: Record, entries: Array) -> bool:
+    """Set each entry's `branch_of`, and return whether all are 0 or 1.
+
+    The loops do nothing else, so that their cache misses overlap.
+    """
+    test, missing, every = walk.tests[node.first_test], node.missing, 0
+    column, threshold, by_code = walk.values[:, test.feature], test.threshold, walk.by_code
+    if node.n_tests == 1 and test.n_levels == 0:
+        for index in range(len(entries)):
+            value = column[unsigned(entries[index].row)]
+            entries[index].branch = branch = int(value > threshold) if value == value else missing
+            every |= branch
+    elif node.n_tests == 1 and len(entries) > len(by_code):
+        listed = walk.levels[test.first_level : test.first_level + test.n_levels]
+        by_code[0], unlisted = missing, missing if node.absent == UNDECIDED else node.absent
+        for code in range(len(by_code) - 1):
+            by_code[code + 1] = branch_of_level(listed, code, unlisted)
+        for index in range(len(entries)):
+            value = column[unsigned(entries[index].row)]
+            entries[index].branch = branch = by_code[unsigned(value + 1 if value == value else 0)]
+            every |= branch
+    else:
+        for index in range(len(entries)):
+            row = entries[index].row
+            entries[index].branch = branch_of(node, walk.tests, walk.levels, walk.values, row)
+            every |= entries[index].branch
+    return every >> 1 == 0
+
+
+@inline
+def _group_in_two(walk: Walk, entries: Array) -> float:
+    """Write each entry to both sides, and advance one. Return the weight of them all."""
+    spare, n_right, known = walk.spare, 0, 0.0
+    for index in range(len(entries)):
+        weight, row, branch = entries[index].weight, entries[index].row, entries[index].branch
+        left, right = entries[unsigned(index - n_right)], spare[unsigned(n_right)]
+        left.weight, left.row, left.branch = weight, row, branch
+        right.weight, right.row, right.branch = weight, row, branch
+        n_right, known = n_right + branch, known + weight
+    for index in range(n_right):
+        entries[unsigned(len(entries) - n_right + index)] = spare[index]
+    return known
+
+
+@inline
+def is_spread(walk: Walk, node: Record, row: int) -> bool:
+    """Whether a row goes down every branch of a node that spreads some."""
+    value = walk.values[unsigned(row), walk.tests[node.first_test].feature]
+    if value == value and node.absent != UNDECIDED:
+        return False
+    return branch_of(node, walk.tests, walk.levels, walk.values, row) == SPREAD
 
 
 @inner
@@ -118,8 +175,8 @@ def descend(walk: Walk, height: int, by_tree: float, by_rows: float) -> bool:
         branch = frame.branch if is_stored else entries[frame.cursor].branch
         start = end = frame.cursor
         weight = 0.0
-        while end < frame.end and entries[end].branch == branch:
-            weight += entries[end].weight
+        while end < frame.end and entries[unsigned(end)].branch == branch:
+            weight += entries[unsigned(end)].weight
             end += 1
         frame.branch += 1
         child = node.first_child + branch if is_stored else NO_NODE
@@ -150,7 +207,7 @@ def _gather_spread(walk: Walk, frame: Record, node: Record) -> None:
     """Move the spread rows behind the child that had them, and undo their scaling."""
     entries, behind = walk.entries, frame.cursor
     for position in range(frame.cursor - 1, frame.lent - 1, -1):
-        if branch_of(node, walk.tests, walk.levels, walk.values, entries[position].row) == SPREAD:
+        if is_spread(walk, node, entries[position].row):
             entries[position].weight /= frame.share
             behind -= 1
             swap(walk, position, behind)
