@@ -41,15 +41,23 @@ class C50Grower(Grower):
     def regrow(self, rows: Array, weights: Array, ends: Array, depths: Array) -> Tree:
         """A root without a test, above a subtree for each range of the rows.
 
+        `depths` are those that the subtrees' roots will have, for the sake of `max_depth`.
         Many small subtrees share one call of the kernels, and cost no more than their own rows.
         """
         roots = np.repeat(root_task(len(rows), 0), len(ends))
-        roots["start"][1:], roots["end"], roots["depth"] = ends[:-1], ends, depths
+        roots["start"][1:], roots["end"] = ends[:-1], ends
         work = self._work(self.y.take(rows, axis=1), self._sample(rows, weights, ends))
         schedule = Schedule(work, self.n_labels, None, self.threads, lambda n_done: None)
-        draft, _ = join(schedule.run_together(roots), self.schema, self.examples.class_sizes)
+        branches = schedule.run_together(roots, self.shares_rows)
+        draft, _ = join(branches, self.schema, self.examples.class_sizes)
         set_thresholds(draft.tests, self.examples.table, self.snaps)
         tree = draft.cut()
+        if self.settings.max_depth is not None:
+            firsts = tree.nodes["first_count"]
+            above = depths[firsts[1 : 1 + len(ends)].searchsorted(firsts, "right") - 1]
+            tree = tree.cut(
+                np.append(False, (tree.nodes["depth"] + above)[1:] > self.settings.max_depth)
+            )
         is_futile = sum_leaves(tree, tree.nodes["errors"]) >= NEARLY * tree.nodes["errors"]
         is_futile[0] = False
         return tree.cut(is_futile)

@@ -58,10 +58,23 @@ class Schedule:
 
     def run(self, root: Record, shares_rows: bool) -> list[Branch]:
         """Grow the tree. Siblings that share rows must grow in turn, so they make one job."""
-        most_rows = math.inf if shares_rows else self._most_rows_in_subtree(int(root["end"]))
-        self.most_rows = most_rows
-        frontier = [self._branch(np.atleast_1d(root))]
-        branches, subtrees = frontier.copy(), []
+        self._set_most_rows(int(root["end"]), shares_rows)
+        return self._complete([self._branch(np.atleast_1d(root))])
+
+    def run_together(self, roots: Array, shares_rows: bool) -> list[Branch]:
+        """Grow a subtree from each task, as the children of a node 0 that has no test."""
+        roots["node"], self.most_rows = 1 + np.arange(len(roots)), math.inf
+        trunk = self._branch(roots)
+        trunk.job.state["n_nodes"] += 1
+        trunk.job.nodes["first_child"][0], trunk.job.nodes["n_children"][0] = 1, len(roots)
+        self._set_most_rows(trunk.n_rows, shares_rows)
+        return [trunk, *self._complete([self._branch(run, trunk) for run in self._runs(roots)])]
+
+    def _set_most_rows(self, n_rows: int, shares_rows: bool) -> None:
+        self.most_rows = n_rows if shares_rows else self._most_rows_in_subtree(n_rows)
+
+    def _complete(self, frontier: list[Branch]) -> list[Branch]:
+        branches, subtrees, most_rows = frontier.copy(), [], self.most_rows
         while frontier:
             subtrees += [branch for branch in frontier if branch.n_rows <= most_rows]
             frontier = self._split([branch for branch in frontier if branch.n_rows > most_rows])
@@ -69,20 +82,6 @@ class Schedule:
         subtrees.sort(key=lambda branch: -branch.n_rows)
         self.threads.map(self._grow_subtree, subtrees)
         return branches
-
-    def run_together(self, roots: Array) -> list[Branch]:
-        """Grow a subtree from each task, as the children of a node 0 that has no test."""
-        self.most_rows = math.inf
-        branch = self._branch(roots)
-        job = branch.job
-        job.state["n_nodes"] += 1
-        job.nodes["first_child"][0], job.nodes["n_children"][0] = 1, len(roots)
-        # The deepest opens first, so that each forgets what was constant in the one before.
-        order = np.argsort(roots["depth"], kind="stable")
-        job.tasks[: len(roots)] = roots[order]
-        job.tasks["node"][: len(roots)] = 1 + order
-        self._grow_subtree(branch)
-        return [branch]
 
     def _most_rows_in_subtree(self, n_rows: int) -> float:
         n_subtrees = SUBTREES_PER_THREAD * self.threads.count if self.threads.count > 1 else 1
