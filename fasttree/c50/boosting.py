@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from fasttree.c50.learner import Learner
 from fasttree.c50.rules import make_rules
 from fasttree.kernels.records import Array
 from fasttree.progress import progress
+from fasttree.threads import shares
 from fasttree.tree.ensemble import likeliest
 from fasttree.tree.router import Router
 from fasttree.tree.rule_set import Jury, RuleSet
@@ -21,6 +23,8 @@ LEAST_REPEATS = 1e-3
 LEAST_TRIALS = 3
 LEAST_ERRORS = 0.1
 MOST_ERRORS = 0.49  # of all the weight
+
+_SHARES_AT_ONCE = 2**24
 
 
 def boost(learner: Learner, trials: int, makes_rules: bool) -> list[Any]:
@@ -54,27 +58,33 @@ class _Rows:
         self.learner, self.labels = learner, learner.labels
         self.weights = learner.weights * learner.class_weights[learner.labels]
         self.repeats, self.total = np.ones(len(self.labels)), float(self.weights.sum())
-        self.votes = np.zeros((len(self.labels), learner.n_classes))
+        self.votes: list[tuple[Array, Array]] = []  # of each model: its classes and confidences
         self.most_votes, self.own_votes = np.zeros((2, len(self.labels)))
 
     def judge(self, model: Tree | RuleSet) -> None:
         """Note where a model is wrong, and add its votes."""
-        shares, predicted = self._predict(model)
-        cells = np.arange(len(predicted)), predicted
-        confidences = shares[cells]
-        self.votes[cells] = votes = self.votes[cells] + confidences
+        predicted, confidences = map(np.concatenate, zip(*self._predict(model), strict=True))
+        self.votes.append((predicted, confidences))
+        for_predicted = sum(own * (labels == predicted) for labels, own in self.votes)
         self.is_wrong = predicted != self.labels
-        self.most_votes = np.maximum(self.most_votes, votes)
+        self.most_votes = np.maximum(self.most_votes, for_predicted)
         self.own_votes += confidences * ~self.is_wrong
         self.wrong = float((self.weights * self.repeats * self.is_wrong).sum())
 
-    def _predict(self, model: Tree | RuleSet) -> tuple[Array, Array]:
-        table, n_jobs = self.learner.examples.table, self.learner.threads.count
+    def _predict(self, model: Tree | RuleSet) -> Iterator[tuple[Array, Array]]:
+        """Classes and confidences, for as many rows at a time as have room for all their shares."""
+        learner, table = self.learner, self.learner.examples.table
         if isinstance(model, RuleSet):
-            shares = Jury([model]).average(table, n_jobs)
+            predict = Jury([model]).average
         else:
-            shares = Router(weighed(model, self.learner.costs)).shares(table, n_jobs)
-        return shares, likeliest(shares, (self.learner.n_classes,))[:, 0]
+            predict = Router(weighed(model, learner.costs)).shares
+        parts = shares(table.n_rows, 1 + table.n_rows * learner.n_classes // _SHARES_AT_ONCE)
+        for part in parts:
+            rows = table if len(parts) == 1 else table.take(np.arange(*part))
+            found = predict(rows, learner.threads.count)
+            labels = likeliest(found, (learner.n_classes,))
+            confidences = np.take_along_axis(found, labels, axis=1)
+            yield labels[:, 0].astype(np.int16), confidences[:, 0].astype(np.float32)
 
     def reweigh(self, n_left: int, may_drop: bool) -> bool:
         """Move a quarter of the right rows' lead to the wrong ones; return whether any are left."""

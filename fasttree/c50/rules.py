@@ -29,6 +29,7 @@ from fasttree.tree.tree import Tree
 
 _WORDS_PER_CALL = 2**23  # summed over the rules; Ctrl-C is noticed between calls
 _FULL_STRENGTH = 1000
+_LEAST_ODDS = 1.01  # a tree with costs may err more than chance, but an error must still cost bits
 
 
 class Candidates(NamedTuple):
@@ -46,7 +47,8 @@ def make_rules(learner: Learner, tree: Tree, repeats: Array | None = None) -> Ru
     ends = Router(tree).apply(learner.examples.table, learner.threads.count)
     order = np.argsort(tree.nodes["first_count"][ends], kind="stable")
     maker = _Maker(learner, tree, order, weights)
-    election = _elect(maker.rows, found := maker.candidates(), tree, learner.settings.min_cases)
+    found, errors = maker.candidates(), weights[tree.nodes["label"][ends] != learner.labels].sum()
+    election = _elect(maker.rows, found, errors, learner.settings.min_cases)
 
     chosen = np.flatnonzero(election.is_chosen)
     rates = error_rate(found.rules["weight"], found.rules["errors"])
@@ -185,12 +187,11 @@ def _entropy(categories: Column, weights: Array) -> float:
     return float(-(parts * np.log2(parts)).sum())
 
 
-def _elect(rows: Rows, found: Candidates, tree: Tree, min_cases: float) -> Election:
+def _elect(rows: Rows, found: Candidates, tree_errors: float, min_cases: float) -> Election:
     """Start from rules that cover each class, then add or remove one while that saves bits."""
     rules, n_rows, n_classes = found.rules, len(rows.labels), len(rows.totals)
     rates, others = error_rate(rules["weight"], rules["errors"]), max(n_classes - 1, 1)
-    errors = tree.nodes["errors"][tree.is_leaf].sum()
-    rate = (errors + others) / (tree.nodes["weight"][0] + others + 1)
+    rate = (tree_errors + others) / (rows.totals.sum() + others + 1)
     election = Election(
         rules,
         np.append(0, np.cumsum(rules["n_words"])),
@@ -201,7 +202,7 @@ def _elect(rows: Rows, found: Candidates, tree: Tree, min_cases: float) -> Elect
         weights=rows.weights,
         votes=np.zeros((n_rows, n_classes), np.int32),
         is_right=np.zeros(n_rows, np.bool_),
-        bits_per_error=math.log2((1 - rate) * others / rate),
+        bits_per_error=math.log2(max((1 - rate) * others / rate, _LEAST_ODDS)),
     )
     order, covered = np.lexsort((rates, rules["label"])), np.empty(n_rows // WORD, np.uint64)
     choose_first(election, order, min_cases, covered)

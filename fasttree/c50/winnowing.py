@@ -10,13 +10,13 @@ from fasttree.c50.costs import router_of
 from fasttree.c50.learner import Learner
 from fasttree.inputs.table import Column, Table
 from fasttree.kernels.records import Array
+from fasttree.tree.ranges import starts_of
 from fasttree.tree.tree import Tree
 
 
 def winnow(learner: Learner) -> Array:
     """Whether to keep each feature. Trees grow on half of the rows, and the others judge them."""
-    is_first = np.zeros(len(learner.labels), np.bool_)
-    is_first[np.argsort(learner.labels, kind="stable")[::2]] = True
+    is_first = _deal(learner.labels)
     if is_first.all():
         return np.ones(len(learner.examples.table.schema.types), np.bool_)
     judge = _Judge(learner, np.flatnonzero(~is_first))
@@ -33,6 +33,15 @@ def winnow(learner: Learner) -> Array:
     learner = learner.with_policy(is_allowed=is_kept)
     tree = learner.prune(learner.grower.grow(is_first), is_first)
     return is_kept if judge.errors(tree) <= errors else is_tested
+
+
+def _deal(labels: Array) -> Array:
+    """Whether each row is in the first half, which gets every other one of each class."""
+    order, is_first = np.argsort(labels, kind="stable"), np.empty(len(labels), np.bool_)
+    is_first[order] = (
+        np.arange(len(order)) - starts_of(np.bincount(labels))[labels[order]]
+    ) % 2 == 0
+    return is_first
 
 
 class _Judge:
