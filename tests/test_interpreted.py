@@ -23,6 +23,7 @@ def printed_trees():
         (fasttree.DecisionTreeClassifier(), mostly_zero),
         (fasttree.DecisionTreeRegressor(), X),
         (fasttree.C45Classifier(categorical_features=[2], pruning=None), X),
+        (fasttree.C50Classifier(categorical_features=[2], rules=True), X),
     ]
     return "\n".join(model.set_params(max_depth=4).fit(x, y).to_text() for model, x in fits)
 

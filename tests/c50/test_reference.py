@@ -58,3 +58,19 @@ def test_each_trial_has_the_leaves_that_the_original_prints(name, leaves):
 )
 def test_without_subsets_the_leaves_are_the_originals(name, leaves):
     assert C50Classifier(subsets=False).fit(*datasets.split(name)[:2]).get_n_leaves() == leaves
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"),
+    [("breast_w", [0, 2, 5, 6, 7]), ("iris", [2, 3]), ("sick", [0, 2, 16, 18, 19, 21, 25, 28])],
+)
+def test_winnowing_keeps_the_originals_columns(name, kept):
+    model = C50Classifier(winnow=True).fit(*datasets.split(name)[:2])
+    assert np.flatnonzero(~model.winnowed_).tolist() == kept
+
+
+def test_with_costs_the_tree_is_the_originals():
+    X, y, X_test, y_test = datasets.split("credit_g")
+    model = C50Classifier(costs={"bad": {"good": 5}}).fit(X, y)
+    cost = (model.predict(X_test) != y_test) @ np.where(y_test == "bad", 5, 1)
+    assert (model.get_n_leaves(), cost) == (30, 139)
