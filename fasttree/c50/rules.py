@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +50,14 @@ def make_rules(learner: Learner, tree: Tree, repeats: Array | None = None) -> Ru
     maker = _Maker(learner, tree, order, weights)
     found, errors = maker.candidates(), weights[tree.nodes["label"][ends] != learner.labels].sum()
     election = _elect(maker.rows, found, errors, learner.settings.min_cases)
+    rules, conditions = _chosen(found, election, maker.rows, _padded(learner.weights[order]))
+    return RuleSet(tree, rules, conditions)
 
+
+def _chosen(
+    found: Candidates, election: Election, rows: Rows, plain_weights: Array
+) -> tuple[Array, Array]:
+    """The elected rules by class and falling confidence, then the default; and the conditions."""
     chosen = np.flatnonzero(election.is_chosen)
     rates = error_rate(found.rules["weight"], found.rules["errors"])
     chosen = chosen[np.lexsort((rates[chosen], found.rules["label"][chosen]))]
@@ -57,16 +65,13 @@ def make_rules(learner: Learner, tree: Tree, repeats: Array | None = None) -> Ru
     for field in ("label", "n_conditions"):
         rules[field][:-1] = found.rules[field][chosen]
     is_left = ~election.votes.any(axis=1)
-    rules["label"][-1], default_rate = _default(maker.rows, is_left)
+    rules["label"][-1], default_rate = _default(rows, is_left)
     rules["confidence"] = 1 - np.append(rates[chosen], default_rate)
-    rules["lift"] = rules["confidence"] / _priors(maker.rows)[rules["label"]]
-    plain_weights = _padded(learner.weights[order])
+    rules["lift"] = rules["confidence"] / _priors(rows)[rules["label"]]
     weigh_covers(election, chosen, plain_weights, supports)
     rules["support"], rules["support"][-1] = supports, plain_weights[is_left].sum()
     sizes = found.rules["n_conditions"]
-    return RuleSet(
-        tree, rules, found.conditions[positions_in(starts_of(sizes)[chosen], sizes[chosen])]
-    )
+    return rules, found.conditions[positions_in(starts_of(sizes)[chosen], sizes[chosen])]
 
 
 def _padded(by_row: Array) -> Array:
@@ -134,11 +139,9 @@ class _Maker:
         meanings = self.meanings[conditions].tolist()
         firsts: dict[tuple[int, frozenset[int]], int] = {}
         sizes, labels = rules["n_conditions"], rules["label"].tolist()
-        for index, (start, size) in enumerate(
-            zip(starts_of(sizes).tolist(), sizes.tolist(), strict=True)
-        ):
-            if size:
-                firsts.setdefault((labels[index], frozenset(meanings[start : start + size])), index)
+        for index, (start, end) in enumerate(pairwise([0, *np.cumsum(sizes).tolist()])):
+            if start < end:
+                firsts.setdefault((labels[index], frozenset(meanings[start:end])), index)
         is_kept = np.zeros(len(rules), np.bool_)
         is_kept[list(firsts.values())] = True
         return Candidates(
@@ -160,25 +163,31 @@ def _describe_conditions(learner: Learner, tree: Tree) -> tuple[Array, Array, Ar
     sides[1:] = 2 * tests["feature"] + branches * (tests["n_levels"] == 0)
     keys = tests["cut"].copy()
     for feature in np.unique(tests["feature"]).tolist():
-        own, n_values = (
-            np.flatnonzero(tests["feature"] == feature),
-            tree.schema.types[feature].n_categories,
-        )
-        if not n_values:
+        own = np.flatnonzero(tests["feature"] == feature)
+        if tree.schema.types[feature].kind == "category":
+            prices[1 + own], keys[own] = _describe_subsets(learner, tree, tests[own], branches[own])
+        else:
             assert grower.snaps
             prices[1 + own] = 1 + 0.5 * math.log2(len(grower.snaps(feature)) - 1)
-            continue
-        entropy = _entropy(learner.examples.table.column(feature), learner.weights)
-        subsets: dict[bytes, int] = {}
-        for index in own.tolist():
-            levels = tree.levels[tests["first_level"][index] :][: tests["n_levels"][index]]
-            codes = levels["code"][levels["branch"] == branches[index]]
-            keys[index] = subsets.setdefault(codes.tobytes(), len(subsets))
-            prices[1 + index] = (
-                math.log2(math.comb(n_values, len(codes))) if len(codes) > 1 else entropy
-            )
     meanings[1:] = np.unique(keys, return_inverse=True)[1] * 2 * tree.n_features + sides[1:]
     return prices + math.log2(grower.policy.is_allowed.sum()), sides, meanings
+
+
+def _describe_subsets(
+    learner: Learner, tree: Tree, tests: Array, branches: Array
+) -> tuple[list[float], list[int]]:
+    """For branches of one column's tests: the bits that name their categories, and a number."""
+    feature = int(tests["feature"][0])
+    n_categories = tree.schema.types[feature].n_categories
+    entropy = _entropy(learner.examples.table.column(feature), learner.weights)
+    numbers: dict[bytes, int] = {}
+    prices, keys = [], []
+    for first, size, branch in zip(tests["first_level"], tests["n_levels"], branches, strict=True):
+        levels = tree.levels[first : first + size]
+        codes = levels["code"][levels["branch"] == branch]
+        prices.append(math.log2(math.comb(n_categories, len(codes))) if len(codes) > 1 else entropy)
+        keys.append(numbers.setdefault(codes.tobytes(), len(numbers)))
+    return prices, keys
 
 
 def _entropy(categories: Column, weights: Array) -> float:

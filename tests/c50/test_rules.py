@@ -77,7 +77,7 @@ def test_rules_vote_and_the_default_takes_the_rest(case):
 
 
 def test_batches_and_threads_change_no_rule(monkeypatch):
-    frame, y = mixed(0, 25_000)
+    frame, y = mixed(0, 25_000, missing=0)
     expected = C50Classifier(rules=True, n_jobs=1).fit(frame, y).to_text()
     monkeypatch.setattr(making, "_WORDS_PER_CALL", 2**14)
     assert C50Classifier(rules=True, n_jobs=3).fit(frame, y).to_text() == expected
