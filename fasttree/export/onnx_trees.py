@@ -42,7 +42,7 @@ class BinaryTree:
         forks["threshold"] = thresholds[splits["first_test"]]
         forks["yes"] = self._targets[splits["first_child"]]
         forks["no"] = self._targets[splits["first_child"] + splits["n_children"] - 1]
-        n_categories = np.array([column.n_categories for column in tree.schema.types])[features]
+        n_categories = tree.schema.n_categories[features]
         is_simple = (splits["n_children"] == 2) & (splits["missing"] != STOP) & (n_categories == 0)
         self._extra: list[_Fork] = []
         for fork in np.flatnonzero(~is_simple).tolist():

@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 
 from fasttree.inputs.schema import NUMBERS
+from fasttree.tree.scale import EXACT_HALVES
 from fasttree.tree.tree import Tree
-
-_EXACT_INTEGERS = 2**52  # up to here a float64 holds every integer and every midpoint
 
 
 def to_shap(trees: Sequence[Tree]) -> dict[str, Any]:
     """A model that predicts the mean of the trees' class shares or targets."""
+    schema = trees[0].schema
+    for feature, column in enumerate(schema.types):
+        if column.kind not in NUMBERS:
+            reason = f"column {schema.name(feature)!r} is a {column.kind}"
+            raise _refusal(reason, "encode it as numbers")
     return {
         "trees": [_convert(tree, 1 / len(trees)) for tree in trees],
         "input_dtype": np.float64,
@@ -38,14 +42,11 @@ def _convert(tree: Tree, share: float) -> dict[str, Any]:
 
 def _check(tree: Tree) -> None:
     """shap knows one cut of a float64 at each node, and one side for missing values."""
-    for feature, column in enumerate(tree.schema.types):
-        name = tree.schema.name(feature)
-        if column.kind not in NUMBERS:
-            raise _refusal(f"column {name!r} is a {column.kind}", "encode it as numbers")
-        if column.kind != "float":
-            cuts = tree.tests["threshold"][tree.tests["feature"] == feature]
-            if (np.isfinite(cuts) & (abs(cuts) > _EXACT_INTEGERS)).any():
-                raise _refusal(f"column {name!r} is cut beyond 2**52", "subtract its least value")
+    features, cuts = tree.tests["feature"], tree.tests["threshold"]
+    is_inexact = ~tree.schema.is_float[features] & np.isfinite(cuts) & (abs(cuts) > EXACT_HALVES)
+    if is_inexact.any():
+        name = tree.schema.name(features[is_inexact][0])
+        raise _refusal(f"column {name!r} is cut beyond 2**52", "subtract its least value")
     inner = tree.nodes[~tree.is_leaf]
     is_plain = (inner["n_tests"] == 1) & (inner["n_children"] == 2) & (inner["missing"] >= 0)
     if not is_plain.all():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.inputs.times import exact_values
@@ -58,6 +59,15 @@ class Schema:
     def is_numeric(self) -> bool:
         """Whether there are only numbers and booleans: no categories and no times."""
         return all(column.kind in NUMBERS for column in set(self.types))
+
+    @cached_property
+    def n_categories(self) -> NDArray[np.intp]:
+        """Of each column. Like `is_float`, it spares each tree of a forest a loop over them."""
+        return np.array([column.n_categories for column in self.types], np.intp)
+
+    @cached_property
+    def is_float(self) -> NDArray[np.bool_]:
+        return np.array([column.kind == "float" for column in self.types], np.bool_)
 
     def name(self, feature: int) -> str:
         """What to call a column in messages and exports."""

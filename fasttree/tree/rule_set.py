@@ -80,7 +80,7 @@ def conditions_of(tree: Tree, scale: Scale, features: Array) -> Conditions:
     """The tree's conditions, on values that have a line for each of the rising `features`."""
     tests = scale.exact(tree.tests).copy()
     tests["feature"] = features.searchsorted(tests["feature"])
-    most_categories = max(column.n_categories for column in tree.schema.types)
+    most_categories = tree.schema.n_categories.max()
     return Conditions(tree.nodes, tests, tree.levels, np.zeros(most_categories + 1, np.uint8))
 
 

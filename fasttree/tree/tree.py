@@ -96,8 +96,7 @@ class Tree:
     def n_empty_branches(self) -> int:
         """The categories that have a branch with no training rows, summed over the nodes."""
         tests = self.tests[self.nodes["first_test"][self.nodes["absent"] == STOP]]
-        n_categories = np.array([column.n_categories for column in self.schema.types])
-        return int((n_categories[tests["feature"]] - tests["n_levels"]).sum())
+        return int((self.schema.n_categories[tests["feature"]] - tests["n_levels"]).sum())
 
     # scikit-learn's view of a tree.
 
