@@ -126,7 +126,7 @@ def unpack_draft(packed: PackedTree) -> Tree:
     means = np.concatenate([split_means, leaf_means]).take(place, axis=0)
     if packed.is_lean:
         sum_up(nodes, "split.impurity" in packed.fields, means, "split.mean" in packed.fields)
-    require(nodes["weight"][0] > 0, "a tree has no training rows")
+    require(_are_weights(nodes["weight"]), "a tree has a node with no training rows")
     return Tree(packed.schema, packed.class_sizes, nodes, tests, levels, counts, means)
 
 
@@ -181,7 +181,7 @@ def _midway(lower: Array, upper: Array) -> tuple[Array, Array]:
 
 def _numeric_tests(tests: Array, schema: Schema) -> dict[str, Array]:
     """The positions of the numeric tests, by the type that their cuts are stored as."""
-    is_float = np.array([column.kind == "float" for column in schema.types])[tests["feature"]]
+    is_float = schema.is_float[tests["feature"]]
     is_numeric = tests["n_levels"] == 0
     return {
         "float64": np.flatnonzero(is_numeric & is_float),
@@ -189,12 +189,27 @@ def _numeric_tests(tests: Array, schema: Schema) -> dict[str, Array]:
     }
 
 
+def _are_weights(totals: Array) -> bool:
+    """Whether these can be divided by."""
+    return bool(((totals > 0) & (totals < np.inf)).all())
+
+
+def _has_shares(n_counts: Array, counts: Array, class_sizes: tuple[int, ...]) -> bool:
+    """Whether every leaf has some weight among the classes of every output."""
+    n_totals = len(n_counts) * len(class_sizes)
+    if len(counts) < n_totals:
+        return False
+    outputs = np.searchsorted(np.cumsum(class_sizes), counts["label"], side="right")
+    places = np.repeat(np.arange(len(n_counts)) * len(class_sizes), n_counts) + outputs
+    return _are_weights(np.bincount(places, counts["weight"], n_totals))
+
+
 class _Reader:
     """Turns fields into records, refusing any number that could lead outside an array."""
 
     def __init__(self, packed: PackedTree) -> None:
         self.packed = packed
-        self.n_categories = np.array([column.n_categories for column in packed.schema.types])
+        self.n_categories = packed.schema.n_categories
 
     def numbers(self, name: str, size: int | None, dtype: type = np.float64) -> Array:
         if name in _SUMMED and self.packed.is_lean and name not in self.packed.fields:
@@ -225,6 +240,7 @@ class _Reader:
         nodes["errors"] = self.numbers(f"{group}.errors", size)
         means = self.numbers(f"{group}.mean", None if group == "leaf" else size * n_means)
         require(len(means) == size * n_means, "a tree's means are miscounted")
+        require(not np.isnan(means).any(), "a tree has a mean that is not a number")
         return nodes, means.reshape(size, n_means)
 
     def counts(self, leaves: Array) -> Array:
@@ -235,6 +251,7 @@ class _Reader:
         leaves["n_counts"], leaves["first_count"] = sizes, starts_of(sizes)
         counts = np.zeros(len(labels), COUNT)
         counts["label"], counts["weight"] = labels, self.weights("count.weight", len(labels))
+        require(_has_shares(sizes, counts, self.packed.class_sizes), "a leaf has no class weights")
         return counts
 
     def routing(self, splits: Array) -> tuple[Array, Array]:
