@@ -11,7 +11,6 @@ from fasttree.kernels.prune.estimate import SLACK, Confidence, estimate_as_leave
 from fasttree.pruning.held_out import Scorer
 from fasttree.pruning.method import Method, Pruned, Rows
 from fasttree.pruning.raising import raise_subtrees
-from fasttree.pruning.sparse import Narrowed
 from fasttree.pruning.subtrees import cut_costlier
 from fasttree.tree.tree import Tree
 
@@ -51,9 +50,7 @@ class ErrorBased(Method):
     def _prune_trained(self, tree: Tree, rows: Rows | None) -> Pruned:
         confidence = Confidence(float(self.confidence), -NormalDist().inv_cdf(self.confidence))
         if self.raising and rows is not None and not rows.is_constrained:
-            narrowed, is_gini = Narrowed(tree, rows.examples), rows.criterion == "gini"
-            raised = raise_subtrees(narrowed.tree, narrowed.examples, confidence, is_gini)
-            return Pruned(narrowed.widen(raised))
+            return Pruned(raise_subtrees(tree, rows.examples, confidence, rows.criterion == "gini"))
         estimates = np.empty(tree.node_count)
         estimate_as_leaves(tree.nodes, confidence, estimates)
         return Pruned(cut_costlier(tree, estimates, slack=SLACK))

@@ -8,7 +8,6 @@ from fasttree.inputs.examples import Examples
 from fasttree.kernels.prune import held_out
 from fasttree.kernels.records import Array
 from fasttree.pruning.method import Rows
-from fasttree.pruning.sparse import Narrowed
 from fasttree.pruning.walk import new_tally, start_walk
 from fasttree.tree.tree import Tree
 
@@ -48,12 +47,6 @@ class Scorer:
     def moments(self, tree: Tree, examples: Examples) -> tuple[Array, Array]:
         """`losses`, each with the higher moments below it: (N_MOMENTS, nodes)."""
         reached, ended = np.zeros((2, tree.node_count, held_out.N_MOMENTS))
-        narrowed = Narrowed(tree, examples)
-        for batch in narrowed.batches():
-            self._add_moments(narrowed.tree, batch, reached, ended)
-        return reached.T, ended.T
-
-    def _add_moments(self, tree: Tree, examples: Examples, reached: Array, ended: Array) -> None:
         y, weights = examples.y, self.weights(examples)
         labels, targets = np.empty((0, 0), np.int32), np.empty((0, 0))
         if tree.class_sizes:
@@ -63,3 +56,4 @@ class Scorer:
         truth = held_out.Truth(self.loss, self.unit, weights, labels, targets, tree.means)
         walk = start_walk(tree, examples.table, weights)
         held_out.score_nodes(walk, truth, new_tally(tree), reached, ended)
+        return reached.T, ended.T

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from fasttree.inputs.table import Table
+from fasttree.inputs.table import SparseColumns, Table
 from fasttree.kernels.prune.tally import Tally
 from fasttree.kernels.prune.walk import ENTRY, FRAME, Walk
 from fasttree.kernels.records import Array
+from fasttree.pruning.sparse import sparse_values
 from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
 
@@ -19,10 +22,13 @@ def new_tally(tree: Tree) -> Tally:
 
 def most_branches(tree: Tree) -> int:
     """A bound on one node's children: one for each category and one for missing, or a cut's 3."""
-    return max(2, *(column.n_categories for column in tree.schema.types)) + 1
+    return int(tree.schema.n_categories.max(initial=2)) + 1
 
 
-def read_values(router: Router, table: Table) -> Array:
+def read_values(router: Router, table: Table) -> Any:
+    """`Router.values`, or for a sparse table what the kernels index in the same way."""
+    if isinstance(table.cells, SparseColumns):
+        return sparse_values(table.cells, router.scale)
     values = router.values(table).view()
     values.flags.writeable = False  # so that read-only input needs no kernel of its own
     return values

@@ -33,16 +33,16 @@ class Router:
     @cached_property
     def tests(self) -> Array:
         """The tree's tests, with thresholds that are exact for `values`."""
-        return self._scale.exact(self.tree.tests)
+        return self.scale.exact(self.tree.tests)
 
     def values(self, table: Table) -> Array:
         """The table as `routing.branch_of` reads it. Columns that no test uses may hold zeros."""
         cells = table.cells
-        if isinstance(cells, np.ndarray) and cells.dtype.char in "fd" and not self._scale.ranked:
+        if isinstance(cells, np.ndarray) and cells.dtype.char in "fd" and not self.scale.ranked:
             return cells
         values = np.zeros((self.tree.n_features, table.n_rows)).T
         for feature in np.unique(self.tree.tests["feature"]).tolist():
-            self._scale.convert(feature, table.column(feature), values[:, feature])
+            self.scale.convert(feature, table.column(feature), values[:, feature])
         return values
 
     def apply(self, table: Table, n_jobs: int | None = None) -> Array:
@@ -100,13 +100,13 @@ class Router:
         return starts, paths
 
     @cached_property
-    def _scale(self) -> Scale:
+    def scale(self) -> Scale:
         return Scale(self.tree.schema, self.tree.tests)
 
     @cached_property
     def _laid_out(self) -> tuple[Walker, Array]:
-        layout, node_at = lay_out(self.tree, self._scale)
-        return Walker(layout, self._scale), node_at.astype(np.int32)
+        layout, node_at = lay_out(self.tree, self.scale)
+        return Walker(layout, self.scale), node_at.astype(np.int32)
 
     @cached_property
     def _label_at(self) -> Array:

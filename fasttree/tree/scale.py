@@ -70,10 +70,10 @@ class Scale:
         """Whether a plain cast to float64 puts any column of this type on the scale."""
         return not (self.has_large_cuts if _is_long_integer(dtype) else self.ranked)
 
-    def convert(self, feature: int, column: Column, out: Array) -> None:
-        """Write a column's floats to `out`, with NaN for missing values."""
+    def convert(self, feature: int | None, column: Column, out: Array) -> None:
+        """Write a column's floats to `out`, with NaN for missing. None is any unranked feature."""
         values, missing = column
-        if feature in self.ranked:
+        if feature is not None and feature in self.ranked:
             out[...] = self.ranked[feature].count_below(values)
         elif self.has_large_cuts and _is_long_integer(values.dtype):
             out[...] = _rounded(values, np.inf)  # which is <= a float just if the integer is

@@ -1,4 +1,5 @@
 import copy
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -119,14 +120,33 @@ def test_pruning_keeps_a_tree_monotonic(name):
 
 @pytest.mark.parametrize("name", ["error_based", "reduced_error"])
 @pytest.mark.parametrize("layout", ["csr", "csc"])
-def test_sparse_rows_prune_as_dense_ones_do(name, layout, monkeypatch):
-    monkeypatch.setattr("fasttree.pruning.sparse.MOST_CELLS", 1000)
+def test_sparse_rows_prune_as_dense_ones_do(name, layout):
     X, y = noisy(1, 1500)
     X = np.c_[np.zeros((len(y), 4)), X[:, :2], np.floor(X[:, 2] * 5)].astype(np.float32)
     full = DecisionTreeClassifier(categorical_features=[6]).fit(X, y)
     pruned = full.prune(name, scipy.sparse.coo_array(X).asformat(layout), y)
     assert_same(pruned.tree_, full.prune(name, X, y).tree_)
     assert pruned.n_features_in_ == 7
+
+
+def test_sparse_rows_are_raised_exactly_on_huge_integers():
+    X, y = noisy(0, 1500)
+    X = np.where(X > 0.3, (X * 1000).astype(np.int64) + 2**60, 0) * (-1) ** np.arange(X.shape[1])
+    full = DecisionTreeClassifier().fit(X, y)
+    pruned = full.prune("error_based", scipy.sparse.csr_array(X), y)
+    assert_same(pruned.tree_, full.prune("error_based", X, y).tree_)
+
+
+def test_raising_makes_no_dense_copy_of_sparse_rows():
+    size = 1000
+    X, y = np.eye(size, dtype=np.float32), np.arange(size) % 2
+    full, X = DecisionTreeClassifier().fit(X, y), scipy.sparse.csr_array(X)
+    full.prune("error_based", X, y)  # compiles
+    tracemalloc.start()
+    full.prune("error_based", X, y)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < size * full.get_depth() * 8 / 4
 
 
 def test_raising_is_exact_on_huge_integers():
