@@ -28,24 +28,33 @@ def match_columns(schema: Schema, source: Source) -> Sequence[int]:
         wanted = schema.names or list(map(schema.name, range(n_features)))
         absent = [name for name in wanted if name not in positions]
         if not absent:
-            return [positions[name] for name in wanted]
+            by_name = [positions[name] for name in wanted]
+            if schema.names is None and source.is_ordered:
+                _check_in_order(by_name, n_given)
+            return by_name
         if not source.is_unnamed:
             numbered = [positions.get(str(feature), -1) for feature in range(n_features)]
             if schema.names is not None or (not source.is_ordered and -1 in numbered):
                 raise _absent_columns(absent, names)
             if not source.is_ordered:
                 return numbered
-            if n_given == n_features and -1 not in numbered and numbered != sorted(numbered):
-                raise ValueError(
-                    "The model's columns have no names, and those of X are numbered out of order. "
-                    "Pass X.sort_index(axis=1) to go by the numbers, or X.to_numpy() by position."
-                )
+            if -1 not in numbered:
+                _check_in_order(numbered, n_given)
     if n_given != n_features:
         raise ValueError(
             f"X has {n_given} features, but fasttree is expecting {n_features} features as input. "
             "Pass the columns that the model was fitted on."
         )
     return range(n_features)
+
+
+def _check_in_order(numbered: list[int], n_given: int) -> None:
+    """Refuse a table that one match would read by its labels' numbers, and another by position."""
+    if n_given == len(numbered) and numbered != sorted(numbered):
+        raise ValueError(
+            "The model's columns have no names, and those of X are numbered out of order. "
+            "Put them in order to go by the numbers, or pass X.to_numpy() to go by position."
+        )
 
 
 def match_values(learnt: ColumnType, given: Typed, subject: str) -> Column:

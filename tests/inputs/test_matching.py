@@ -71,6 +71,7 @@ def test_a_model_without_names(X):
         (np.eye(2), np.ones((0, 2)), "X has no rows"),
         (np.eye(2), {"a": 1, "b": 2}, "lacks the columns 'x0', 'x1'"),
         (pd.DataFrame(np.eye(2)), pd.DataFrame(np.eye(2))[[1, 0]], "numbered out of order"),
+        (np.eye(2), pd.DataFrame(np.eye(2), columns=["x1", "x0"]), "numbered out of order"),
         ([[datetime.now()]], [[datetime.now(UTC)]], "times with a time zone, .* times without"),
         ([[datetime.now(UTC)]], [[date.today()]], "times without a time zone, .* times with a"),
         ([[date.today()]], [[19000]], "holds numbers"),
