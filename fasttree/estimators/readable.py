@@ -11,7 +11,7 @@ import numpy as np
 from fasttree.estimators.base import Estimator
 from fasttree.inputs.reading import read_like
 from fasttree.inputs.schema import Schema
-from fasttree.inputs.table import Table
+from fasttree.inputs.table import SparseColumns, Table
 from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
 
@@ -146,6 +146,8 @@ def read_row(schema: Schema, row: Any) -> Table:
     table = read_like(schema, _as_table(row, schema.names is not None))
     if table.n_rows != 1:
         raise ValueError(f"explain takes one row, but got {table.n_rows}. Call it for each.")
+    if isinstance(table.cells, SparseColumns) and not table.cells.categorical:
+        return Table(schema, 1, table.cells.matrix.toarray())  # once, not column by column
     return table
 
 

@@ -11,7 +11,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from enum import IntEnum
-from operator import itemgetter
+from operator import attrgetter, itemgetter
+from struct import Struct
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -162,13 +163,19 @@ def _picker(dtype: np.dtype[Any], *fields: str) -> Callable[[Any], Any]:
 _OF_NODE = _picker(NODE, "first_child", "n_children", "first_test", "n_tests", "missing", "absent")
 _OF_TEST = _picker(TEST, "feature", "threshold", "flipped", "first_level", "n_levels")
 _BITS = _picker(TEST, "cut", "lower", "upper")
+_write_bits = Struct("3q").pack
+_READ_BITS = {
+    "float64": Struct("3d").unpack,
+    "int64": Struct("3q").unpack,
+    "uint64": Struct("3Q").unpack,
+}
 
 
 def split_at(tree: Tree, node: int) -> Split:
     """The split of an inner node."""
     first_child, n_children, first_test, n_tests, missing, absent = _OF_NODE(tree.nodes.item(node))
-    records = tree.tests[first_test : first_test + n_tests].tolist()
-    tests = tuple(_test(tree, record, n_children) for record in records)
+    records = map(tree.tests.item, range(first_test, first_test + n_tests))
+    tests = tuple([_test(tree, record, n_children) for record in records])
     return Split(tests, range(first_child, first_child + n_children), missing, absent)
 
 
@@ -182,7 +189,7 @@ def _test(tree: Tree, record: tuple[Any, ...], n_branches: int) -> Test:
         return CategoryTest(feature, tuple(map(tuple, codes)), column)
     cut = None
     if threshold != np.inf:
-        number, lower, upper = np.array(_BITS(record), np.int64).view(column.storage).tolist()
+        number, lower, upper = _READ_BITS[column.storage](_write_bits(*_BITS(record)))
         cut = Cut(number, threshold, lower, upper, column)
     return NumericTest(feature, cut, bool(flipped))
 
@@ -191,8 +198,8 @@ def both(first: Condition, second: Condition) -> Condition:
     """The values of one column that meet two conditions."""
     missing = min(first.missing, second.missing)
     if isinstance(first, Interval) and isinstance(second, Interval):
-        above = max(filter(None, (first.above, second.above)), key=_place, default=None)
-        at_most = min(filter(None, (first.at_most, second.at_most)), key=_place, default=None)
+        above = _tighter(max, first.above, second.above)
+        at_most = _tighter(min, first.at_most, second.at_most)
         # A row without the value can reach a cut that lies outside the range of its path.
         if not (first.known and second.known) or (
             above and at_most and _place(above) >= _place(at_most)
@@ -209,5 +216,8 @@ def both(first: Condition, second: Condition) -> Condition:
     return Subset(first.feature, codes, False, missing)
 
 
-def _place(cut: Cut) -> tuple[float, float]:
-    return cut.number, cut.threshold
+def _tighter(choose: Callable[..., Cut], first: Cut | None, second: Cut | None) -> Cut | None:
+    return choose(first, second, key=_place) if first and second else first or second
+
+
+_place = attrgetter("number", "threshold")

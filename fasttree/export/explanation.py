@@ -16,13 +16,11 @@ from fasttree.export.conditions import (
     Interval,
     Missing,
     Split,
-    categories_of,
     python_values,
     split_at,
 )
 from fasttree.export.literals import (
     aligned,
-    category_text,
     percent,
     printable,
     value_text,
@@ -151,8 +149,9 @@ class Journey:
     def _fact(self, wording: Wording, feature: int) -> str:
         column, number = self.tree.schema.types[feature], self._number(feature)
         if column.kind == "category":
-            names = [] if number is None else categories_of(column, [int(number)])
-            text = category_text(names[0]) if names else "missing or new"
+            text = (
+                "missing or new" if number is None else wording.categories(feature, [int(number)])
+            )
         else:
             # A float32 is shown with the digits that it has.
             value = self.table.column(feature).values[0]

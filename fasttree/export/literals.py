@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from struct import Struct
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -16,6 +17,8 @@ import numpy as np
 from fasttree.export.conditions import Cut, value_of
 from fasttree.inputs.schema import ColumnType
 from fasttree.inputs.times import NANOSECONDS
+
+_SINGLES = Struct("2f")
 
 SECOND = 10**9
 DAY = 86_400 * SECOND
@@ -40,10 +43,10 @@ def printable(value: Any) -> str:
     return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(value))
 
 
-def category_text(value: Any) -> str:
-    """A category, in quotes where it could be taken for part of the sentence around it."""
+def category_text(value: Any, is_among_numbers: bool = False) -> str:
+    """A category, in quotes where it could be taken for a number or for part of the sentence."""
     text = str(value)
-    if AMBIGUOUS.search(text):
+    if AMBIGUOUS.search(text) or (is_among_numbers and isinstance(value, str)):
         text = '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
     return printable(text)
 
@@ -126,10 +129,11 @@ def _first_spelling(lower: float, upper: float) -> float:
     """The least number that reads as `upper`: a float32 0.2 is above 0.2, but `<= 0.2` takes it."""
     if max(-lower, upper) > 3e38:
         return upper
-    pair = np.array([lower, upper], np.float32)
-    if pair.tolist() != [lower, upper]:
+    if _SINGLES.unpack(_SINGLES.pack(lower, upper)) != (lower, upper):
         return upper
-    return (float(np.nextafter(pair[1], pair[0])) + upper) / 2
+    # A float32 has 24 bits, and none below 2**-149.
+    _, exponent = math.frexp(math.nextafter(upper, lower))
+    return upper - math.ldexp(0.5, max(exponent - 24, -149))
 
 
 def _roundest_time(cut: Cut) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from numbers import Integral
 from typing import NamedTuple
 
@@ -49,6 +49,9 @@ class Outline:
         self.outcomes, self.tree = outcomes, outcomes.tree
         self.max_depth, self.max_leaves = max_depth, max_leaves
         self.wording = Wording(self.tree.schema, exact)
+        # Most nodes of a large tree are small, and so alike.
+        self._prediction_text = cache(outcomes.prediction_text)
+        self._evidence_text = cache(outcomes.evidence_text)
         is_open = ~self.tree.is_leaf
         if max_depth is not None:
             is_open &= self.tree.nodes["depth"] < max_depth
@@ -82,17 +85,17 @@ class Outline:
         return ROOT_TEXT if branch.condition is None else self.wording.condition(branch.condition)
 
     def prediction_text(self, branch: Branch) -> str:
-        return self.outcomes.prediction_text(self._outcomes[branch.node].prediction)
+        return self._prediction_text(self._outcomes[branch.node].prediction)
 
     def evidence_text(self, branch: Branch) -> str:
-        text = self.outcomes.evidence_text(self.outcome(branch))
+        text = self._evidence_text(self.outcome(branch))
         if branch.node in self._folded:
             text += f"; {counted(self._n_leaves[branch.node], 'leaf', 'leaves')} folded"
         return text
 
     def summary_text(self, branch: Branch) -> str:
         """An inner node's evidence, which says itself what it is evidence of."""
-        return self.outcomes.evidence_text(self.outcome(branch), self.prediction_text(branch))
+        return self._evidence_text(self.outcome(branch), self.prediction_text(branch))
 
     def surrogate_text(self, branch: Branch) -> str:
         if not self.is_open(branch) or self.tree.nodes["n_tests"][branch.node] < 2:
@@ -105,10 +108,9 @@ class Outline:
     def notes(self) -> list[str]:
         """Where missing values go, if the conditions cannot say it."""
         nodes = self.tree.nodes
-        features = range(self.tree.n_features)
-        matters = np.array([self.wording.names_missing(feature) for feature in features])
         splits = np.fromiter(self._open, np.intp)
-        splits = splits[matters[self.tree.feature[splits]]]
+        features = self.tree.feature[splits].tolist()
+        splits = splits[np.fromiter(map(self.wording.names_missing, features), np.bool_)]
         found = {
             SHARED_NOTE: nodes["missing"][splits] == SPREAD,
             SURROGATE_NOTE: nodes["n_tests"][splits] > 1,

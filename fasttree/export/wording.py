@@ -33,13 +33,22 @@ class Wording:
     ) -> None:
         self.schema, self.exact, self.longest_list = schema, exact, None if exact else longest_list
         self._cut_text = cache(exact_cut_text if exact else cut_text)
+        self._names: dict[int, str] = {}
         self._texts: dict[Condition, str] = {}
 
     def __reduce__(self) -> tuple[type[Wording], tuple[Schema, bool, int | None]]:
         return Wording, (self.schema, self.exact, self.longest_list)
 
     def name(self, feature: int) -> str:
-        return printable(self.schema.name(feature))
+        if feature not in self._names:
+            self._names[feature] = printable(self.schema.name(feature))
+        return self._names[feature]
+
+    def categories(self, feature: int, codes: Iterable[int]) -> str:
+        column = self.schema.types[feature]
+        assert column.categories is not None
+        has_numbers = not isinstance(column.categories[0], str)  # they come first
+        return ", ".join(category_text(one, has_numbers) for one in categories_of(column, codes))
 
     def names_missing(self, feature: int) -> bool:
         return self.exact or self.schema.types[feature].has_missing
@@ -111,7 +120,7 @@ class Wording:
         shown = sorted(codes)
         if self.longest_list and len(codes) > self.longest_list:
             del shown[self.longest_list * 2 // 3 :]
-        text = ", ".join(map(category_text, categories_of(self.schema.types[feature], shown)))
+        text = self.categories(feature, shown)
         n_hidden = len(codes) - len(shown)
         return f"{text}, ... {n_hidden:,} more" if n_hidden else text
 

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 from fasttree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 from tests import datasets
@@ -98,6 +99,18 @@ def test_hard_columns(x, y, expected):
 def test_odd_category_text():
     model = fit(["a,b", "", "it's", "?"], [0, 0, 1, 1])
     assert sorted(premises(model)) == ['x in {"", "a,b"}', "x in {?, it's}"]
+
+
+def test_a_number_and_its_text_print_differently():
+    model = fit([1, "1"], [0, 1])
+    assert sorted(premises(model)) == ['x = "1"', "x = 1"]
+    assert model.explain({"x": "1"}).steps[0] == 'x = "1"'
+
+
+def test_a_sparse_row_is_explained_as_a_dense_one():
+    X = np.eye(4)
+    model = DecisionTreeClassifier().fit(X, [0, 1, 0, 1])
+    assert model.explain(scipy.sparse.csr_array(X[1:2])) == model.explain(X[1])
 
 
 def test_weights_are_told_apart_from_rows():
