@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from fasttree.estimators.c50 import C50Classifier as C50Classifier
     from fasttree.estimators.cart import DecisionTreeClassifier as DecisionTreeClassifier
     from fasttree.estimators.cart import DecisionTreeRegressor as DecisionTreeRegressor
-    from fasttree.estimators.forest import RandomForestClassifier as RandomForestClassifier
-    from fasttree.estimators.forest import RandomForestRegressor as RandomForestRegressor
     from fasttree.estimators.id3 import ID3Classifier as ID3Classifier
+    from fasttree.estimators.random_forests import RandomForestClassifier as RandomForestClassifier
+    from fasttree.estimators.random_forests import RandomForestRegressor as RandomForestRegressor
     from fasttree.estimators.scores import entropy as entropy
     from fasttree.estimators.scores import gini as gini
     from fasttree.estimators.scores import score_splits as score_splits
@@ -23,8 +23,8 @@ _HOMES = {
     "DecisionTreeClassifier": "fasttree.estimators.cart",
     "DecisionTreeRegressor": "fasttree.estimators.cart",
     "ID3Classifier": "fasttree.estimators.id3",
-    "RandomForestClassifier": "fasttree.estimators.forest",
-    "RandomForestRegressor": "fasttree.estimators.forest",
+    "RandomForestClassifier": "fasttree.estimators.random_forests",
+    "RandomForestRegressor": "fasttree.estimators.random_forests",
     "entropy": "fasttree.estimators.scores",
     "gini": "fasttree.estimators.scores",
     "load": "fasttree.estimators.storable",

@@ -17,6 +17,7 @@ class Examples:
     class_sizes: tuple[int, ...]  # the number of classes of each output; empty in regression
     weights: Array | None  # float64, finite and above zero; None where every row counts once
     kept: Array | None = None  # the rows' positions in the user's X, where some had weight 0
+    n_dropped: int = 0  # how many had
 
     def take(self, rows: Array) -> Examples:
         """A copy of the rows at these positions."""

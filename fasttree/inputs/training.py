@@ -73,13 +73,13 @@ def _weighted(
     weights = read_weights(sample_weight, table.n_rows)
     if classes:
         weights = weigh_classes(class_weight, y, classes, weights)
-    kept = None
+    kept, n_given = None, table.n_rows
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
         table, y, weights = table.take(kept), y[kept], weights[kept]
     if weights is not None and (weights == 1).all():
         weights = None
-    return Examples(table, y, tuple(map(len, classes)), weights, kept)
+    return Examples(table, y, tuple(map(len, classes)), weights, kept, n_given - table.n_rows)
 
 
 def without_unused_categories(table: Table) -> Table:

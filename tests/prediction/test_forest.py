@@ -179,6 +179,25 @@ def test_max_samples(max_samples, weight, n_draws):
     assert model[0].tree_.weighted_n_node_samples[0] == n_draws
 
 
+def test_weights_that_sum_to_one_do_not_starve_the_trees_silently():
+    with pytest.warns(UserWarning, match="max_samples=0.5 .* only 1 of 200 rows"):
+        RandomForestClassifier(1, max_samples=0.5).fit(*rows(), np.full(200, 1 / 200))
+
+
+def test_out_of_bag_votes_are_for_the_rows_of_x_whatever_holds_y():
+    X, y = rows()
+    model = RandomForestClassifier(2, oob_score=True).fit(X, {"y": y}, np.arange(200) < 150)
+    assert model.oob_decision_function_.shape == (200, 3)
+
+
+def test_a_subclass_may_fix_a_parameter_of_the_trees():
+    class Stumps(RandomForestClassifier):
+        def __init__(self, n_estimators=2):
+            super().__init__(n_estimators, max_depth=1)
+
+    assert [tree.get_depth() for tree in Stumps().fit(*rows())] == [1, 1]
+
+
 def test_weights_are_chances():
     X, y = rows(n_rows=1000)
     model = RandomForestClassifier(5, random_state=0).fit(X, y, np.repeat([1, 9], 500))
