@@ -46,7 +46,7 @@ class Walk(NamedTuple):
     tests: Array
     levels: Array
     counts: Array
-    values: Array  # of `Router.values`
+    values: Array  # of `Router.values`, or `SparseValues`
     entries: Array  # ENTRY (rows,)
     spare: Array  # ENTRY (rows,)
     frames: Array  # FRAME (depth + 1,)
