@@ -50,6 +50,8 @@ def read_delimited(text: Text, name: str, delimiter: str | None, folder: Path) -
         options = {"all_varchar": True, "sample_size": 2048, "parallel": False, **fixed, **given}
         sniffed = _call(database, "sniff_csv", text.path, options)
         delimiter, escape, columns = sniffed.select(_DIALECT).fetchall()[0]
+    # A spare column shows rows that are too long. With one column, a blank line is an empty cell.
+    width = len(columns) + (len(columns) > 1)
     options = {
         **fixed,
         "auto_detect": False,
@@ -57,8 +59,8 @@ def read_delimited(text: Text, name: str, delimiter: str | None, folder: Path) -
         "delim": delimiter,
         "quote": '"',  # the first may come after the sample
         "escape": "\\" if escape == "\\" else '"',
-        "nullstr": "\x01",  # no cell, so that an empty one differs from one that isn't there
-        "columns": {f"c{position}": "VARCHAR" for position in range(len(columns) + 1)},
+        "nullstr": "\x01" if width > 1 else "",  # so that an empty cell differs from an absent one
+        "columns": {f"c{position}": "VARCHAR" for position in range(width)},
         "compression": "none",
         "buffer_size": 1 << 21,  # just over the longest line; each thread's cells wait in memory
     }

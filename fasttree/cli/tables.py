@@ -75,15 +75,18 @@ class DataFile:
     def aligned_batches(self) -> Iterator[pl.DataFrame]:
         """Every row up to the last that holds anything, so that results line up with the file."""
         gap: list[pl.DataFrame] = []
+        ends_with_total = False
         for batch in self._all_rows():
             is_empty = self._empty_rows(batch)
             end = len(batch) - int(is_empty.reverse().cast(pl.Int8).cum_min().sum())
             if end:
                 yield from map(self._finished, [*gap, batch[:end]])
-                gap = []
+                gap, ends_with_total = [], self._totals(batch[:end])[-1]
             if end < len(batch):
                 gap.append(batch[end:])
         self._n_empty += sum(map(len, gap))
+        if ends_with_total:
+            note("The last row looks like a row of totals; it has a result like any other.")
 
     def read(self) -> pl.DataFrame:
         """All of `batches`."""
@@ -160,7 +163,7 @@ class DataFile:
         return pl.repeat(False, len(batch), eager=True)
 
     def _finished(self, batch: pl.DataFrame) -> pl.DataFrame:
-        if self._has_layout:
+        if self._has_layout and len(self.names) > 1:
             self._n_short += batch[self.names[-1]].null_count()
         return batch if self.is_typed else _with_integers(batch)
 

@@ -129,6 +129,18 @@ def test_rows_line_up_with_the_file(fit, predict, small_batches):
     assert predict("p,q\n") == []
 
 
+def test_a_blank_line_in_one_column_is_a_missing_value(fit, predict):
+    fit("p,y\n0,a\n1,a\n9,b\n")
+    assert predict("p\n9\n\n9\n\n") == ["b", "a", "b"]
+
+
+def test_a_row_of_totals_is_noted(fit, run):
+    fit("p,y\n0,a\n9,b\n")
+    _, out, err = run("predict", "m", "-", stdin=b"id,p\n1,0\nTotal,9\n")
+    assert out.split() == ["prediction", "a", "b"]
+    assert "row of totals" in err
+
+
 def test_unseen_categories_are_noted(fit, run):
     fit("x,y\nash,a\nash,a\nelm,b\n")
     _, out, err = run("predict", "m", "-", stdin=b"x\nyew\nelm\noak\n")
