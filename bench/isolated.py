@@ -39,7 +39,7 @@ def fit(workload, repeats=1, **environment):
         return Usage(*json.loads(python("-m", __name__, folder, repeats, **environment)))
 
 
-def _resident(field):
+def resident(field):
     # getrusage would not do: its peak is inherited from the parent process.
     return 1024 * int(re.search(rf"{field}:\s*(\d+)", STATUS.read_text())[1])
 
@@ -48,10 +48,10 @@ def _measure(folder, repeats):
     X, y = np.load(Path(folder, "X.npy")), np.load(Path(folder, "y.npy"))
     model = fasttree.DecisionTreeClassifier()
     model.fit(X[: len(y) // 50], y[: len(y) // 50])
-    before = _resident("VmRSS")
+    before = resident("VmRSS")
     seconds = min(timeit.repeat(lambda: model.fit(X, y), number=1, repeat=int(repeats)))
     size = sum(part.nbytes for part in vars(model.tree_).values() if isinstance(part, np.ndarray))
-    return Usage(seconds, before, _resident("VmHWM"), size)
+    return Usage(seconds, before, resident("VmHWM"), size)
 
 
 if __name__ == "__main__":

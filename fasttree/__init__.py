@@ -30,7 +30,7 @@ _HOMES = {
     "load": "fasttree.estimators.storable",
     "score_splits": "fasttree.estimators.scores",
 }
-_MODULES = ("pruning",)
+_MODULES = ("dask", "pruning")
 
 __all__ = list(_HOMES)
 

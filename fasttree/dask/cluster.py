@@ -1,0 +1,76 @@
+"""The workers of one fit, and the tasks that it gives them.
+
+Every task is a pure function of its arguments, so Dask can redo whatever a lost worker held.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+from weakref import WeakSet
+
+import numpy as np
+from dask.sizeof import sizeof
+
+from fasttree.growth.encoding import Encoding
+from fasttree.inputs.examples import Examples
+from fasttree.inputs.table import Table
+from fasttree.kernels.records import Array
+
+Future = Any  # of dask.distributed
+
+# A task makes up to five copies of its data, in the room above the level at which Dask spills.
+TASKS_IN_MEMORY = 32
+ASSUMED_MEMORY = 4 << 30  # for each thread of a worker that has no limit
+
+
+class Cluster:
+    """A context that releases its tasks at the end, so that a failed fit leaves none running."""
+
+    def __init__(self, client: Any) -> None:
+        client.wait_for_workers(1)
+        workers = client.scheduler_info(n_workers=-1)["workers"]
+        self.client = client
+        self.threads: dict[str, int] = {at: own["nthreads"] for at, own in workers.items()}
+        turns = sorted((turn, at) for at, count in self.threads.items() for turn in range(count))
+        self.slots = [address for _, address in turns]  # a worker for each thread, in rotation
+        memory = min((own["memory_limit"] or 0) / own["nthreads"] for own in workers.values())
+        self.task_bytes = (memory or ASSUMED_MEMORY) / TASKS_IN_MEMORY
+        self._futures: WeakSet[Future] = WeakSet()
+
+    def home(self, number: int) -> str:
+        return self.slots[number % len(self.slots)]
+
+    def submit(
+        self, function: Callable[..., Any], *arguments: Any, at: str | None = None, rank: int = 0
+    ) -> Future:
+        """Start a task, on the worker `at` if it is still there. Lower ranks run first."""
+        where = {} if at is None else {"workers": [at], "allow_other_workers": True}
+        future = self.client.submit(function, *arguments, pure=False, priority=-rank, **where)
+        self._futures.add(future)
+        return future
+
+    def compute(self, delayed: Sequence[Any]) -> list[Future]:
+        futures = list(self.client.compute(delayed, optimize_graph=False))
+        self._futures.update(futures)
+        return futures
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for future in list(self._futures):
+            future.release()
+
+
+def usable(array: Array) -> Array:
+    """An array as the kernels were compiled for. Received ones may be read-only or unaligned."""
+    return np.require(array, requirements=["C", "A", "W"])
+
+
+def _size_of_fields(value: Any) -> int:
+    """Dask spills by size, and would take a dataclass for a few bytes."""
+    return sum(map(sizeof, vars(value).values()))
+
+
+sizeof.register((Encoding, Examples, Table), _size_of_fields)

@@ -1,0 +1,84 @@
+"""Grow a forest: every worker gets the whole table, and a share of the trees."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from distributed import as_completed
+
+from fasttree.dask.cluster import Cluster
+from fasttree.dask.loading import Data, by_feature
+from fasttree.estimators.forest import Forest
+from fasttree.growth.bagging import Bags
+from fasttree.inputs.examples import Examples
+from fasttree.inputs.table import Table
+from fasttree.kernels.records import Array
+from fasttree.progress import progress
+from fasttree.storage.grove import Grove
+from fasttree.storage.packed import PackedTree
+
+
+def grow_forest(cluster: Cluster, forest: Forest, data: Data) -> dict[str, Any]:
+    """The arguments for `_set_fitted`."""
+    submit, classes = cluster.submit, data.classes
+    shares, _, tables = map(list, zip(*data.blocks, strict=True))
+    examples = submit(_with_cells, data.examples, shares, tables)
+    bags = submit(Forest._draw_bags, forest, data.examples, 0)
+    groves = [
+        submit(_grow, forest, examples, classes, bags, trees, cluster.threads[home], at=home)
+        for home, trees in _share_trees(cluster, forest.n_estimators)
+    ]
+    with progress(bool(forest.verbose), forest.n_estimators, "tree") as report:
+        for future in as_completed(groves):
+            report(submit(len, future).result())
+    scores = {}
+    if forest.oob_score:
+        scores = submit(_out_of_bag, forest, examples, classes, groves, bags, data.n_given).result()
+    grove = _grove(cluster.client.gather(groves))
+    fitted = {"_grove": grove, "_bags": [bags.result()], **scores}
+    first = grove.packed[0]
+    return {"schema": grove.schema, "n_outputs": len(first.class_sizes) or first.n_means, **fitted}
+
+
+def _share_trees(cluster: Cluster, n_trees: int) -> list[tuple[str, slice]]:
+    """A run of trees for each worker, in proportion to its threads."""
+    ends = (np.cumsum(list(cluster.threads.values())) * n_trees // len(cluster.slots)).tolist()
+    runs = zip(cluster.threads, map(slice, [0, *ends], ends), strict=False)
+    return [(home, trees) for home, trees in runs if trees.start < trees.stop]
+
+
+def _with_cells(examples: Examples, shares: list[Array], tables: list[Table]) -> Examples:
+    columns = [list(map(table.column, range(len(table.schema.types)))) for table in tables]
+    return replace(examples, table=replace(examples.table, cells=by_feature(shares, columns)))
+
+
+def _grow(
+    forest: Forest,
+    examples: Examples,
+    classes: tuple[Array, ...],
+    bags: Bags,
+    trees: slice,
+    n_threads: int,
+) -> list[PackedTree]:
+    """One task uses all its worker's threads, so that they share one encoding."""
+    forest = copy.copy(forest).set_params(n_jobs=n_threads, verbose=False)
+    return forest._grow(examples, classes, bags._replace(seeds=bags.seeds[trees]), []).packed
+
+
+def _grove(parts: list[list[PackedTree]]) -> Grove:
+    schema = parts[0][0].schema  # each part has its own copy
+    return Grove([replace(tree, schema=schema) for part in parts for tree in part])
+
+
+def _out_of_bag(
+    forest: Forest,
+    examples: Examples,
+    classes: tuple[Array, ...],
+    parts: list[list[PackedTree]],
+    bags: Bags,
+    n_given: int,
+) -> dict[str, Any]:
+    return forest._out_of_bag(examples, classes, _grove(parts), [bags], n_given)

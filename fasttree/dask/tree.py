@@ -1,0 +1,236 @@
+"""Grow one tree: level by level on blocks of columns, then a subtree to a worker."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from operator import getitem
+from typing import NamedTuple
+
+import numpy as np
+from dask.sizeof import sizeof
+from distributed import as_completed
+
+from fasttree.dask import levels, subtrees
+from fasttree.dask.cluster import Cluster, Future, usable
+from fasttree.dask.layout import Nodes, Targets, encode_block
+from fasttree.dask.loading import Data
+from fasttree.estimators.cart import Cart
+from fasttree.growth.assembly import join
+from fasttree.growth.encoding import Encoding
+from fasttree.growth.grower import noting_missing, root_task
+from fasttree.growth.recipe import Recipe
+from fasttree.growth.schedule import Branch
+from fasttree.growth.settings import Settings
+from fasttree.growth.thresholds import set_thresholds
+from fasttree.growth.units import Units, rescale
+from fasttree.inputs.examples import Examples
+from fasttree.inputs.schema import Schema
+from fasttree.inputs.table import Table
+from fasttree.kernels.encoded import FEATURE
+from fasttree.kernels.grow.policies import NO_FEATURE
+from fasttree.kernels.grow.work import TASK, Job
+from fasttree.kernels.records import Array, Record
+from fasttree.progress import progress
+from fasttree.tree.tree import Tree
+
+SUBTREES_PER_THREAD = 2
+BYTES_PER_GROWN_ROW = 100  # of a subtree's targets, buffers and nodes
+TESTS_PER_TASK = 100_000  # they travel in the task graph, which should stay small
+
+sizeof.register(Branch, lambda branch: sum(array.nbytes for array in branch.job))
+
+
+class Plan(NamedTuple):
+    """All that the client learns about the data."""
+
+    recipe: Recipe
+    schema: Schema
+    class_sizes: tuple[int, ...]
+    n_rows: int
+    bytes_per_row: int
+
+
+class Waiting(NamedTuple):
+    """A node that has no job yet."""
+
+    task: Record
+    place: int
+    parent: Branch | None
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.task["end"] - self.task["start"])
+
+
+class Growth:
+    """The client's part: it holds the tree's records, and futures of everything else."""
+
+    def __init__(self, cluster: Cluster, estimator: Cart, data: Data) -> None:
+        self.cluster, self.blocks, submit = cluster, data.blocks, cluster.submit
+        self.shares = [block.features for block in data.blocks]
+        n_features = sum(map(len, self.shares))
+        prepared = submit(_prepare, estimator, data.examples)
+        settings, self.targets, units = (submit(getitem, prepared, part) for part in range(3))
+        self.encodings = [
+            submit(encode_block, table, self.targets, settings, features, n_features, at=home)
+            for features, home, table in data.blocks
+        ]
+        found = [
+            submit(_features, encoding, features, rank=-1)
+            for encoding, features in zip(self.encodings, self.shares, strict=True)
+        ]
+        plan = submit(_plan, data.examples, settings, self.targets, units, self.shares, found)
+        self.plan: Plan = plan.result()
+        self.places, self.n_places = submit(np.zeros, self.plan.n_rows, np.uint8), 1
+        self.branches: list[Branch] = []
+
+    def run(self) -> Tree:
+        plan, cluster = self.plan, self.cluster
+        settings, n_subtrees = plan.recipe.settings, SUBTREES_PER_THREAD * len(cluster.slots)
+        most_rows = min(plan.n_rows / n_subtrees, cluster.task_bytes / plan.bytes_per_row)
+        large = [Waiting(root_task(plan.n_rows, settings.seed), 0, None)]
+        small: list[Waiting] = []
+        with progress(settings.verbose, plan.n_rows, "row") as report:
+            while large:
+                children, large = self._split(large, report), []
+                for child in children:
+                    is_small = child.n_rows <= most_rows and not self._is_at_limit(child)
+                    (small if is_small else large).append(child)
+            if small:
+                self._grow_subtrees(sorted(small, key=lambda node: -node.n_rows), report)
+        draft, priorities = join(self.branches, plan.schema, plan.class_sizes)
+        self.branches.clear()
+        self._set_thresholds(draft.tests)
+        return plan.recipe.finish(draft, priorities)
+
+    def _is_at_limit(self, node: Waiting) -> bool:
+        """Whether it is a leaf by its depth, so that none of its cells need be looked at."""
+        return bool(node.task["depth"] >= self.plan.recipe.max_depth)
+
+    def _on_block(
+        self, task: Callable[..., object], block: int, features: Array, nodes: Nodes
+    ) -> Future:
+        """Start a task that takes the arguments of a `Layout`."""
+        data = self.targets, self.encodings[block], features, self.places, nodes
+        return self.cluster.submit(task, self.plan.recipe, *data, at=self.blocks[block].home)
+
+    def _choose(self, level: list[Waiting]) -> Array:
+        if self._is_at_limit(level[0]):
+            return np.full(len(level), NO_FEATURE)
+        nodes = _nodes(level)
+        offers = [self._on_block(levels.search, *own, nodes) for own in enumerate(self.shares)]
+        return levels.choose(self.plan.recipe, self.shares, self.cluster.client.gather(offers))
+
+    def _split(self, level: list[Waiting], report: Callable[[int], object]) -> list[Waiting]:
+        """Split some nodes of one depth, and return their children."""
+        chosen, splits, ordered = self._choose(level), [], []
+        for feature in np.unique(chosen):
+            own = [level[at] for at in np.flatnonzero(chosen == feature)]
+            block = int(np.argmax([feature in features for features in self.shares]))
+            features = self.shares[block][self.shares[block] == feature]
+            splits.append(self._on_block(levels.split, block, features, _nodes(own)))
+            ordered += own
+        submit = self.cluster.submit
+        jobs = self.cluster.client.gather([submit(getattr, own, "jobs") for own in splits])
+        self.places = submit(levels.descend, self.places, _nodes(ordered), splits, self.n_places)
+        children: list[Waiting] = []
+        for node, job in zip(ordered, (job for own in jobs for job in own), strict=True):
+            branch = self._attach(node, [Branch(job, node.n_rows)])
+            if len(job.tasks):
+                left, right = job.tasks
+                children += Waiting(left, node.place, branch), Waiting(right, self.n_places, branch)
+                self.n_places += 1
+            else:
+                report(node.n_rows)
+        return children
+
+    def _grow_subtrees(self, small: list[Waiting], report: Callable[[int], object]) -> None:
+        grown = self._start_subtrees(small)
+        for future in as_completed(grown):
+            node = grown.pop(future)
+            self._attach(node, future.result())
+            future.release()
+            report(node.n_rows)
+
+    def _start_subtrees(self, small: list[Waiting]) -> dict[Future, Waiting]:
+        """Give each, largest first, to the thread that has the fewest rows so far."""
+        cluster, nodes = self.cluster, _nodes(small)
+        hands = [cluster.submit(subtrees.deal_targets, self.targets, self.places, nodes)]
+        hands += [
+            self._on_block(subtrees.deal_columns, *own, nodes) for own in enumerate(self.shares)
+        ]
+        dealt = [
+            [cluster.submit(getitem, hand, turn, rank=-1) for turn in range(len(small))]
+            for hand in hands
+        ]
+        self.encodings.clear()
+        grown, loads = {}, np.zeros(len(cluster.slots))
+        for turn, (node, targets, *pieces) in enumerate(zip(small, *dealt, strict=True)):
+            slot = int(loads.argmin())
+            loads[slot] += node.n_rows
+            data = self.plan.recipe, _nodes([node]), targets, self.shares, pieces
+            future = cluster.submit(subtrees.grow_subtree, *data, at=cluster.home(slot), rank=turn)
+            grown[future] = node
+        return grown
+
+    def _attach(self, node: Waiting, branches: list[Branch]) -> Branch:
+        for branch in branches:
+            branch.job = Job(*map(usable, branch.job))
+        branches[0].parent, branches[0].node = node.parent, int(node.task["node"])
+        self.branches += branches
+        return branches[0]
+
+    def _set_thresholds(self, tests: Array) -> None:
+        """Numeric tests name two rows, whose values only their feature's block has."""
+        numeric, parts, futures = np.flatnonzero(np.isfinite(tests["threshold"])), [], []
+        of_numeric = tests["feature"][numeric]
+        for features, home, table in self.blocks:
+            own = numeric[np.isin(of_numeric, features)]
+            for first in range(0, len(own), TESTS_PER_TASK):
+                parts.append(own[first : first + TESTS_PER_TASK])
+                arguments = tests[parts[-1]], features, table
+                futures.append(self.cluster.submit(_with_thresholds, *arguments, at=home))
+        for part, future in zip(parts, futures, strict=True):
+            tests[part] = future.result()
+
+
+def _nodes(waiting: list[Waiting]) -> Nodes:
+    tasks, places, _ = zip(*waiting, strict=True)
+    return Nodes(np.array(list(tasks), TASK), np.array(places))
+
+
+def _prepare(estimator: Cart, examples: Examples) -> tuple[Settings, Targets, Units]:
+    settings = estimator._settings(examples)
+    y, weights, units = rescale(examples, settings)
+    return settings, Targets(y, weights), units
+
+
+def _features(encoding: Encoding, features: Array) -> Array:
+    return encoding.features.take(features)
+
+
+def _plan(
+    examples: Examples,
+    settings: Settings,
+    targets: Targets,
+    units: Units,
+    shares: list[Array],
+    found: list[Array],
+) -> Plan:
+    table = examples.table
+    features = np.zeros(len(table.schema.types), FEATURE)
+    features[np.concatenate(shares)] = np.concatenate(found)
+    recipe = Recipe.of(examples, settings, features, targets.weights, units)
+    schema = noting_missing(table.schema, features["has_missing"].tolist())
+    n_bytes = np.where(features["is_listed"], 16 if len(targets.weights) else 8, 1).sum()
+    return Plan(
+        recipe, schema, examples.class_sizes, table.n_rows, int(n_bytes) + BYTES_PER_GROWN_ROW
+    )
+
+
+def _with_thresholds(tests: Array, features: Array, table: Table) -> Array:
+    own = tests.copy()
+    own["feature"] = features.searchsorted(tests["feature"])
+    set_thresholds(own, table, snaps=False)
+    own["feature"] = tests["feature"]
+    return own

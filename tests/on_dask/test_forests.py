@@ -1,0 +1,35 @@
+"""A forest from the cluster is the forest from one machine."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import fasttree
+from fasttree import RandomForestClassifier, RandomForestRegressor
+from tests.on_dask.tables import assert_same_tree, awkward, partitioned
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        (RandomForestClassifier, {"oob_score": True, "class_weight": "balanced_subsample"}),
+        (RandomForestClassifier, {"bootstrap": False, "class_weight": "balanced_subsample"}),
+        (RandomForestRegressor, {"oob_score": True, "max_samples": 0.2}),
+        (RandomForestRegressor, {"n_estimators": 1}),
+    ],
+)
+def test_equals_the_local_forest(client, tmp_path, kind, settings):
+    random = np.random.default_rng(0)
+    X, y = awkward(random)
+    data = X, y if kind is RandomForestRegressor else y > 1, random.integers(0, 4, len(y))
+    settings = {"n_estimators": 5, "random_state": 7} | settings
+    expected = kind(**settings).fit(*data)
+    model = fasttree.dask.fit(kind(**settings), *(partitioned(part, random) for part in data))
+    assert vars(model).keys() == vars(expected).keys()
+    for own, other in zip(model.estimators_, expected.estimators_, strict=True):
+        assert_same_tree(own.tree_, other.tree_)
+    assert_array_equal(model.estimators_samples_, expected.estimators_samples_)
+    for name in {"oob_score_", "oob_prediction_", "oob_decision_function_"} & vars(model).keys():
+        assert_array_equal(getattr(model, name), getattr(expected, name))
+    model.save(tmp_path / "forest.ftree")
+    assert_array_equal(fasttree.load(tmp_path / "forest.ftree").predict(X), expected.predict(X))
