@@ -7,6 +7,7 @@ node where the row is. A left child keeps its parent's place, and a right child 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +15,16 @@ import numpy as np
 from fasttree.dask.cluster import usable
 from fasttree.growth.buffers import new_job, new_scratch
 from fasttree.growth.encoding import Encoding, encode
-from fasttree.growth.grower import root_task
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.sample import sample_of
 from fasttree.growth.settings import Settings
 from fasttree.inputs.table import Table
-from fasttree.kernels.encoded import FEATURE
-from fasttree.kernels.grow.advance import PARTITION, advance
+from fasttree.kernels.encode.select import select_rows
+from fasttree.kernels.encoded import CODE_PADDING, FEATURE
 from fasttree.kernels.grow.policies import BestCut
-from fasttree.kernels.grow.work import NEVER, Job, Work
-from fasttree.kernels.records import Array, Record
+from fasttree.kernels.grow.work import NEVER, Work
+from fasttree.kernels.records import Array
+from fasttree.kernels.regroup.nodes import regroup_list, regroup_rows
 from fasttree.threads import Threads
 
 ELSEWHERE = -1  # as a feature's `constant_from`, it makes every step pass the feature over
@@ -45,24 +46,26 @@ class Nodes:
     tasks: Array  # TASK, of whose range only the length counts
     places: Array
 
-    def take(self, chosen: Array) -> Nodes:
-        return Nodes(self.tasks[chosen], self.places[chosen])
-
     @property
     def sizes(self) -> Array:
         sizes: Array = self.tasks["end"] - self.tasks["start"]
         return sizes
 
-    def ranges(self) -> list[slice]:
-        """Where each node lies among `rows`."""
-        ends = self.sizes.cumsum().tolist()
-        return list(map(slice, [0, *ends], ends))
+    @property
+    def starts(self) -> Array:
+        """Of each node's range of positions, and then the end of the last."""
+        return np.append(0, self.sizes.cumsum())
 
-    def rows(self, places: Array) -> Array:
-        """The rising rows of each node in turn."""
-        turn_of = np.full(int(places.max()) + 1, len(self.places), np.min_scalar_type(len(self)))
+    def ranges(self) -> list[slice]:
+        return [slice(start, end) for start, end in pairwise(self.starts.tolist())]
+
+    def regroup(self, places: Array) -> tuple[Array, Array]:
+        """The rising rows of each node in turn, and every row's home (see `regroup_rows`)."""
+        turn_of = np.full(int(places.max()) + 1, len(self))
         turn_of[self.places] = np.arange(len(self))
-        return turn_of.take(places).argsort(kind="stable")[: self.sizes.sum()]  # a radix sort
+        rows, homes = np.empty(self.sizes.sum() + 1, np.int64), np.empty(len(places), np.int64)
+        regroup_rows(usable(places), turn_of, self.starts, rows, homes)
+        return rows[:-1], homes
 
     def __len__(self) -> int:
         return len(self.places)
@@ -79,7 +82,10 @@ def encode_block(
 
 
 class Layout:
-    """The `work` for some features at some nodes, each of which owns a range of it."""
+    """The `work` for some features at some nodes, each of which owns a range of it.
+
+    It serves for every step but PARTITION, since its codes and lists may be the block's own.
+    """
 
     def __init__(
         self,
@@ -102,34 +108,33 @@ class Layout:
             encoding.examples,
         )
         encoding = Encoding(*map(usable, arrays))
-        rows = nodes.rows(places)
+        rows, homes = nodes.regroup(places)
+        if len(nodes) > 1 or len(rows) < len(places):  # the root is searched where it lies
+            encoding = _regrouped(encoding, encoding.features[features], nodes, rows, homes)
         y, weights = targets.take(rows)
-        chosen = replace(encoding, features=encoding.features[features])
-        sample = sample_of(chosen, rows, weights, Threads(1))._replace(features=encoding.features)
+        sample = sample_of(encoding, None, weights, Threads(1))._replace(rows=rows.astype(np.int32))
         work = recipe.work(BestCut(), encoding, y, sample, recipe.table_weight)
         self.work = work._replace(
             scratch=new_scratch(work, self.n_labels + self.n_means, self.n_means)
         )
-        if len(nodes) > 1 and chosen.features["is_listed"].any():
-            self._partition_lists(len(rows))
 
     def jobs(self) -> list[Work]:
         """The work, with a new job for each node."""
-        tasks = self.nodes.tasks.copy()
-        tasks["end"] = self.nodes.sizes.cumsum()
-        tasks["start"], tasks["free"] = tasks["end"] - self.nodes.sizes, 0
-        return [self.work._replace(job=self._job(task)) for task in tasks]
+        tasks, starts = self.nodes.tasks.copy(), self.nodes.starts
+        tasks["start"], tasks["end"], tasks["free"] = starts[:-1], starts[1:], 0
+        shared = self.constant_from, self.work.rules, self.n_labels, self.n_means
+        return [self.work._replace(job=new_job(task, *shared, is_subtree=False)) for task in tasks]
 
-    def _job(self, task: Record) -> Job:
-        sizes = self.n_labels, self.n_means
-        return new_job(task, self.constant_from, self.work.rules, *sizes, is_subtree=False)
 
-    def _partition_lists(self, n_rows: int) -> None:
-        """The lists still mix the nodes. Part them as for one split, in which no row moves."""
-        work, sizes, root = self.work, self.nodes.sizes, root_task(n_rows, 0)
-        job = self._job(root)._replace(range_ends=sizes.cumsum())
-        job.open[0], job.state["n_ranges"] = root, len(sizes)
-        work.sample.branches[:n_rows] = np.arange(len(sizes), dtype=np.uint32).repeat(sizes)
-        work.sample.destinations[:n_rows] = np.arange(n_rows, dtype=np.uint32)
-        scratch = work.scratch._replace(cursors=np.empty(len(sizes), np.int64))
-        advance(work._replace(job=job, scratch=scratch), PARTITION, 0, len(self.constant_from))
+def _regrouped(
+    encoding: Encoding, features: Array, nodes: Nodes, rows: Array, homes: Array
+) -> Encoding:
+    """Only these features are filled in. The others' memory is never touched, so it is free."""
+    lists = np.empty((len(encoding.lists), len(rows) + 1), np.int64)
+    codes = np.empty((len(encoding.codes), len(rows) + CODE_PADDING), np.uint8)
+    is_listed, no_positions = features["is_listed"] != 0, np.empty(0, np.int32)
+    for index in features["index"][is_listed]:
+        regroup_list(encoding.lists[index], homes, nodes.starts, lists[index])
+    binned = features[~is_listed]
+    select_rows(binned, encoding.lists, encoding.codes, rows, no_positions, lists, codes)
+    return replace(encoding, lists=lists, codes=codes)

@@ -48,7 +48,7 @@ def deal_columns(*arguments: Any) -> list[Piece]:
 
 
 def deal_targets(targets: Targets, places: Array, nodes: Nodes) -> list[tuple[Array, Targets]]:
-    rows = nodes.rows(places)
+    rows, _ = nodes.regroup(places)
     return [(rows[own].astype(np.int32), targets.take(rows[own])) for own in nodes.ranges()]
 
 
