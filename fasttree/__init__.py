@@ -30,13 +30,14 @@ _HOMES = {
     "load": "fasttree.estimators.storable",
     "score_splits": "fasttree.estimators.scores",
 }
-_MODULES = ("dask", "pruning")
+_MODULES = ("pruning",)
+_EXTRAS = ("dask",)  # left out of dir(), since help() would import them
 
 __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name in _MODULES:
+    if name in _MODULES + _EXTRAS:
         return import_module(f"fasttree.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'fasttree' has no attribute {name!r}")

@@ -5,7 +5,9 @@ Every task is a pure function of its arguments, so Dask can redo whatever a lost
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
+from operator import getitem
 from typing import Any, Self
 from weakref import WeakSet
 
@@ -21,6 +23,7 @@ Future = Any  # of dask.distributed
 
 # A task makes up to five copies of its data, in the room above the level at which Dask spills.
 TASKS_IN_MEMORY = 32
+AT_ONCE = -1  # the rank of a quick task, which should run before its input is spilled
 ASSUMED_MEMORY = 4 << 30  # for each thread of a worker that has no limit
 
 
@@ -34,8 +37,12 @@ class Cluster:
         self.threads: dict[str, int] = {at: own["nthreads"] for at, own in workers.items()}
         turns = sorted((turn, at) for at, count in self.threads.items() for turn in range(count))
         self.slots = [address for _, address in turns]  # a worker for each thread, in rotation
-        memory = min((own["memory_limit"] or 0) / own["nthreads"] for own in workers.values())
-        self.task_bytes = (memory or ASSUMED_MEMORY) / TASKS_IN_MEMORY
+        limits = {at: own["memory_limit"] or math.inf for at, own in workers.items()}
+        self.memory = min(limits.values())
+        per_thread = min(limits[at] / count for at, count in self.threads.items())
+        self.task_bytes = (
+            ASSUMED_MEMORY if per_thread == math.inf else per_thread
+        ) / TASKS_IN_MEMORY
         self._futures: WeakSet[Future] = WeakSet()
 
     def home(self, number: int) -> str:
@@ -49,6 +56,18 @@ class Cluster:
         future = self.client.submit(function, *arguments, pure=False, priority=-rank, **where)
         self._futures.add(future)
         return future
+
+    def map(
+        self, function: Callable[..., Any], *lists: Sequence[Any], rank: int = 0
+    ) -> list[Future]:
+        """Many tasks in one message, which costs the scheduler far less."""
+        futures = list(self.client.map(function, *lists, pure=False, priority=-rank))
+        self._futures.update(futures)
+        return futures
+
+    def unpack(self, items: Future, count: int) -> list[Future]:
+        """A future for each item, so that a worker can fetch one without the rest."""
+        return self.map(getitem, [items] * count, range(count), rank=AT_ONCE)
 
     def compute(self, delayed: Sequence[Any]) -> list[Future]:
         futures = list(self.client.compute(delayed, optimize_graph=False))
@@ -70,7 +89,8 @@ def usable(array: Array) -> Array:
 
 def _size_of_fields(value: Any) -> int:
     """Dask spills by size, and would take a dataclass for a few bytes."""
-    return sum(map(sizeof, vars(value).values()))
+    fields = (own if type(own) is list else [own] for own in vars(value).values())
+    return sum(sizeof(item) for field in fields for item in field)  # it would only sample a list
 
 
 sizeof.register((Encoding, Examples, Table), _size_of_fields)

@@ -7,9 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from dask.sizeof import sizeof
+from dask.utils import format_bytes
 from distributed import as_completed
 
-from fasttree.dask.cluster import Cluster
+from fasttree.dask.cluster import Cluster, Future
 from fasttree.dask.loading import Data, by_feature
 from fasttree.estimators.forest import Forest
 from fasttree.growth.bagging import Bags
@@ -25,6 +27,7 @@ def grow_forest(cluster: Cluster, forest: Forest, data: Data) -> dict[str, Any]:
     """The arguments for `_set_fitted`."""
     submit, classes = cluster.submit, data.classes
     shares, _, tables = map(list, zip(*data.blocks, strict=True))
+    _check_room(cluster, tables)
     examples = submit(_with_cells, data.examples, shares, tables)
     bags = submit(Forest._draw_bags, forest, data.examples, 0)
     groves = [
@@ -41,6 +44,20 @@ def grow_forest(cluster: Cluster, forest: Forest, data: Data) -> dict[str, Any]:
     fitted = {"_grove": grove, "_bags": [bags.result()], **scores}
     first = grove.packed[0]
     return {"schema": grove.schema, "n_outputs": len(first.class_sizes) or first.n_means, **fitted}
+
+
+def _check_room(cluster: Cluster, tables: list[Future]) -> None:
+    size = sum(cluster.client.gather(cluster.map(_size, tables)))
+    if size > cluster.memory:
+        raise ValueError(
+            f"A forest needs all of X on each worker, but X takes {format_bytes(size)} and a "
+            f"worker has {format_bytes(int(cluster.memory))}. Use fewer, larger workers, a sample "
+            "of the rows, or a single tree."
+        )
+
+
+def _size(table: Table) -> int:
+    return int(sizeof(table))  # pickled itself, `sizeof` would be a copy
 
 
 def _share_trees(cluster: Cluster, n_trees: int) -> list[tuple[str, slice]]:

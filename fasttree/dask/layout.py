@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,14 +100,10 @@ class Layout:
         self.constant_from = np.full(len(encoding.features), ELSEWHERE, np.int32)
         self.constant_from[features] = NEVER
         self.features, self.nodes = features, nodes
-        arrays = (
-            encoding.features,
-            encoding.lists,
-            encoding.codes,
-            encoding.ranks,
-            encoding.examples,
-        )
-        encoding = Encoding(*map(usable, arrays))
+        arrays: dict[str, Any] = {
+            name: usable(array) for name, array in vars(encoding).items() if array is not None
+        }
+        encoding = Encoding(**arrays)
         rows, homes = nodes.regroup(places)
         if len(nodes) > 1 or len(rows) < len(places):  # the root is searched where it lies
             encoding = _regrouped(encoding, encoding.features[features], nodes, rows, homes)

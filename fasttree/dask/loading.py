@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from itertools import islice
-from operator import getitem
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import dask.array as da
@@ -15,7 +15,7 @@ import pandas as pd
 from dask.array.dispatch import concatenate_lookup
 from dask.dataframe.dispatch import concat
 
-from fasttree.dask.cluster import Cluster, Future
+from fasttree.dask.cluster import AT_ONCE, Cluster, Future
 from fasttree.growth.recipe import count_labels
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.reading import read_table
@@ -89,17 +89,16 @@ def load(
 ) -> Data:
     """`options` are those of `read_examples` that concern y."""
     partitions, targets, weights = _partitions(cluster, X, y, sample_weight)
-    n_rows = sum(cluster.client.gather([cluster.submit(len, own) for own in partitions]))
-    targets, weights = (
-        [cluster.submit(_cut, own, None, rank=rank) for rank, own in enumerate(parts)]
-        for parts in (targets, weights)
+    lengths = cluster.map(len, partitions, rank=AT_ONCE)
+    targets, weights = (cluster.map(_cut, own, rank=AT_ONCE) for own in (targets, weights))
+    n_rows = sum(cluster.client.gather(lengths))
+    examples, classes = cluster.unpack(
+        cluster.submit(_read_targets, n_rows, targets, weights, options), 2
     )
-    read = cluster.submit(_read_targets, n_rows, targets, weights, options)
-    examples, classes = (cluster.submit(getitem, read, part) for part in range(2))
     kept = cluster.submit(getattr, examples, "kept")
     shares = _share_columns(cluster, n_rows, len(header.types))
     pieces = [
-        [cluster.submit(_cut, partition, features, rank=rank) for features in shares]
+        cluster.map(_cut, [partition] * len(shares), shares, rank=rank)
         for rank, partition in enumerate(partitions)
     ]
     blocks = []
@@ -109,7 +108,7 @@ def load(
         home = cluster.home(number)
         table = cluster.submit(_read_block, list(own), names, declared, kept, at=home, rank=number)
         blocks.append(Block(features, home, table))
-    schemas = [cluster.submit(getattr, block.table, "schema", rank=-1) for block in blocks]
+    schemas = cluster.map(attrgetter("schema"), [block.table for block in blocks], rank=AT_ONCE)
     examples = cluster.submit(_with_schema, examples, header.names, shares, schemas)
     return Data(blocks, examples, classes, n_rows)
 
@@ -141,7 +140,7 @@ def _share_columns(cluster: Cluster, n_rows: int, n_features: int) -> list[Array
     return [np.arange(first, n_features, n_blocks) for first in range(n_blocks)]
 
 
-def _cut(partition: Any, features: Array | None) -> Any:
+def _cut(partition: Any, features: Array | None = None) -> Any:
     """A copy of some columns, or of all: a view would keep its whole partition in memory."""
     if isinstance(partition, np.ndarray):
         return partition.copy() if features is None else partition.take(features, axis=1)

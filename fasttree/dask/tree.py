@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
-from operator import getitem
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from dask.sizeof import sizeof
 from distributed import as_completed
 
 from fasttree.dask import levels, subtrees
-from fasttree.dask.cluster import Cluster, Future, usable
+from fasttree.dask.cluster import AT_ONCE, Cluster, Future, usable
 from fasttree.dask.layout import Nodes, Targets, encode_block
 from fasttree.dask.loading import Data
 from fasttree.estimators.cart import Cart
@@ -70,18 +71,20 @@ class Growth:
         self.shares = [block.features for block in data.blocks]
         n_features = sum(map(len, self.shares))
         prepared = submit(_prepare, estimator, data.examples)
-        settings, self.targets, units = (submit(getitem, prepared, part) for part in range(3))
+        settings, targets, units = cluster.unpack(prepared, 3)
+        homes = dict.fromkeys(block.home for block in data.blocks)
+        # Each worker has these under a key of its own: Dask would drop mere replicas when idle.
+        self.targets = {home: submit(copy.copy, targets, at=home) for home in homes}
         self.encodings = [
-            submit(encode_block, table, self.targets, settings, features, n_features, at=home)
-            for features, home, table in data.blocks
+            submit(encode_block, table, self.targets[home], settings, own, n_features, at=home)
+            for own, home, table in data.blocks
         ]
-        found = [
-            submit(_features, encoding, features, rank=-1)
-            for encoding, features in zip(self.encodings, self.shares, strict=True)
-        ]
-        plan = submit(_plan, data.examples, settings, self.targets, units, self.shares, found)
+        found = cluster.map(_features, self.encodings, self.shares, rank=AT_ONCE)
+        plan = submit(_plan, data.examples, settings, targets, units, self.shares, found)
         self.plan: Plan = plan.result()
-        self.places, self.n_places = submit(np.zeros, self.plan.n_rows, np.uint8), 1
+        self.places = {at: submit(np.zeros, self.plan.n_rows, np.uint8, at=at) for at in homes}
+        self.n_places = 1
+        self.history: list[Future] = []  # kept, so that lost places are quick to make again
         self.branches: list[Branch] = []
 
     def run(self) -> Tree:
@@ -111,8 +114,9 @@ class Growth:
         self, task: Callable[..., object], block: int, features: Array, nodes: Nodes
     ) -> Future:
         """Start a task that takes the arguments of a `Layout`."""
-        data = self.targets, self.encodings[block], features, self.places, nodes
-        return self.cluster.submit(task, self.plan.recipe, *data, at=self.blocks[block].home)
+        home = self.blocks[block].home
+        data = self.targets[home], self.encodings[block], features, self.places[home], nodes
+        return self.cluster.submit(task, self.plan.recipe, *data, at=home)
 
     def _choose(self, level: list[Waiting]) -> Array:
         if self._is_at_limit(level[0]):
@@ -130,9 +134,8 @@ class Growth:
             features = self.shares[block][self.shares[block] == feature]
             splits.append(self._on_block(levels.split, block, features, _nodes(own)))
             ordered += own
-        submit = self.cluster.submit
-        jobs = self.cluster.client.gather([submit(getattr, own, "jobs") for own in splits])
-        self.places = submit(levels.descend, self.places, _nodes(ordered), splits, self.n_places)
+        jobs = self.cluster.client.gather(self.cluster.map(attrgetter("jobs"), splits))
+        self._descend(_nodes(ordered), splits)
         children: list[Waiting] = []
         for node, job in zip(ordered, (job for own in jobs for job in own), strict=True):
             branch = self._attach(node, [Branch(job, node.n_rows)])
@@ -143,6 +146,14 @@ class Growth:
             else:
                 report(node.n_rows)
         return children
+
+    def _descend(self, nodes: Nodes, splits: list[Future]) -> None:
+        """Every worker updates its own places, so only a bit for each row travels."""
+        self.history += splits
+        self.places = {
+            home: self.cluster.submit(levels.descend, own, nodes, splits, self.n_places, at=home)
+            for home, own in self.places.items()
+        }
 
     def _grow_subtrees(self, small: list[Waiting], report: Callable[[int], object]) -> None:
         grown = self._start_subtrees(small)
@@ -155,14 +166,13 @@ class Growth:
     def _start_subtrees(self, small: list[Waiting]) -> dict[Future, Waiting]:
         """Give each, largest first, to the thread that has the fewest rows so far."""
         cluster, nodes = self.cluster, _nodes(small)
-        hands = [cluster.submit(subtrees.deal_targets, self.targets, self.places, nodes)]
+        home = self.blocks[-1].home
+        rows = self.targets[home], self.places[home], nodes
+        hands = [cluster.submit(subtrees.deal_targets, *rows, at=home)]
         hands += [
             self._on_block(subtrees.deal_columns, *own, nodes) for own in enumerate(self.shares)
         ]
-        dealt = [
-            [cluster.submit(getitem, hand, turn, rank=-1) for turn in range(len(small))]
-            for hand in hands
-        ]
+        dealt = [cluster.unpack(hand, len(small)) for hand in hands]
         self.encodings.clear()
         grown, loads = {}, np.zeros(len(cluster.slots))
         for turn, (node, targets, *pieces) in enumerate(zip(small, *dealt, strict=True)):

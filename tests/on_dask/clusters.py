@@ -2,15 +2,12 @@
 
 from contextlib import contextmanager
 
-import dask
 from distributed import Client, LocalCluster
 
 
 @contextmanager
 def local_client(n_workers=2, **options):
-    quick = {"distributed.worker.profile.enabled": False, "dataframe.convert-string": False}
     with (
-        dask.config.set(quick),
         LocalCluster(
             n_workers=n_workers,
             threads_per_worker=1,

@@ -45,7 +45,8 @@ def partitioned(table, random):
 
 def from_parts(parts):
     delayed = [dask.delayed(part, pure=False) for part in parts]
-    return dd.from_delayed(delayed, meta=parts[0].iloc[:0], verify_meta=False)
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dd.from_delayed(delayed, meta=parts[0].iloc[:0], verify_meta=False)
 
 
 def assert_same_tree(tree, expected):

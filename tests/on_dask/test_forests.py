@@ -33,3 +33,13 @@ def test_equals_the_local_forest(client, tmp_path, kind, settings):
         assert_array_equal(getattr(model, name), getattr(expected, name))
     model.save(tmp_path / "forest.ftree")
     assert_array_equal(fasttree.load(tmp_path / "forest.ftree").predict(X), expected.predict(X))
+
+
+def test_table_larger_than_a_worker_is_refused(client, monkeypatch):
+    workers = client.scheduler_info(n_workers=-1)["workers"]
+    small = {at: own | {"memory_limit": 20_000} for at, own in workers.items()}
+    monkeypatch.setattr(client, "scheduler_info", lambda n_workers: {"workers": small})
+    random = np.random.default_rng(0)
+    data = [partitioned(part, random) for part in awkward(random)]
+    with pytest.raises(ValueError, match=r"needs all of X on each worker.* has 19\.53 kiB"):
+        fasttree.dask.fit(RandomForestRegressor(), *data)

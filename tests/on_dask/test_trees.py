@@ -95,8 +95,8 @@ def test_little_memory_makes_more_blocks_and_subtrees(monkeypatch):
 
 def test_more_nodes_than_a_byte_can_number(monkeypatch):
     monkeypatch.setattr(tree, "SUBTREES_PER_THREAD", 1000)
-    X = np.arange(320.0)[::-1, np.newaxis]
-    check(Regressor(), np.random.default_rng(0), X, X[:, 0] ** 2)
+    X = np.arange(1024.0)[::-1, np.newaxis]
+    check(Regressor(max_depth=9), np.random.default_rng(0), X, X[:, 0])
 
 
 @pytest.mark.parametrize("n_rows", [1, 40])
@@ -142,6 +142,13 @@ def test_rows_in_an_unrepeatable_order_keep_their_labels():
     frame = dd.from_pandas(pd.DataFrame({"x": np.arange(200), "y": np.arange(200) < 80}), 3)
     frame = frame.map_partitions(lambda part: part.sample(frac=1)).shuffle("x")
     assert fasttree.dask.fit(Classifier(), frame[["x"]], frame["y"]).get_n_leaves() == 2
+
+
+def test_progress_reaches_the_end(capsys):
+    random = np.random.default_rng(0)
+    data = [partitioned(part, random) for part in awkward(random)]
+    fasttree.dask.fit(Regressor(verbose=True), *data)
+    assert "600/600" in capsys.readouterr().err
 
 
 def test_workers_compile_no_variant_of_their_own(client):
