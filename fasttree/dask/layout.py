@@ -16,7 +16,7 @@ from fasttree.dask.cluster import usable
 from fasttree.growth.buffers import new_job, new_scratch
 from fasttree.growth.encoding import Encoding, encode
 from fasttree.growth.recipe import Recipe
-from fasttree.growth.sample import sample_of
+from fasttree.growth.sample import new_sample
 from fasttree.growth.settings import Settings
 from fasttree.inputs.table import Table
 from fasttree.kernels.encode.select import select_rows
@@ -108,7 +108,9 @@ class Layout:
         if len(nodes) > 1 or len(rows) < len(places):  # the root is searched where it lies
             encoding = _regrouped(encoding, encoding.features[features], nodes, rows, homes)
         y, weights = targets.take(rows)
-        sample = sample_of(encoding, None, weights, Threads(1))._replace(rows=rows.astype(np.int32))
+        sample = new_sample(
+            encoding, encoding.lists, encoding.codes, rows.astype(np.int32), weights
+        )
         work = recipe.work(BestCut(), encoding, y, sample, recipe.table_weight)
         self.work = work._replace(
             scratch=new_scratch(work, self.n_labels + self.n_means, self.n_means)

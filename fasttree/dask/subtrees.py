@@ -13,7 +13,7 @@ from fasttree.dask.layout import Layout, Nodes, Targets
 from fasttree.dask.levels import trimmed
 from fasttree.growth.encoding import Encoding, place_features
 from fasttree.growth.recipe import Recipe
-from fasttree.growth.sample import sample_of
+from fasttree.growth.sample import new_sample
 from fasttree.growth.schedule import Branch, Schedule
 from fasttree.kernels.encoded import (
     CODE_PADDING,
@@ -85,7 +85,7 @@ def grow_subtree(
     rows, (y, weights) = dealt
     encoding = _join(shares, pieces, len(rows))
     # The kernels move these in place, and the task's arguments may be needed again.
-    sample = sample_of(encoding, None, weights.copy(), Threads(1))._replace(rows=rows.copy())
+    sample = new_sample(encoding, encoding.lists, encoding.codes, rows.copy(), weights.copy())
     work = recipe.work(BestCut(), encoding, y.copy(), sample, recipe.table_weight)
     root = node.tasks.copy()[0]
     root["start"], root["end"], root["free"] = 0, len(rows), len(rows)

@@ -241,6 +241,6 @@ def _plan(
 def _with_thresholds(tests: Array, features: Array, table: Table) -> Array:
     own = tests.copy()
     own["feature"] = features.searchsorted(tests["feature"])
-    set_thresholds(own, table, snaps=False)
+    set_thresholds(own, table, snaps=None)
     own["feature"] = tests["feature"]
     return own
