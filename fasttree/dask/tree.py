@@ -34,7 +34,7 @@ from fasttree.kernels.records import Array, Record
 from fasttree.progress import progress
 from fasttree.tree.tree import Tree
 
-SUBTREES_PER_THREAD = 2
+SUBTREES_PER_THREAD = 1.5  # at least; more would balance better, but each level is two round trips
 BYTES_PER_GROWN_ROW = 100  # of a subtree's targets, buffers and nodes
 TESTS_PER_TASK = 100_000  # they travel in the task graph, which should stay small
 
