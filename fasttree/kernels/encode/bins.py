@@ -25,7 +25,9 @@ def number_values(
         buckets[column, 0].bits = 1  # so that no empty bucket holds bits that hash to it
     n_open, share = len(sizes), -(-_ROWS_AT_ONCE // len(sizes))
     for first in range(0, n_rows, _ROWS_AT_ONCE):
-        for column in range(len(sizes) if n_open else 0):
+        if n_open == 0:
+            return
+        for column in range(len(sizes)):
             ahead = first + _ROWS_AT_ONCE + column * share
             prefetch_rows(cells, ahead, ahead + share)
             if sizes[column] > most:

@@ -9,12 +9,12 @@ from fasttree.kernels.grow.policies import NO_FEATURE
 from fasttree.kernels.grow.split import decide, divide_rows, must_be_leaf
 from fasttree.kernels.grow.structs import by_reference
 from fasttree.kernels.grow.work import (
-    COUNT,
     FIRST_SLOT,
     MAX_TESTS,
     NEVER,
     NO_GAIN,
     NOISE,
+    ROWS,
     SLACK,
     TIE,
     WEIGHT,
@@ -90,14 +90,15 @@ def _open(work: Work) -> None:
     job.open[0] = job.tasks[state.n_tasks]
     task = job.open[0]
     work.missing.gather(work, task)
-    job.totals[COUNT] = task.end - task.start
+    job.totals[ROWS] = task.end - task.start
     work.target.summarise(work, task)
     node = job.nodes[task.node]
     node.n_rows, node.weight = task.end - task.start, job.totals[WEIGHT]
     node.impurity = state.cost / node.weight
-    state.n_ranges, state.slack = 0, SLACK * state.cost
-    for stat in range(FIRST_SLOT, FIRST_SLOT + state.n_slots * work.target.is_additive()):
-        state.slack += NOISE * abs(job.totals[stat])
+    state.n_ranges, state.slack = 0, max(SLACK * state.cost, 4 * work.policy.tie(work))
+    if work.target.is_additive():
+        for stat in range(FIRST_SLOT, FIRST_SLOT + state.n_slots):
+            state.slack += NOISE * abs(job.totals[stat])
     state.is_splitting = not (
         must_be_leaf(work, task)
         or node.impurity <= rules.min_impurity * (1 + TIE)

@@ -15,7 +15,7 @@ from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import FIRST_SLOT, WEIGHT, Work
 from fasttree.kernels.records import Array, Record
 
-NOISE = 1e-12  # in a mean or share of the scaled targets, or relative to a sum
+MARGIN = 1e-12  # for rounding, in a mean or share of the scaled targets, or relative to a sum
 
 
 @struct
@@ -48,9 +48,12 @@ class Constrained(NamedTuple):
 
     def narrow(self, work: Work, allowed: Lanes, cells: Array, stride: int, group: int) -> Lanes:
         before, whole, n_stats = work.scratch.before, work.scratch.whole, work.job.state[0].n_stats
-        for stat in range(FIRST_SLOT, n_stats if self.needs_positive_sums else 0):
-            part = load(cells, stat * stride + group) + before[stat]
-            allowed = allowed & (part > whole[stat] * NOISE) & (part < whole[stat] * (1 - NOISE))
+        if self.needs_positive_sums:
+            for stat in range(FIRST_SLOT, n_stats):
+                part = load(cells, stat * stride + group) + before[stat]
+                allowed = (
+                    allowed & (part > whole[stat] * MARGIN) & (part < whole[stat] * (1 - MARGIN))
+                )
         if not self.binds(work):
             return allowed
         stat, origin = n_stats - 1, work.target.origin_of_terms(work)
@@ -67,9 +70,9 @@ class Constrained(NamedTuple):
 
     def allows(self, work: Work, left: Any, right: Any) -> Any:
         task, direction = work.job.open[0], self.directions[work.scratch.search[0].feature]
-        least, most = task.least_value - NOISE, task.most_value + NOISE
+        least, most = task.least_value - MARGIN, task.most_value + MARGIN
         is_inside = (left >= least) & (left <= most) & (right >= least) & (right <= most)
-        return is_inside & ((left - right) * direction <= NOISE)
+        return is_inside & ((left - right) * direction <= MARGIN)
 
     def clip(self, work: Work, node: Record) -> None:
         work.target.clip_value(work, node, work.job.open[0])

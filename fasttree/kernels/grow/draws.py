@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from fasttree.kernels.grow.targets import unsigned
-from fasttree.kernels.grow.work import Work
+from fasttree.kernels.grow.work import Work, unsigned
 from fasttree.kernels.jit import inline
 
 _STEP, _FIRST, _SECOND = np.array(

@@ -141,8 +141,9 @@ def _join_pairs(work: Work, cut: Record, n_groups: int, best: float) -> None:
         if n_left == 2:
             break
         spares_heavy = n_heavy == 2
-        for group in range(n_groups if are_partners_stale else 0):
-            _find_partner(work, group, n_groups, spares_heavy)
+        if are_partners_stale:
+            for group in range(n_groups):
+                _find_partner(work, group, n_groups, spares_heavy)
         first = _first_least(work, scratch.bounds, 0, n_groups)
         second = scratch.ordered[first]
         one, other = weights[first], weights[second]
@@ -162,6 +163,7 @@ def _rate_joins(work: Work, group: int, start: int, end: int, spares_heavy: bool
     scratch, search = work.scratch, work.scratch.search[0]
     cells, whole, stride = scratch.fine, scratch.whole, search.stride
     is_pair = group >= 0
+    search.n_terms += (end - start + LANES) * work.job.state[0].n_stats
     is_heavy = is_pair and spares_heavy and cells[stride + group] >= search.min_weight
     too_heavy = search.min_weight if is_heavy else math.inf
     for others in range(start - start % LANES, end, LANES):

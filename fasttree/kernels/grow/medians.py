@@ -7,12 +7,12 @@ sum of the children before it. Adding a row and finding the median both take log
 
 from fasttree.kernels.encoded import POSITION
 from fasttree.kernels.grow.lanes import LANES, count, lane_numbers, load, store, where
-from fasttree.kernels.grow.scan import least_of_interest, offer
+from fasttree.kernels.grow.scan import least_of_interest, offer, sides_for_missing
 from fasttree.kernels.grow.sorting import argsort
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.tally import clear
-from fasttree.kernels.grow.targets import NumbersOfOutputs, unsigned
-from fasttree.kernels.grow.work import FIRST_SLOT, TIE, WEIGHT, Work
+from fasttree.kernels.grow.targets import NumbersOfOutputs
+from fasttree.kernels.grow.work import FIRST_SLOT, TIE, WEIGHT, Work, unsigned
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
 
@@ -53,7 +53,7 @@ class Medians(NumbersOfOutputs):
 
     def search_otherwise(self, work: Work, feature: Record, entries: Array, n_known: int) -> None:
         search = work.scratch.search[0]
-        for side in range(1, 1 - search.n_sides, -1):
+        for side in sides_for_missing(work):
             # On the left, the missing rows come first; if surrogates place them, not at all.
             first = n_known if side == 0 else 0
             _search(

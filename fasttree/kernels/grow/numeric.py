@@ -3,9 +3,15 @@
 import math
 
 from fasttree.kernels.encoded import CODE_SHIFT, LISTED_MISSING
-from fasttree.kernels.grow.scan import bound, least_of_interest, rate, scan_levels
+from fasttree.kernels.grow.scan import (
+    bound,
+    least_of_interest,
+    rate,
+    scan_levels,
+    sides_for_missing,
+)
 from fasttree.kernels.grow.tally import cumulate, tally_bins, tally_blocks, tally_runs
-from fasttree.kernels.grow.work import COUNT, MAX_GROUPS, WEIGHT, Work
+from fasttree.kernels.grow.work import MAX_GROUPS, ROWS, WEIGHT, Work
 from fasttree.kernels.jit import inline
 from fasttree.kernels.records import Array, Record
 
@@ -40,7 +46,7 @@ def search_bins(work: Work, feature: Record) -> None:
     tally_bins(work, feature)
     set_missing_aside(work, feature)
     cumulate(work, work.scratch.fine, search.stride, search.n_groups)
-    for side in range(1, 1 - search.n_sides, -1):
+    for side in sides_for_missing(work):
         if side == 0:
             _start_from(work, side, 0, -1)
         scan_levels(work, search.n_groups, side)
@@ -67,8 +73,8 @@ def scan_range(work: Work, entries: Array, start: int, end: int) -> None:
     """
     start, end = work.policy.narrow_range(work, entries, start, end)
     if end - start < MIN_ROWS_FOR_BLOCKS:
-        for side in range(1, 1 - work.scratch.search[0].n_sides, -1):
-            if side == 0 or work.scratch.passed[COUNT]:
+        for side in sides_for_missing(work):
+            if side == 0 or work.scratch.passed[ROWS]:
                 _start_from(work, side, 0, -1)
             _scan_block(work, entries, start, end, side)
         return
@@ -82,7 +88,7 @@ def _scan_blocks(work: Work, entries: Array, first: int, end: int, size: int) ->
     scratch, search, n_stats = work.scratch, work.scratch.search[0], work.job.state[0].n_stats
     n_blocks, stride = tally_blocks(work, entries[first:end], size)
     cumulate(work, scratch.coarse, stride, n_blocks + 1)
-    for side in range(1, 1 - search.n_sides, -1):
+    for side in sides_for_missing(work):
         _start_from(work, side, 0, -1)
         likeliest = _likeliest_block(work, entries[first:end], size, stride)
         bound(work, stride, n_blocks)

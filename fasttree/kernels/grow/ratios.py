@@ -7,8 +7,7 @@ from fasttree.kernels.encoded import CODE_SHIFT, POSITION
 from fasttree.kernels.grow.lanes import last, splat
 from fasttree.kernels.grow.policies import NO_FEATURE, Policy, value_of
 from fasttree.kernels.grow.structs import struct
-from fasttree.kernels.grow.targets import signed
-from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, TIE, WEIGHT, Work
+from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, TIE, WEIGHT, Work, signed
 from fasttree.kernels.jit import inline
 from fasttree.kernels.records import UNDECIDED, Array, Record
 

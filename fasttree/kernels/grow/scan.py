@@ -11,7 +11,7 @@ from fasttree.kernels.grow.lanes import (
     store,
     where,
 )
-from fasttree.kernels.grow.work import COUNT, FIRST_SLOT, NO_GAIN, TIE, WEIGHT, Work
+from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, ROWS, TIE, WEIGHT, Work
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import UNDECIDED, Array, Record
 
@@ -26,7 +26,7 @@ def rate(work: Work, cells: Array, stride: int, n_cuts: int) -> float:
     scratch.search[0].n_terms += (n_cuts + LANES) * n_stats
     top = splat(NO_GAIN)
     for group in range(0, n_cuts, LANES):
-        count = load(cells, group) + before[COUNT]
+        count = load(cells, group) + before[ROWS]
         weight = load(cells, stride + group) + before[WEIGHT]
         gain = splat(0.0)
         for stat in range(FIRST_SLOT, n_stats):
@@ -35,7 +35,7 @@ def rate(work: Work, cells: Array, stride: int, n_cuts: int) -> float:
         is_allowed = (
             (lane_numbers() < n_cuts - group)
             & (count >= min_rows)
-            & (count <= whole[COUNT] - min_rows)
+            & (count <= whole[ROWS] - min_rows)
             & (weight >= min_weight)
             & (weight <= whole_weight - min_weight)
         )
@@ -67,6 +67,12 @@ def bound(work: Work, stride: int, n_blocks: int) -> None:
                 most = larger(most, term)
             gain += most
         store(scratch.bounds, block, gain)
+
+
+@inline
+def sides_for_missing(work: Work) -> range:
+    """The branches to try the rows with no value in: right (1) and, if that is learnt, left."""
+    return range(1, 1 - work.scratch.search[0].n_sides, -1)
 
 
 @inline

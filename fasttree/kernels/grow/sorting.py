@@ -1,6 +1,6 @@
 """Sorting inside a kernel, where NumPy's cannot be called."""
 
-from fasttree.kernels.grow.targets import unsigned
+from fasttree.kernels.grow.work import unsigned
 from fasttree.kernels.jit import inner
 from fasttree.kernels.records import Array
 

@@ -15,8 +15,7 @@ from fasttree.kernels.encoded import CODE_SHIFT, LISTED_MISSING, POSITION
 from fasttree.kernels.grow.numeric import count_known, scan_range
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.tally import pass_over
-from fasttree.kernels.grow.targets import signed, unsigned
-from fasttree.kernels.grow.work import Work
+from fasttree.kernels.grow.work import Work, signed, unsigned
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
 

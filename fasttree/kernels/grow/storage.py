@@ -14,8 +14,7 @@ from fasttree.kernels.grow.numeric import count_known, scan_range, search_bins
 from fasttree.kernels.grow.partition import partition_features
 from fasttree.kernels.grow.split import code_and_position
 from fasttree.kernels.grow.structs import struct
-from fasttree.kernels.grow.targets import unsigned
-from fasttree.kernels.grow.work import Work
+from fasttree.kernels.grow.work import Work, unsigned
 from fasttree.kernels.jit import inline
 from fasttree.kernels.records import Record
 

@@ -92,8 +92,9 @@ def _try_all(work: Work, cut: Record, n_levels: int) -> None:
             for bit in range(n_low, n_levels - 1):
                 scratch.before[stat] += (high >> bit & 1) * _level(work, stat, bit + 1)
         best = _improve(work, cut, stride, 1 << n_low)
-        for level in range(n_levels if best >= 0 else 0):
-            scratch.sides[level] = 1 - (((high + best) << 1 | 1) >> level & 1)
+        if best >= 0:
+            for level in range(n_levels):
+                scratch.sides[level] = 1 - (((high + best) << 1 | 1) >> level & 1)
 
 
 @inline
@@ -116,8 +117,9 @@ def _try_orders(work: Work, cut: Record, n_levels: int, has_one_order: bool) -> 
                 scratch.coarse[stat * stride + place] = _level(work, stat, scratch.ordered[place])
         cumulate(work, scratch.coarse, stride, n_levels)
         best = _improve(work, cut, stride, n_levels - 1)
-        for place in range(n_levels if best >= 0 else 0):
-            scratch.sides[scratch.ordered[place]] = place > best
+        if best >= 0:
+            for place in range(n_levels):
+                scratch.sides[scratch.ordered[place]] = place > best
 
 
 @inline

@@ -10,7 +10,7 @@ from fasttree.kernels.records import Record
 
 OPEN_BRANCH = 2  # of a row that no test has decided yet
 MIN_ROWS_BESIDE_CUT = 2
-_LEFT, _RIGHT, _ROWS, _SIZE = range(4)  # what `wide` holds for each level
+_LEFT, _RIGHT, _N_ROWS, _SIZE = range(4)  # what `wide` holds for each level
 
 
 @struct
@@ -62,7 +62,9 @@ def _adopt(work: Work, node: Record, index: int, tie: float, n_missing: int) -> 
         _mimic(work, index, node.missing, tie)
     add_test(work, node, index, cut.low, cut.high).flipped = is_flipped = cut.missing
     cut.gain = NO_GAIN
-    for place in range(task.start, task.end if n_missing else 0):
+    if n_missing == 0:
+        return
+    for place in range(task.start, task.end):
         code, position = code_and_position(work, feature, place)
         if settled[position] == OPEN_BRANCH and code != feature.missing_code:
             is_above = code > cut.low >> CODE_SHIFT
@@ -89,11 +91,11 @@ def _mimic(work: Work, index: int, heavier: int, tie: float) -> None:
     for level in range(n_levels):
         all_left += sums[level * _SIZE + _LEFT]
         all_right += sums[level * _SIZE + _RIGHT]
-        all_rows += sums[level * _SIZE + _ROWS]
+        all_rows += sums[level * _SIZE + _N_ROWS]
     for level in range(n_levels - 1):
         left += sums[level * _SIZE + _LEFT]
         right += sums[level * _SIZE + _RIGHT]
-        n_rows += sums[level * _SIZE + _ROWS]
+        n_rows += sums[level * _SIZE + _N_ROWS]
         straight, flipped = left + (all_right - right), right + (all_left - left)
         if max(straight, flipped) > cut.gain + tie and (
             min(n_rows, all_rows - n_rows) >= MIN_ROWS_BESIDE_CUT
@@ -118,12 +120,12 @@ def _tally_sides(work: Work, feature: Record) -> int:
         previous, level = code, n_levels - 1 if feature.is_listed else code
         entries[level] = code << CODE_SHIFT | position
         sums[level * _SIZE + branch] += work.target.weight_at(position)
-        sums[level * _SIZE + _ROWS] += 1.0
+        sums[level * _SIZE + _N_ROWS] += 1.0
     if feature.is_listed:
         return n_levels
     n_levels = 0
     for code in range(feature.n_levels):
-        if sums[code * _SIZE + _ROWS]:
+        if sums[code * _SIZE + _N_ROWS]:
             entries[n_levels] = entries[code]
             for cell in range(_SIZE):
                 sums[n_levels * _SIZE + cell] = sums[code * _SIZE + cell]

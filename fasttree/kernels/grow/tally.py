@@ -15,8 +15,7 @@ from fasttree.kernels.grow.lanes import (
     store,
     unequal_bits,
 )
-from fasttree.kernels.grow.targets import signed, unsigned
-from fasttree.kernels.grow.work import Work
+from fasttree.kernels.grow.work import Work, signed, unsigned
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.prefetch import prefetch
 from fasttree.kernels.records import Array, Record

@@ -9,7 +9,7 @@ complete   fill in the stats that those leave implied, as `is_implied` tells
 corners    four (part, weight) points around every cut inside a block, for one slot
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,11 +25,9 @@ from fasttree.kernels.grow.lanes import (
     unequal_bits,
 )
 from fasttree.kernels.grow.structs import struct
-from fasttree.kernels.grow.work import COUNT, FIRST_SLOT, WEIGHT, Work
+from fasttree.kernels.grow.work import FIRST_SLOT, ROWS, WEIGHT, Work, signed, unsigned
 from fasttree.kernels.records import Array, Record
 
-unsigned: Any = np.uint64  # an index that needs no check for a negative value
-signed: Any = np.int64
 _UNIT_VECTORS = np.eye(FIRST_SLOT + LANES, LANES, -FIRST_SLOT).ravel()  # by stat
 Corners = tuple[tuple[Lanes, Lanes], ...]
 
@@ -119,7 +117,7 @@ class Classes(Target):
                     total += sums[unsigned(label * LANES + lane)]
                 store(sums, label * LANES, splat(0.0))
                 seen[label], job.labels[n_slots], job.totals[FIRST_SLOT + n_slots] = 0, label, total
-                work.scratch.stat_of[label] = FIRST_SLOT + n_slots if total > 0 else COUNT
+                work.scratch.stat_of[label] = FIRST_SLOT + n_slots if total > 0 else ROWS
                 n_slots += total > 0
         return n_slots
 
@@ -172,7 +170,7 @@ class Classes(Target):
         cells[unsigned(group)] = len(entries)
 
     def is_implied(self, stat: int) -> bool:
-        return stat == WEIGHT or (stat == COUNT and not len(self.weights))
+        return stat == WEIGHT or (stat == ROWS and not len(self.weights))
 
     def complete(self, cells: Array, stride: int, n_groups: int, n_slots: int) -> None:
         for group in range(0, n_groups, LANES):

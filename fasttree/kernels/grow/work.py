@@ -6,7 +6,10 @@ import numpy as np
 
 from fasttree.kernels.records import Array, record
 
-COUNT, WEIGHT, FIRST_SLOT = 0, 1, 2  # the stats of a tally
+unsigned: Any = np.uint64  # for an index, which then needs no check for a negative value
+signed: Any = np.int64  # for a narrow integer, before arithmetic
+
+ROWS, WEIGHT, FIRST_SLOT = 0, 1, 2  # the stats of a tally
 MAX_CLASSES = 32_768
 MAX_TESTS = 6  # of one node: its split and five surrogates
 MAX_GROUPS = 256  # in a tally, except one of categories
