@@ -42,7 +42,7 @@ def test_memory(race, name):
 
 @cache
 def synthetic_fit(n_rows):
-    return isolated.fit(workloads.synthetic(n_rows), repeats=3 if n_rows <= 1_000_000 else 1)
+    return isolated.fit(workloads.synthetic(n_rows), repeats=2)
 
 
 @on_linux

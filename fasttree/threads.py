@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
@@ -47,15 +48,26 @@ class Threads:
         if self.count == 1 or len(items) <= 1:
             return [function(item) for item in items]
         if self._pool is None:
-            self._pool = ThreadPoolExecutor(self.count, "fasttree")
-        futures = [self._pool.submit(function, item) for item in items]
-        results = []
+            self._pool = ThreadPoolExecutor(self.count - 1, "fasttree")
+        results: dict[int, Result] = {}
+        waiting = iter(range(len(items)))
+
+        def take_turns() -> None:
+            try:
+                for index in waiting:
+                    results[index] = function(items[index])
+            finally:
+                deque(waiting, 0)  # after a failure, nothing more starts
+
+        # Waking a thread takes longer than many an item, so each wakes once, and this one helps.
+        futures = [self._pool.submit(take_turns) for _ in range(min(self.count, len(items)) - 1)]
+        take_turns()
         for future in futures:
             # Ctrl-C does not end a plain wait on Windows, nor once polars has been imported.
             while not future.done():
                 wait([future], _SECONDS_PER_WAIT)
-            results.append(future.result())
-        return results
+            future.result()
+        return [results[index] for index in range(len(items))]
 
     def __enter__(self) -> Self:
         return self

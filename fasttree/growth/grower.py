@@ -69,6 +69,8 @@ class Grower:
             schedule = Schedule(work, self.n_labels, settings.max_leaves, threads, report)
             branches = schedule.run(root, self.shares_rows)
         del work, schedule
+        if not self.reused:  # it is used up, and its memory can serve the assembly
+            del self.encoding
         draft, priorities = join(branches, self.schema, self.examples.class_sizes)
         set_thresholds(draft.tests, self.examples.table, self.snaps)
         return self.recipe.finish(draft, priorities)
