@@ -24,6 +24,7 @@ from fasttree.threads import Threads, shares
 MIN_SHARED_CELLS = 100_000  # below this, handing work to a thread costs more than it saves
 MAX_CELLS_PER_CALL = 100_000_000  # a kernel cannot be interrupted
 SUBTREES_PER_THREAD = 4
+BALANCED_LEVELS = 16
 BEST_FIRST_SUBTREES = 64  # the more nodes are split first, the better the bar for the rest
 _NOTHING = np.empty(0)  # in place of a finished job's arrays by feature, which add up
 
@@ -75,7 +76,11 @@ class Schedule:
 
     def _complete(self, frontier: list[Branch]) -> list[Branch]:
         branches, subtrees, most_rows = frontier.copy(), [], self.most_rows
+        n_levels = 0
         while frontier:
+            n_levels += 1
+            if n_levels == BALANCED_LEVELS:  # a chain: only far larger nodes repay a level's cost
+                most_rows = max(most_rows, 20 * MIN_SHARED_CELLS / self.work.rules.cells_per_row)
             subtrees += [branch for branch in frontier if branch.n_rows <= most_rows]
             frontier = self._split([branch for branch in frontier if branch.n_rows > most_rows])
             branches += frontier
