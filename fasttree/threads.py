@@ -36,7 +36,7 @@ def shares(size: int, n_parts: int) -> list[tuple[int, int]]:
 class Threads:
     """A context whose `map` shares items out. With one thread or one item it starts none.
 
-    Leaving it, as on Ctrl-C, sets `stopping`, which tasks that run for long must watch.
+    A task's failure, or leaving the context, sets `stopping`, which long tasks must watch.
     """
 
     def __init__(self, count: int) -> None:
@@ -50,23 +50,27 @@ class Threads:
         if self._pool is None:
             self._pool = ThreadPoolExecutor(self.count - 1, "fasttree")
         results: dict[int, Result] = {}
+        failures: list[BaseException] = []
         waiting = iter(range(len(items)))
 
         def take_turns() -> None:
             try:
                 for index in waiting:
                     results[index] = function(items[index])
-            finally:
-                deque(waiting, 0)  # after a failure, nothing more starts
+            except BaseException as failure:
+                failures.append(failure)  # before `stopping` makes other tasks fail too
+                deque(waiting, 0)
+                self.stopping = True
 
         # Waking a thread takes longer than many an item, so each wakes once, and this one helps.
         futures = [self._pool.submit(take_turns) for _ in range(min(self.count, len(items)) - 1)]
         take_turns()
         for future in futures:
             # Ctrl-C does not end a plain wait on Windows, nor once polars has been imported.
-            while not future.done():
+            while not (future.done() or failures):
                 wait([future], _SECONDS_PER_WAIT)
-            future.result()
+        if failures:
+            raise failures[0]
         return [results[index] for index in range(len(items))]
 
     def __enter__(self) -> Self:
