@@ -102,9 +102,6 @@ class Outline:
             return ""
         return self.wording.surrogates(split_at(self.tree, branch.node))
 
-    def is_folded(self, branch: Branch) -> bool:
-        return branch.node in self._folded
-
     def notes(self) -> list[str]:
         """Where missing values go, if the conditions cannot say it."""
         nodes = self.tree.nodes

@@ -9,6 +9,7 @@ import numpy as np
 from fasttree.growth.schedule import Branch
 from fasttree.inputs.schema import Schema
 from fasttree.kernels.records import Array
+from fasttree.tree.ranges import join_records
 from fasttree.tree.tree import Tree
 
 _PRIORITY_BITS = 33  # gains that agree this far are tied, so that rounding does not order them
@@ -53,10 +54,7 @@ def join(
 def _concatenate(arrays: tuple[Array, ...]) -> Array:
     if len(arrays) == 1:
         return arrays[0]
-    if arrays[0].dtype.names is None:
-        return np.concatenate(arrays)
-    # As bytes: NumPy would copy records field by field.
-    return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
+    return join_records(arrays) if arrays[0].dtype.names else np.concatenate(arrays)
 
 
 def best_first(tree: Tree, priorities: Array, max_leaves: int) -> Array:

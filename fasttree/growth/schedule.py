@@ -75,14 +75,15 @@ class Schedule:
         self.most_rows = n_rows if shares_rows else self._most_rows_in_subtree(n_rows)
 
     def _complete(self, frontier: list[Branch]) -> list[Branch]:
-        branches, subtrees, most_rows = frontier.copy(), [], self.most_rows
-        n_levels = 0
+        branches, subtrees, n_levels = frontier.copy(), [], 0
         while frontier:
             n_levels += 1
             if n_levels == BALANCED_LEVELS:  # a chain: only far larger nodes repay a level's cost
-                most_rows = max(most_rows, 20 * MIN_SHARED_CELLS / self.work.rules.cells_per_row)
-            subtrees += [branch for branch in frontier if branch.n_rows <= most_rows]
-            frontier = self._split([branch for branch in frontier if branch.n_rows > most_rows])
+                width = self.work.rules.cells_per_row
+                self.most_rows = max(self.most_rows, 20 * MIN_SHARED_CELLS / width)
+            subtrees += [branch for branch in frontier if branch.n_rows <= self.most_rows]
+            large = [branch for branch in frontier if branch.n_rows > self.most_rows]
+            frontier = self._split(large)
             branches += frontier
         subtrees.sort(key=lambda branch: -branch.n_rows)
         self.threads.map(self._grow_subtree, subtrees)
