@@ -1,12 +1,15 @@
 """Data frames with categories and missing values; ID3 and C4.5."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import polars as pl
 import pytest
 
 import fasttree
 from bench import peers, programs, workloads
+from fasttree.inputs.training import read_examples
 from tests import datasets
 
 
@@ -18,6 +21,43 @@ def test_frames(race, name, library, contestant):
     too_many_levels = ["tailnum"]  # for scikit-learn
     workload = workloads.frame(name, library, too_many_levels, regression=name == "diamonds")
     race.fit(peers.tree(contestant, workload, categorical_features="from_dtype"), workload)
+
+
+@pytest.mark.parametrize("contestant", ["fasttree", "scikit-learn"])
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+@pytest.mark.parametrize("name", ["iris", "diabetes", "credit_g"])
+def test_small_frames(race, name, library, contestant):
+    """A full CART tree from a frame of 150 to 1,000 rows, conversion included."""
+    workload = workloads.frame(name, library)
+    race.fit(peers.tree(contestant, workload, categorical_features="from_dtype"), workload)
+
+
+def recast(dtype, X):
+    """A frame with another type for its categories."""
+    if isinstance(X, pl.DataFrame):
+        return X.cast({pl.Categorical: dtype})
+    return X.astype(dict.fromkeys(X.select_dtypes("category"), dtype))
+
+
+COLUMN_TYPES = {
+    "pandas categories": ("pandas", lambda X: X),
+    "pandas strings": ("pandas", partial(recast, "str")),
+    "pandas objects": ("pandas", partial(recast, object)),
+    "pandas nullable": ("pandas", lambda X: X.convert_dtypes()),
+    "polars categories": ("polars", lambda X: X),
+    "polars strings": ("polars", partial(recast, pl.String)),
+}
+
+
+@pytest.mark.parametrize("columns", COLUMN_TYPES)
+@pytest.mark.parametrize("name", ["adult", "flights", "mushroom"])
+def test_conversion(race, name, columns):
+    """Only reading X and y for a fit, with the rows repeated to 100,000."""
+    library, convert = COLUMN_TYPES[columns]
+    X, y = datasets.load(name, library)
+    rows = np.arange(workloads.scaled(100_000)) % len(y)
+    X, y = convert(datasets.take(X, rows)), datasets.take(y, rows)
+    race.time(read_examples, X, y, regression=False, n_jobs=None)
 
 
 @pytest.mark.parametrize("contestant", ["fasttree", "J48", "C5.0"])

@@ -55,6 +55,7 @@ class Forest(FittedForest):
             class_weight=self._class_weight(),
             categorical_features=self.categorical_features,
             feature_names=feature_names,
+            n_jobs=self.n_jobs,
         )
         packed, bags = self._to_extend(examples, classes)
         if len(packed) < self.n_estimators:

@@ -98,6 +98,7 @@ def score_splits(
         regression=False,
         categorical_features=categorical_features,
         feature_names=feature_names,
+        n_jobs=n_jobs,
     )
     if examples.y.shape[1] > 1:
         raise ValueError(f"y has {examples.y.shape[1]} columns. Score one at a time.")

@@ -61,6 +61,7 @@ class SingleTree(Prunable, Readable, DeployableTree):
             categorical_features=self.categorical_features,
             feature_names=feature_names,
             several_outputs=self._takes_several_outputs,
+            n_jobs=self.n_jobs,
         )
         with Threads(count_threads(self.n_jobs)) as threads:
             self._learn(examples, classes, threads)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.inputs.distinct import close_gaps, factorize, recode
-from fasttree.inputs.objects import settle, sort_key
+from fasttree.inputs.objects import is_text, settle, sort_key
 from fasttree.inputs.schema import ColumnType
 from fasttree.inputs.table import Column
 from fasttree.inputs.times import NAT, in_usual_unit, unit_of
@@ -23,10 +23,12 @@ class Typed(NamedTuple):
 
 def read_column(vector: Vector, subject: str, declared: bool = False) -> Typed:
     """`subject` is what errors call the column; `declared` says that it is meant as categories."""
-    if vector.codes is not None:
-        levels = as_categories(_read(vector, subject, declared=True))
-        return Typed(levels.type, Column(recode(vector.codes, levels.column.values), -1))
-    return _read(vector, subject, declared)
+    if vector.codes is None:
+        return _read(vector, subject, declared)
+    if vector.values.dtype == object and is_text(vector.values.tolist()):
+        return _objects(vector, subject)
+    levels = as_categories(_read(vector, subject, declared=True))
+    return Typed(levels.type, Column(recode(vector.codes, levels.column.values), -1))
 
 
 @cache
@@ -99,8 +101,7 @@ def _objects(settled: Vector, subject: str) -> Typed:
     if values.dtype != object:
         return read_column(Vector(values[codes], codes < 0, zone), subject)
     found = values.tolist()
-    is_text = set(map(type, found)) == {str}
-    categories = sorted(dict.fromkeys(found), key=None if is_text else sort_key)
+    categories = sorted(dict.fromkeys(found), key=None if is_text(found) else sort_key)
     column_type = ColumnType("category", list_vector(categories).values)
     positions = dict(zip(categories, range(len(categories)), strict=True))
     return Typed(column_type, Column(recode(codes, list(map(positions.get, found))), -1))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
@@ -40,11 +41,15 @@ def close_gaps(codes: Array) -> tuple[Array, Array]:
     return used, codes
 
 
-def recode(codes: Array, new_codes: Any) -> Array:
+def recode(codes: Array, new_codes: Array | Sequence[Any]) -> Array:
     """`new_codes[codes]`, or `codes` itself if that changes nothing. -1 stays -1."""
-    if np.array_equal(new_codes, np.arange(len(new_codes))):
+    table = np.arange(len(new_codes) + 1, dtype=np.int32)
+    unchanged = table.tobytes()
+    table[:-1] = new_codes
+    if table.tobytes() == unchanged:
         return codes
-    return np.append(new_codes, -1).astype(np.int32).take(codes)
+    table[-1] = -1
+    return table.take(codes)
 
 
 def rows_of(codes: Array, n_codes: int) -> Array:
@@ -95,6 +100,8 @@ def _hash(values: Array) -> tuple[Array, Array]:
     from fasttree.kernels.distinct.hashing import number_distinct
 
     n_rows = len(values)
+    if values.itemsize in (1, 2, 4):
+        values = values.view(f"u{values.itemsize}").astype(np.uint64)
     octets = np.ascontiguousarray(values).view(np.uint8).reshape(n_rows, -1)
     if padding := -octets.shape[1] % 8:
         octets, unpadded = np.zeros((n_rows, octets.shape[1] + padding), np.uint8), octets

@@ -1,11 +1,12 @@
 """Series of pandas, polars and Arrow as vectors.
 
-narwhals reads types, nulls and values. It cannot hand over dictionary codes, so each library is
-asked for those in its own way.
+narwhals reads types, nulls and values. It cannot hand over dictionary codes, and wrapping a series
+takes longer than fitting a small one, so each library is asked itself for codes and plain numbers.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,19 +14,26 @@ import narwhals as nw
 import numpy as np
 from narwhals import dependencies
 
-from fasttree.inputs.distinct import close_gaps, rows_of
+from fasttree.inputs.distinct import close_gaps, factorize, rows_of
 from fasttree.inputs.objects import EXACT_INTEGERS
 from fasttree.inputs.times import zone_name
 from fasttree.inputs.vectors import Vector, array_vector, list_vector
 from fasttree.kernels.records import Array
 
+MAX_CELLS_TO_COPY = 1 << 16  # into one array, which is read sooner than its columns one by one
+MIN_ROWS_TO_ENCODE = 500  # polars takes as long to start on a series as Python to look these up
+
+_POLARS_FLOATS = {"Float32", "Float64"}
+_POLARS_NUMBERS = {"Boolean", *_POLARS_FLOATS}
+_POLARS_NUMBERS |= {f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)}
+
 
 def as_frame(table: Any) -> Any:
-    """A pandas or narwhals frame; None if `table` is no kind of frame."""
+    """A pandas, polars or narwhals frame; None if `table` is no kind of frame."""
     if isinstance(table, nw.DataFrame):
         table = table.to_native()
-    if dependencies.is_pandas_like_dataframe(table):
-        return table  # its labels need not be strings, and indexing it directly is quicker
+    if dependencies.is_polars_dataframe(table) or dependencies.is_pandas_like_dataframe(table):
+        return table
     if (arrow := dependencies.get_pyarrow()) and isinstance(table, arrow.RecordBatch):
         table = arrow.Table.from_batches([table])
     frame = nw.from_native(table, pass_through=True)
@@ -37,35 +45,43 @@ def as_frame(table: Any) -> Any:
     return frame if isinstance(frame, nw.DataFrame) else None
 
 
-def shared_matrix(frame: Any) -> Array | None:
-    """The 2-D array of numbers that a pandas frame merely wraps, if there is one."""
-    if isinstance(frame, nw.DataFrame) or not frame.size:
+def as_matrix(frame: Any) -> Array | None:
+    """A frame of one type of number as a 2-D array, if it is small or merely wraps one."""
+    if isinstance(frame, nw.DataFrame):
         return None
-    first_row = frame.iloc[:1].to_numpy()
-    if first_row.dtype.kind not in "biuf":
+    is_small = math.prod(frame.shape) <= MAX_CELLS_TO_COPY
+    if dependencies.is_polars_dataframe(frame):
+        is_plain = is_small and len(set(frame.dtypes)) == 1 and all(map(_is_plain, frame))
+        # The frame's own `to_numpy` would wake a pool of threads.
+        return np.array([series.to_numpy() for series in frame]).T if is_plain else None
+    dtypes = frame.dtypes.tolist()
+    if not all(isinstance(one, np.dtype) and one.kind in "biuf" for one in dtypes):
         return None
-    is_view = np.may_share_memory(first_row, frame.iloc[:, 0].to_numpy())
-    return frame.to_numpy() if is_view else None
+    if len(set(dtypes)) != 1:
+        return None
+    if is_small or np.may_share_memory(frame.iloc[:1].to_numpy(), frame.iloc[:, 0].to_numpy()):
+        return np.asarray(frame.to_numpy())
+    return None
 
 
 def only_row(frame: Any) -> Sequence[Any] | None:
     """The cells of a frame of one row as Python values; None where Python cannot hold them."""
-    if not isinstance(frame, nw.DataFrame):
+    if hasattr(type(frame), "iloc"):
         return list(frame.to_numpy(object)[0])
-    schema = frame.schema
-    if any(dtype.is_temporal() or dtype.is_nested() for dtype in schema.dtypes()):
+    wrapped: nw.DataFrame[Any] = nw.from_native(frame, eager_only=True)
+    if any(dtype.is_temporal() or dtype.is_nested() for dtype in wrapped.schema.dtypes()):
         return None
-    return frame.rows()[0]
+    return wrapped.rows()[0]
 
 
 def series_vector(native: Any) -> Vector | None:
     """None if `native` is no kind of series."""
     if isinstance(native, nw.Series):
-        return series_vector(native.to_native())
-    if dependencies.is_pandas_like_series(native):
-        return _from_pandas(native)
+        native = native.to_native()
     if dependencies.is_polars_series(native):
         return _from_polars(native)
+    if dependencies.is_pandas_like_series(native):
+        return _from_pandas(native)
     if (pandas := dependencies.get_pandas()) and isinstance(
         native, pandas.Index | pandas.api.extensions.ExtensionArray
     ):
@@ -80,17 +96,18 @@ def series_vector(native: Any) -> Vector | None:
 
 
 def _from_pandas(series: Any) -> Vector:
-    if isinstance(series.dtype, np.dtype):
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype):
         return array_vector(series.to_numpy())
-    if hasattr(series.dtype, "pyarrow_dtype"):
+    if hasattr(dtype, "pyarrow_dtype"):
         return _from_arrow(series.array.__arrow_array__())
-    if series.dtype.name == "category":
-        codes, levels = series.array.codes, series.dtype.categories
-    elif series.dtype.type is str:
-        if series.dtype.storage == "python":  # pandas would compare these only up to a NUL
+    if dtype.name == "category":
+        codes, levels = series.array.codes, dtype.categories
+    elif dtype.type is str:
+        if dtype.storage == "python":  # pandas would compare these only up to a NUL
             return Vector(np.asarray(series.array))
         codes, levels = series.array.factorize()
-    elif hasattr(series.dtype, "fill_value"):  # sparse
+    elif hasattr(dtype, "fill_value"):  # sparse
         return array_vector(series.to_numpy())
     else:
         return _from_narwhals(series)
@@ -102,17 +119,36 @@ def _from_pandas(series: Any) -> Vector:
 
 
 def _from_polars(series: Any) -> Vector:
-    polars = dependencies.get_polars()
-    if series.dtype == polars.String:
-        series = series.cast(polars.Enum(series.unique().drop_nulls()))
-    if series.dtype not in (polars.Enum, polars.Categorical):
+    if _is_plain(series):
+        return Vector(series.to_numpy())
+    polars, dtype = dependencies.get_polars(), series.dtype
+    if not isinstance(dtype, polars.String | polars.Categorical | polars.Enum):
         return _from_narwhals(series)
+    if len(series) < MIN_ROWS_TO_ENCODE:
+        return list_vector(series.to_list())
+    if isinstance(dtype, polars.String):
+        return _from_polars_text(series)
     physical = series.to_physical()
     if physical.has_nulls():
         physical = physical.cast(polars.Int64).fill_null(-1)
     used, codes = close_gaps(physical.to_numpy())
-    levels = series.gather(rows_of(codes, len(used)))
+    levels = list(map(series.item, rows_of(codes, len(used)).tolist()))
+    return list_vector(levels)._replace(codes=codes)
+
+
+def _from_polars_text(series: Any, seed: int = 0) -> Vector:
+    """polars hashes strings ten times as fast as it encodes them. Two may share a hash."""
+    hashes, codes = factorize(series.hash(seed).to_numpy())
+    levels = series[rows_of(codes, len(hashes))]
+    if not levels[codes].equals(series):
+        return _from_polars_text(series, seed + 1)
     return list_vector(levels.to_list())._replace(codes=codes)
+
+
+def _is_plain(series: Any) -> bool:
+    """Whether NumPy has the very type of a polars series. A float's null becomes NaN."""
+    name = type(series.dtype).__name__
+    return name in (_POLARS_FLOATS if series.has_nulls() else _POLARS_NUMBERS)
 
 
 def _from_arrow(chunks: Any) -> Vector:

@@ -41,6 +41,8 @@ def settle(objects: Array, subject: str, declared: bool = False) -> Vector:
             with suppress(OverflowError):
                 return Vector(objects.astype(np.int64))
     values, codes = distinct_objects(objects, subject)
+    if is_text(values):
+        return list_vector(values)._replace(codes=codes)
     families = set(map(_family, set(map(type, values))))
     if families == {"numbers"}:
         return Vector(numbers_of(values, subject), codes=codes)
@@ -53,9 +55,12 @@ def settle(objects: Array, subject: str, declared: bool = False) -> Vector:
         return Vector(times, time_zone=zone, codes=codes)
     if not (declared or families <= {"text", "numbers"}):
         raise _unusable(subject, values)
-    if set(map(type, values)) != {str}:
-        values = [_plain(value, subject) for value in values]
-    return list_vector(values)._replace(codes=codes)
+    return list_vector([_plain(value, subject) for value in values])._replace(codes=codes)
+
+
+def is_text(values: list[Any]) -> bool:
+    """Whether there are values, and all are plain strings."""
+    return set(map(type, values)) == {str}
 
 
 def distinct_objects(objects: Array, subject: str) -> tuple[list[Any], Array]:

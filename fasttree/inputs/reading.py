@@ -8,16 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.inputs.columns import as_categories, number_type, read_column
+from fasttree.inputs.columns import Typed, as_categories, number_type, read_column
 from fasttree.inputs.matching import match_columns, match_row, match_values
 from fasttree.inputs.schema import NUMBERS, Schema
 from fasttree.inputs.sources import Source, check_unique, is_named_row, is_plain_matrix, open_table
 from fasttree.inputs.table import Column, SparseColumns, Table
 from fasttree.kernels.records import Array
+from fasttree.threads import Threads, count_threads
+
+MIN_ROWS_TO_SHARE = 50_000  # on shorter columns, threads mostly wait for each other's Python
 
 
 def read_table(
-    X: Any, categorical_features: Any = "from_dtype", feature_names: Any = None
+    X: Any,
+    categorical_features: Any = "from_dtype",
+    feature_names: Any = None,
+    n_jobs: int | None = 1,
 ) -> Table:
     """Rows to learn from, with the schema that they imply."""
     if is_plain_matrix(X) and feature_names is None and _is_default(categorical_features):
@@ -27,11 +33,16 @@ def read_table(
     names = _names(source, feature_names)
     chosen = _chosen_features(categorical_features, source, names)
     numbers = source.numbers
-    converted = {}
-    for feature in range(n_features) if numbers is None else chosen:
-        subject = _subject(Schema((), names), feature)
-        typed = read_column(source.vector(feature), subject, declared=feature in chosen)
-        converted[feature] = as_categories(typed) if feature in chosen else typed
+    naming = Schema((), names)
+
+    def convert(feature: int) -> Typed:
+        is_chosen = feature in chosen
+        typed = read_column(source.vector(feature), _subject(naming, feature), is_chosen)
+        return as_categories(typed) if is_chosen else typed
+
+    features = range(n_features) if numbers is None else sorted(chosen)
+    with Threads(count_threads(n_jobs) if n_rows >= MIN_ROWS_TO_SHARE else 1) as threads:
+        converted = dict(zip(features, threads.map(convert, features), strict=True))
     if numbers is None:
         types = [typed.type for typed in converted.values()]
     else:

@@ -71,7 +71,7 @@ def open_vector(values: Any) -> Vector | None:
         return array_vector(values) if values.ndim == 1 and not values.dtype.names else None
     if _is_list(values):
         return None if len(values) and _is_row(values[0]) else list_vector(values)
-    if not hasattr(values, "__array__") or hasattr(values, "columns"):
+    if not hasattr(values, "__array__") or hasattr(type(values), "columns"):
         return None
     from fasttree.inputs.frames import series_vector
 
@@ -118,7 +118,7 @@ def _from_frame(frame: Any, parameter: str) -> Source:
 
     if len(frame) == 1:
         return Source(frame.shape, vector, labels, only_row=partial(frames.only_row, frame))
-    numbers = _checked_numbers(frames.shared_matrix(frame), parameter)
+    numbers = _checked_numbers(frames.as_matrix(frame), parameter)
     return Source(frame.shape, vector, labels, numbers)
 
 

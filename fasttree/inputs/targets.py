@@ -13,7 +13,7 @@ import numpy as np
 
 from fasttree.inputs.columns import as_values, read_column
 from fasttree.inputs.distinct import close_gaps, factorize, recode
-from fasttree.inputs.objects import distinct_objects, numbers_of, sort_key
+from fasttree.inputs.objects import distinct_objects, is_text, numbers_of, sort_key
 from fasttree.inputs.schema import NUMBERS
 from fasttree.inputs.sources import open_table, open_vector
 from fasttree.inputs.times import exact_values, in_usual_unit
@@ -50,7 +50,7 @@ def read_labels_like(classes: Sequence[Array], y: Any, n_rows: int) -> Array:
     for labels, own, known in zip(codes.T, found, classes, strict=True):
         positions = {label: at for at, label in enumerate(_comparable(known, own))}
         new_codes = [positions.get(label, -1) for label in _comparable(own, known)]
-        if max(new_codes) < 0 and _is_text(own) != _is_text(known):
+        if max(new_codes) < 0 and _has_text(own) != _has_text(known):
             raise _foreign_labels(own, known)
         labels[:] = recode(labels, new_codes)
     return codes
@@ -166,11 +166,12 @@ def _object_classes(objects: Array) -> tuple[Array, Array]:
         order.sort(key=lambda at: repr(labels[at]))
     labels = [labels[at] for at in order]
     classes = list_vector(labels).values
-    _check_whole(np.array([label for label in labels if isinstance(label, float)]))
+    if floats := [label for label in labels if isinstance(label, float)]:
+        _check_whole(np.array(floats))
     if labels and set(map(type, labels)) <= _PLAIN_NUMBERS:
         with suppress(ValueError):  # integers beyond 64 bits stay Python's
             classes = numbers_of(labels, "y")
-    return classes, recode(codes, np.argsort(order))
+    return classes, recode(codes, np.array(order).argsort())
 
 
 def _unboxed(label: Any) -> Any:
@@ -206,7 +207,7 @@ def _in_zone(instants: Array, time_zone: str) -> Array:
 def _as_numpy_would(classes: Array) -> Array:
     """The strings of a list in a string array, as `np.asarray(y)` has them, if none is altered."""
     labels = classes.tolist()
-    if classes.dtype == object and set(map(type, labels)) == {str}:
+    if classes.dtype == object and is_text(labels):
         strings = np.array(labels)
         return strings if strings.tolist() == labels else classes
     return classes
@@ -220,7 +221,7 @@ def _comparable(labels: Array, others: Array) -> list[Any]:
     return exact_values(labels)
 
 
-def _is_text(labels: Array) -> bool:
+def _has_text(labels: Array) -> bool:
     return isinstance(labels[-1], str)
 
 

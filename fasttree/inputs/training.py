@@ -29,12 +29,13 @@ def read_examples(
     categorical_features: Any = "from_dtype",
     feature_names: Any = None,
     several_outputs: bool = True,
+    n_jobs: int | None = 1,
 ) -> tuple[Examples, tuple[Array, ...]]:
     """Rows to fit on, and the classes of each output.
 
     Rows of weight 0 are left out, with the categories that only they have; their classes stay.
     """
-    table = read_table(X, categorical_features, feature_names)
+    table = read_table(X, categorical_features, feature_names, n_jobs)
     if table.n_rows > MAX_ROWS:
         raise ValueError(
             f"X has {table.n_rows:,} rows; the limit is {MAX_ROWS:,}. Fit on a sample."

@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+from fasttree.inputs import frames, reading
 from fasttree.inputs.reading import read_like, read_table
 from tests import datasets
 from tests.inputs.cells import CONTAINERS, cells, numbers, summary
@@ -86,6 +87,7 @@ TREES, LEVELS = ["oak", None, "ash", "oak"], ["yew", "oak", "elm", "ash"]
         pl.Series(TREES, dtype=pl.Enum(LEVELS)),
         pl.Series(LEVELS + TREES, dtype=pl.Categorical)[4:],
         pl.Series(TREES).cast(pl.Binary),
+        pl.concat([pl.Series(TREES[:2]), pl.Series(TREES[2:])], rechunk=False),
         pa.array(TREES, pa.string_view()),
         pa.array(TREES).dictionary_encode(null_encoding="encode"),
         pa.DictionaryArray.from_arrays(pa.array([0, None, 1, 2], "uint8"), ["oak", "ash", "oak"]),
@@ -93,7 +95,9 @@ TREES, LEVELS = ["oak", None, "ash", "oak"], ["yew", "oak", "elm", "ash"]
         pl.Series(TREES, dtype=pl.Categorical).to_arrow(compat_level=pl.CompatLevel.newest()),
     ],
 )
-def test_categories_are_those_that_occur_in_sorted_order(series):
+@pytest.mark.parametrize("min_rows_to_encode", [0, 100])
+def test_categories_are_those_that_occur_in_sorted_order(series, min_rows_to_encode, monkeypatch):
+    monkeypatch.setattr(frames, "MIN_ROWS_TO_ENCODE", min_rows_to_encode)
     table = read_table({"a": series})
     assert table.schema.types[0].categories.tolist() == ["ash", "oak"]
     assert numbers(table) == [1, None, 0, 1]
@@ -159,7 +163,28 @@ def test_a_zone_without_a_name_is_shown_as_utc():
     assert (table.schema.types[0].time_zone, numbers(table)) == ("UTC", [HOUR])
 
 
-def test_numeric_columns_are_not_copied():
+def test_strings_that_share_a_hash_stay_apart(monkeypatch):
+    whole = pl.Series.hash
+    monkeypatch.setattr(pl.Series, "hash", lambda series, seed: whole(series, seed) * min(seed, 1))
+    assert cells(read_table(pl.DataFrame({"a": TREES * 200}))) == TREES * 200
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_threads_read_the_same_table(library, monkeypatch):
+    monkeypatch.setattr(reading, "MIN_ROWS_TO_SHARE", 0)
+    X = library.DataFrame({"a": TREES * 200, "b": LEVELS * 200, "c": [3, 1] * 400})
+    assert summary(read_table(X, ["c"], n_jobs=3)) == summary(read_table(X, ["c"], n_jobs=1))
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_small_frame_of_one_type_becomes_one_array(library):
+    rows = [[2**60 + 1, 1], [2, 3]]
+    X = library.DataFrame([dict(zip("ab", row, strict=True)) for row in rows])
+    assert read_table(X).cells.tolist() == rows
+
+
+def test_numeric_columns_are_not_copied(monkeypatch):
+    monkeypatch.setattr(frames, "MAX_CELLS_TO_COPY", 0)
     X = np.arange(6.0).reshape(3, 2)
     assert np.shares_memory(read_table(pd.DataFrame(X, copy=False)).cells, X)
     for frame in (pd.DataFrame({"a": [0.5], "b": [2**60 + 1]}), pl.DataFrame({"a": 0.5, "b": 1})):

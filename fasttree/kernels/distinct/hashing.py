@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fasttree.kernels.jit import kernel
+from fasttree.kernels.jit import inline, kernel
 from fasttree.kernels.records import Array
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)  # 2**64 / golden ratio
@@ -16,9 +16,15 @@ def number_distinct(words: Array, slots: Array, firsts: Array, codes: Array) -> 
     `slots` is a power of two long, longer than `firsts`, and filled with -1. Returns the number of
     distinct rows, or -1 if `firsts` cannot hold them.
     """
-    n_rows, width = words.shape
+    if words.shape[1] == 1:  # a constant width takes the inner loops away
+        return _number_distinct(words, 1, slots, firsts, codes)
+    return _number_distinct(words, words.shape[1], slots, firsts, codes)
+
+
+@inline
+def _number_distinct(words: Array, width: int, slots: Array, firsts: Array, codes: Array) -> int:
     n_distinct, mask = 0, len(slots) - 1
-    for row in range(n_rows):
+    for row in range(len(words)):
         digest = np.uint64(0)
         for word in range(width):
             digest = (digest ^ words[row, word]) * _MIX
