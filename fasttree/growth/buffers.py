@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttree.growth.sample import lengthened
 from fasttree.kernels.encoded import MAX_BINS
-from fasttree.kernels.grow.lanes import BYTE_LANES, LANES
+from fasttree.kernels.grow.lanes import BYTE_LANES
 from fasttree.kernels.grow.sparse import Sparse
 from fasttree.kernels.grow.work import (
     CUT,
@@ -22,6 +22,7 @@ from fasttree.kernels.grow.work import (
     Work,
 )
 from fasttree.kernels.records import COUNT, LEVEL, NODE, TEST, Array, Record
+from fasttree.kernels.vectors import LANES
 
 FIRST_NODES = 64
 

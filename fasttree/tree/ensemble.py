@@ -104,8 +104,8 @@ def _folded(ballot: Ballot, layout: Layout) -> Ballot:
     """Move the choices into the steps, if no row can end in a step that has a threshold."""
     if layout.junctions is not None and (layout.junctions.nodes["missing"] == STOP).any():
         return ballot
-    bits = layout.steps["bits"]
-    bits |= ballot.choices * (layout.steps["offset"] == 0)
+    steps = layout.steps[:-1]
+    steps["bits"] |= ballot.choices * (steps["word"] >> layout.shift == 0)
     return ballot._replace(choices=np.zeros(0, np.int32))
 
 

@@ -7,7 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.predict.steps import NARROW_STEP, WIDE_STEP, Junctions
+from fasttree.kernels.predict.steps import (
+    FLAG_BITS,
+    JUNCTION,
+    JUNCTION_ENTRY_BITS,
+    LOOKUP,
+    MIRRORED,
+    NARROW_STEP,
+    WIDE_STEP,
+    Junctions,
+    feature_in,
+)
 from fasttree.kernels.records import NODE, SPREAD, TEST, UNDECIDED, Array
 from fasttree.tree.ranges import join_records, positions_in, starts_of
 from fasttree.tree.scale import Scale
@@ -19,27 +29,27 @@ _WORDS_PER_JUNCTION = (NODE.itemsize + TEST.itemsize) // 8
 class Layout(NamedTuple):
     """One or more trees, with only what it takes to find where a row ends."""
 
-    steps: Array
-    sets: Array | None  # of categories, as bits in int64 words
+    steps: Array  # and a spare one, for `take_steps`
+    shift: int  # of the offset in a step's word
+    tables: Array | None  # of the lookups, in int64 words
     junctions: Junctions | None
     roots: Array  # each tree's first step, and the end of the last
     features: Array  # those that some test reads, rising
     most_steps: int  # that one row can take in all the trees
+    mean_steps: float  # that a training row takes in all the trees
 
     def compacted(self) -> Layout:
         """The same for a table that has only the columns in `features`."""
-
-        def renumbered(records: Array) -> Array:
-            records = join_records([records])
-            records["feature"] = place[records["feature"]]
-            return records
-
         place = np.zeros(1 + self.features.max(initial=0), np.int32)
         place[self.features] = features = np.arange(len(self.features))
-        junctions = self.junctions
+        steps, junctions = join_records([self.steps]), self.junctions
+        words = steps["word"][:-1]
+        old = feature_in(words, self.shift)
+        words ^= (old ^ place[old].astype(old.dtype)) << FLAG_BITS
         if junctions is not None:
-            junctions = junctions._replace(tests=renumbered(junctions.tests))
-        return self._replace(steps=renumbered(self.steps), junctions=junctions, features=features)
+            junctions = junctions._replace(tests=join_records([junctions.tests]))
+            junctions.tests["feature"] = place[junctions.tests["feature"]]
+        return self._replace(steps=steps, junctions=junctions, features=features)
 
 
 def lay_out(tree: Tree, scale: Scale) -> tuple[Layout, Array]:
@@ -47,57 +57,76 @@ def lay_out(tree: Tree, scale: Scale) -> tuple[Layout, Array]:
     inner = np.flatnonzero(tree.nodes["n_children"])
     splits, tests = tree.nodes.take(inner), scale.exact(tree.tests)
     first_tests = tests.take(splits["first_test"])
-    is_plain = (splits["n_tests"] == 1) & (splits["missing"] >> 1 == 0)
-    is_cut = (first_tests["n_levels"] == 0) & (first_tests["flipped"] == 0)
-    is_set = is_plain & _suits_a_set(splits, first_tests, tree.levels)
-    is_junction = ~(is_plain & (is_cut | is_set))
+    can_spread = bool((splits["missing"] == SPREAD).any())
+    is_cut, is_lookup, is_junction = _kinds(splits, first_tests, tree.levels, can_spread)
     is_swapped = ~is_junction & (splits["missing"] == 0)
 
     step_of = _step_of(tree, splits["first_child"].compress(is_swapped))
     at, node_at = step_of[inner], np.empty_like(step_of)
     node_at[step_of] = np.arange(tree.node_count)
     splits["first_child"] = step_of[splits["first_child"]] - is_swapped - at
-    offsets = (splits["first_child"] + 1) * (is_cut | is_set)
-    steps = _steps(tree.node_count, at, first_tests, offsets, is_swapped)
+    most_back = np.where(is_lookup & is_junction, splits["n_children"], 1)
+    offsets = (splits["first_child"] + most_back).astype(np.int64) * (is_cut | is_lookup)
+    flags = MIRRORED * (is_cut & is_swapped) | LOOKUP * is_lookup | JUNCTION * is_junction
+    shift = FLAG_BITS + (tree.n_features - 1).bit_length()
+    words = offsets << shift | first_tests["feature"].astype(np.int64) << FLAG_BITS | flags
+    thresholds = _mirrored(np.where(is_cut, first_tests["threshold"], np.nan), is_swapped)
+    steps = _steps(tree.node_count, at, thresholds, words, shift)
 
-    sets = junctions = None
-    if is_set.any():
-        sets = _sets(steps, at[is_set], first_tests[is_set], splits["missing"][is_set], tree.levels)
+    tables = junctions = None
+    if is_lookup.any():
+        own = (part[is_lookup] for part in (at, splits, first_tests, is_junction))
+        tables = _tables(steps, tree.levels, *own)
     if is_junction.any():
         junctions = _junctions(tree, tests, splits.compress(is_junction), at[is_junction], node_at)
-    most_steps = tree.node_count if junctions and len(junctions.parts) else tree.max_depth + 1
-    features = np.unique(tests["feature"])
-    return Layout(steps, sets, junctions, np.array([0, len(steps)]), features, most_steps), node_at
+    roots, features = np.array([0, tree.node_count]), np.unique(tests["feature"])
+    most_steps = tree.node_count if can_spread else tree.max_depth + 1
+    mean_steps = 1 + float((splits["weight"] / tree.nodes["weight"][0]).sum())
+    layout = Layout(steps, shift, tables, junctions, roots, features, most_steps, mean_steps)
+    return layout, node_at
 
 
-def _suits_a_set(splits: Array, tests: Array, levels: Array) -> Array:
-    """Which splits part categories in two, with bits that take no more room than a junction."""
-    suits: Array = (tests["n_levels"] > 0) & (splits["n_children"] == 2)
-    suits &= splits["absent"] == UNDECIDED
-    own = tests[suits]
-    suits[suits] = _last_codes(own, levels) >> 6 < _WORDS_PER_JUNCTION + own["n_levels"]
-    return suits
+def _kinds(
+    splits: Array, tests: Array, levels: Array, can_spread: bool
+) -> tuple[Array, Array, Array]:
+    """Which splits are cuts, which lookups, and which junctions."""
+    is_cut = (tests["n_levels"] == 0) & (tests["flipped"] == 0)
+    is_plain = (splits["n_tests"] == 1) & (splits["missing"] >> 1 == 0) & (not can_spread)
+    is_plain &= is_cut | (splits["n_children"] == 2) & (splits["absent"] == UNDECIDED)
+    # A table may take as much room as the records of a junction would.
+    is_lookup = (tests["n_levels"] > 0) & (splits["n_children"] < 2**JUNCTION_ENTRY_BITS)
+    own = tests[is_lookup]
+    n_bits = _other_codes(own, levels) * _entry_bits(~is_plain[is_lookup])
+    is_lookup[is_lookup] = n_bits >> 6 < _WORDS_PER_JUNCTION + own["n_levels"]
+    return is_cut, is_lookup, ~(is_plain & (is_cut | is_lookup))
 
 
-def _last_codes(tests: Array, levels: Array) -> Array:
+def _other_codes(tests: Array, levels: Array) -> Array:
     codes: Array = levels["code"][tests["first_level"] + tests["n_levels"] - 1]
-    return codes
+    return codes + 1
 
 
-def _sets(steps: Array, at: Array, tests: Array, missing: Array, levels: Array) -> Array:
-    """For each test, the categories that do not go with the missing ones. Steps point to them."""
-    other_codes, sizes = _last_codes(tests, levels) + 1, tests["n_levels"]
-    n_words = 1 + (other_codes >> 6)
-    first_words = starts_of(n_words)
-    steps["first_word"][at], steps["other_code"][at], steps["sign"][at] = (
-        first_words,
-        other_codes,
-        0,
+def _entry_bits(is_junction: Array) -> Array:
+    return np.where(is_junction, JUNCTION_ENTRY_BITS, 1)
+
+
+def _tables(
+    steps: Array, levels: Array, at: Array, splits: Array, tests: Array, is_junction: Array
+) -> Array:
+    """The tables of some lookups, to which their steps are made to point."""
+    other_codes, widths = _other_codes(tests, levels), _entry_bits(is_junction)
+    n_words = 1 + (other_codes * widths >> 6)
+    steps["first_word"][at] = first_words = starts_of(n_words)
+    steps["other_code"][at] = other_codes
+    owner = np.arange(len(tests)).repeat(tests["n_levels"])
+    own = levels.take(positions_in(tests["first_level"], tests["n_levels"]))
+    backs = np.where(
+        is_junction[owner],
+        splits["n_children"][owner] - own["branch"],
+        own["branch"] != splits["missing"][owner],
     )
-    own = levels.take(positions_in(tests["first_level"], sizes))
-    bits = (own["branch"] != missing.repeat(sizes)).astype(np.int64) << (own["code"] & 63)
-    words = np.zeros(n_words.sum(), np.int64)
-    np.add.at(words, first_words.repeat(sizes) + (own["code"] >> 6), bits)
+    starts, words = own["code"] * widths[owner], np.zeros(n_words.sum(), np.int64)
+    np.add.at(words, first_words[owner] + (starts >> 6), backs.astype(np.int64) << (starts & 63))
     return words
 
 
@@ -111,18 +140,20 @@ def _step_of(tree: Tree, swapped: Array) -> Array:
     return step_of
 
 
-def _steps(n_steps: int, at: Array, tests: Array, offsets: Array, is_swapped: Array) -> Array:
-    is_narrow = max(offsets.max(initial=0), tests["feature"].max(initial=0)) < 2**16
-    steps = np.zeros(n_steps, NARROW_STEP if is_narrow else WIDE_STEP)
-    steps["threshold"], steps["sign"] = np.nan, 1
-    steps["feature"] = tests["feature"][0] if len(tests) else 0  # a leaf reads what is in cache
-    steps["feature"][at], steps["offset"][at] = tests["feature"], offsets
-    steps["sign"][at] = np.where(is_swapped, -1, 1)
+def _mirrored(thresholds: Array, is_mirrored: Array) -> Array:
     # x > t is -x <= the float before -t; and no x is beyond +inf.
-    thresholds = np.where(offsets > 0, tests["threshold"], np.nan)
     with np.errstate(over="ignore", under="ignore"):
         mirrored = np.where(thresholds < np.inf, np.nextafter(-thresholds, -np.inf), np.nan)
-    steps["threshold"][at] = np.where(is_swapped, mirrored, thresholds)
+    return np.where(is_mirrored, mirrored, thresholds)
+
+
+def _steps(n_steps: int, at: Array, thresholds: Array, words: Array, shift: int) -> Array:
+    """Leaves, but for the splits at `at`."""
+    steps = np.zeros(n_steps + 1, NARROW_STEP if words.max(initial=0) < 2**32 else WIDE_STEP)
+    steps["threshold"] = np.nan
+    if len(words):  # a leaf reads the cell that the root has read, which is in the cache
+        steps["word"] = feature_in(words[0], shift) << FLAG_BITS
+    steps["threshold"][at], steps["word"][at] = thresholds, words
     return steps
 
 
@@ -147,29 +178,32 @@ def parts_of(tree: Tree) -> Array:
 
 def join_layouts(layouts: Sequence[Layout]) -> Layout:
     """The layouts of single trees, one after another."""
-    sizes = np.array([len(layout.steps) for layout in layouts])
+    sizes = np.array([layout.roots[-1] for layout in layouts])
     is_narrow = all(layout.steps.dtype == NARROW_STEP for layout in layouts)
     step = NARROW_STEP if is_narrow else WIDE_STEP
-    steps = join_records([layout.steps.astype(step, copy=False) for layout in layouts])
+    parts = [layout.steps[:-1] for layout in layouts] + [layouts[-1].steps[-1:]]
+    steps = join_records([part.astype(step, copy=False) for part in parts])
     return Layout(
         steps,
-        _join_sets(layouts, steps, sizes),
+        layouts[0].shift,
+        _join_tables(layouts, steps, sizes),
         _join_junctions(layouts, sizes),
         np.append(0, np.cumsum(sizes)),
         np.unique(np.concatenate([layout.features for layout in layouts])),
         sum(layout.most_steps for layout in layouts),
+        sum(layout.mean_steps for layout in layouts),
     )
 
 
-def _join_sets(layouts: Sequence[Layout], steps: Array, sizes: Array) -> Array | None:
-    """The trees' sets, to which the joined `steps` are made to point."""
-    sets, n_words = [], 0
+def _join_tables(layouts: Sequence[Layout], steps: Array, sizes: Array) -> Array | None:
+    """The trees' tables, to which the joined `steps` are made to point."""
+    tables, n_words = [], 0
     for layout, own in zip(layouts, np.split(steps, np.cumsum(sizes[:-1])), strict=True):
-        if layout.sets is not None:
-            own["first_word"][own["sign"] == 0] += n_words
-            sets.append(layout.sets)
-            n_words += len(layout.sets)
-    return np.concatenate(sets) if sets else None
+        if layout.tables is not None:
+            own["first_word"][own["word"] & LOOKUP != 0] += n_words
+            tables.append(layout.tables)
+            n_words += len(layout.tables)
+    return np.concatenate(tables) if tables else None
 
 
 def _join_junctions(layouts: Sequence[Layout], sizes: Array) -> Junctions | None:

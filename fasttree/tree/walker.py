@@ -10,9 +10,11 @@ import numpy as np
 from numba import typeof
 
 from fasttree.inputs.table import Table
+from fasttree.kernels.predict.lanes import BLOCK
 from fasttree.kernels.predict.vote import add_spread_votes, add_votes
-from fasttree.kernels.predict.walk import BLOCK, walk
+from fasttree.kernels.predict.walk import STREAM_BYTES, walk
 from fasttree.kernels.records import Array
+from fasttree.kernels.vectors import LANES
 from fasttree.threads import Threads, count_threads
 from fasttree.tree.chunks import CELLS_IN_CACHE, FLOATS, chunks_of
 from fasttree.tree.layout import Layout
@@ -25,9 +27,7 @@ _ROWS_PER_CHUNK = 2**15
 _STEPS_PER_CHUNK = 2**27  # a fraction of a second, after which Ctrl-C is noticed
 _ENDS_PER_CALL = 2**15
 _ENDS_PER_THREAD = 2**15  # fewer are found sooner than a thread starts
-_CACHE_LINE = 64
-_LINES_PER_ROW = 4  # of a longer row a walk reads too little to fetch it all
-_NOTHING_AHEAD = np.zeros(0, np.intp)
+_NO_STREAMS, _ONE_STREAM = np.zeros(0, np.intp), np.zeros(1, np.intp)
 
 
 class Walker:
@@ -82,11 +82,10 @@ class Walker:
 
     def find(self, values: Array, outcomes: Array, out: Array, roots: Array | None = None) -> int:
         """Run `walk` on a chunk, by default from every root."""
-        steps, sets, junctions, all_roots, features, _ = self._layout_for(values)
-        ahead = _NOTHING_AHEAD if len(values) <= BLOCK else _bytes_ahead(values, features)
-        lanes = np.empty((4, BLOCK), np.uint32)
-        roots = all_roots if roots is None else roots
-        arguments = values, steps, sets, junctions, roots, outcomes, ahead, lanes, out
+        layout = self._layout_for(values)
+        streams = _NO_STREAMS if len(values) <= BLOCK else _streams(values, layout)
+        roots = layout.roots if roots is None else roots
+        arguments = values, *layout[:4], roots, outcomes, streams, out
         compiled = self._compiled.get(values.dtype) or self._bind(values.dtype, walk, arguments)
         n_spread: int = compiled(*arguments)
         return n_spread
@@ -115,9 +114,9 @@ class Walker:
         self, values: Array, ballot: Ballot, rows: Array, totals: Array, root: int = 0
     ) -> None:
         """Add one tree's mixed votes to the totals of some rows of a chunk."""
-        steps, sets, junctions, _, _, most_steps = self._layout_for(values)
-        stack, parts = np.empty(most_steps, np.intp), np.empty(most_steps)
-        arguments = values, steps, sets, junctions, root, *ballot[:2], rows, stack, parts, totals
+        steps, shift, _, junctions, *_ = layout = self._layout_for(values)
+        stack, parts = np.empty(layout.most_steps, np.intp), np.empty(layout.most_steps)
+        arguments = values, steps, shift, junctions, root, *ballot[:2], rows, stack, parts, totals
         key = "spread", values.dtype
         (self._compiled.get(key) or self._bind(key, add_spread_votes, arguments))(*arguments)
 
@@ -141,14 +140,15 @@ class Walker:
         return self._compiled[key]
 
 
-def _bytes_ahead(values: Array, features: Array) -> Array:
-    """Where the cells of the next block are, from this block's first: one in each cache line."""
+def _streams(values: Array, layout: Layout) -> Array:
+    """The whole chunk, or each column in use, if the walk leaves time to fetch all of it."""
     row_stride, column_stride = values.strides
-    longest = _LINES_PER_ROW * _CACHE_LINE
-    is_by_row = 0 < column_stride <= row_stride <= longest
-    if not is_by_row and not (
-        row_stride == values.itemsize and len(features) * row_stride <= longest
-    ):
-        return _NOTHING_AHEAD
-    lines = np.arange(BLOCK * row_stride, 2 * BLOCK * row_stride, _CACHE_LINE)
-    return lines if is_by_row else np.add.outer(features * np.intp(column_stride), lines).ravel()
+    if 0 < column_stride <= row_stride:
+        streams = _ONE_STREAM
+    elif row_stride == values.itemsize:
+        streams = layout.features * np.intp(column_stride)
+    else:
+        return _NO_STREAMS
+    steps_per_tree = layout.mean_steps / (len(layout.roots) - 1)
+    is_in_time = len(streams) * row_stride <= steps_per_tree * STREAM_BYTES / LANES
+    return streams if is_in_time else _NO_STREAMS

@@ -7,13 +7,14 @@ that is present in `branch_of`. It is called again for the feature that wins.
 from typing import NamedTuple
 
 from fasttree.kernels.encoded import CODE_SHIFT
-from fasttree.kernels.grow.lanes import LANES, lane_numbers, last, load, running_sum, splat, where
+from fasttree.kernels.grow.lanes import lane_numbers, last, running_sum, splat
 from fasttree.kernels.grow.numeric import set_missing_aside
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.tally import tally_bins, tally_runs
 from fasttree.kernels.grow.work import FIRST_SLOT, WEIGHT, Work
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import STOP, UNDECIDED, Record
+from fasttree.kernels.vectors import LANES, load, where
 
 
 @struct

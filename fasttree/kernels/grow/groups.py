@@ -17,12 +17,13 @@ import numpy as np
 
 from fasttree.kernels.encoded import CODE_SHIFT
 from fasttree.kernels.grow.categories import gain_of_groups, search_categories
-from fasttree.kernels.grow.lanes import LANES, load, splat, store, where
+from fasttree.kernels.grow.lanes import splat
 from fasttree.kernels.grow.ratios import EQUAL, information, split_information
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import FIRST_SLOT, TIE, WEIGHT, Work
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import STOP, UNDECIDED, Array, Record
+from fasttree.kernels.vectors import LANES, load, store, where
 
 MOST_LEVELS_COUNTED_EXACTLY = 128
 

@@ -6,7 +6,7 @@ sum of the children before it. Adding a row and finding the median both take log
 """
 
 from fasttree.kernels.encoded import POSITION
-from fasttree.kernels.grow.lanes import LANES, count, lane_numbers, load, store, where
+from fasttree.kernels.grow.lanes import lane_numbers
 from fasttree.kernels.grow.scan import least_of_interest, offer, sides_for_missing
 from fasttree.kernels.grow.sorting import argsort
 from fasttree.kernels.grow.structs import struct
@@ -15,6 +15,7 @@ from fasttree.kernels.grow.targets import NumbersOfOutputs
 from fasttree.kernels.grow.work import FIRST_SLOT, TIE, WEIGHT, Work, unsigned
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
+from fasttree.kernels.vectors import LANES, count, load, store, where
 
 
 @struct

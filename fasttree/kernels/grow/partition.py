@@ -8,11 +8,12 @@ Sorted lists are partitioned stably instead, so that they stay sorted.
 """
 
 from fasttree.kernels.encoded import POSITION
-from fasttree.kernels.grow.lanes import LANES, can_compress, part_lanes
+from fasttree.kernels.grow.lanes import can_compress, part_lanes
 from fasttree.kernels.grow.tally import prefetch_entries
 from fasttree.kernels.grow.work import Work, unsigned
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array
+from fasttree.kernels.vectors import LANES
 
 _ENTRIES_AT_ONCE = 128
 

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from fasttree.kernels.encoded import CODE_SHIFT
 from fasttree.kernels.grow.categories import search_categories
-from fasttree.kernels.grow.lanes import LANES
 from fasttree.kernels.grow.scan import rate
 from fasttree.kernels.grow.sorting import argsort
 from fasttree.kernels.grow.structs import struct
@@ -21,6 +20,7 @@ from fasttree.kernels.grow.tally import cumulate, stride_for
 from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, WEIGHT, Work
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import UNDECIDED, Record
+from fasttree.kernels.vectors import LANES
 
 MAX_LEVELS_TRIED_ALL_WAYS = 12
 MAX_CLASS_ORDERS = 32  # with more classes, only those with at least this share of the node

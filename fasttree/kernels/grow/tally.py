@@ -6,19 +6,17 @@ Stats that the target leaves implied are not filled in until `cumulate`, or its 
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION
 from fasttree.kernels.grow.lanes import (
     BYTE_LANES,
-    LANES,
     last,
-    load,
     lowest_bit,
     running_sum,
     splat,
-    store,
     unequal_bits,
 )
 from fasttree.kernels.grow.work import Work, signed, unsigned
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.prefetch import prefetch
 from fasttree.kernels.records import Array, Record
+from fasttree.kernels.vectors import LANES, load, store
 
 _ENTRIES_AHEAD = 512
 

@@ -14,19 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.kernels.encoded import POSITION
-from fasttree.kernels.grow.lanes import (
-    BYTE_LANES,
-    LANES,
-    Lanes,
-    load,
-    lowest_bit,
-    splat,
-    store,
-    unequal_bits,
-)
+from fasttree.kernels.grow.lanes import BYTE_LANES, lowest_bit, splat, unequal_bits
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import FIRST_SLOT, ROWS, WEIGHT, Work, signed, unsigned
 from fasttree.kernels.records import Array, Record
+from fasttree.kernels.vectors import LANES, Lanes, load, store
 
 _UNIT_VECTORS = np.eye(FIRST_SLOT + LANES, LANES, -FIRST_SLOT).ravel()  # by stat
 Corners = tuple[tuple[Lanes, Lanes], ...]

@@ -1,16 +1,17 @@
-"""A tree as a run of steps, one for each node, that a row follows without a branch.
+"""A tree as a run of steps, one for each node, that rows follow without a branch.
 
-From step `at` a row goes to `at + offset - 1` if it passes the step's test, else to `at + offset`.
-A missing value passes no test, so two children change places where it belongs to the first.
+From step `at` a row goes to `at + offset - back`, where the step's test gives `back`. The offset,
+the feature and the flags below share the step's `word`.
 
-    sign 1, -1  passes if value * sign <= threshold
-    sign 0      passes if bit number `value` of a set is on; the set starts at word `first_word`
-                of the model's `sets`, and its bit `other_code` is off and stands for all the rest
-    a leaf      has offset 0 and a NaN threshold, so that a row stays there
+    a cut     1 if value <= threshold, else 0. A missing value gets 0, so where it belongs to the
+              first child the two change places, and the cut is MIRRORED: it tests -value
+    a LOOKUP  the entry for the value's code in a table, which starts at word `first_word` of the
+              model's `tables`. Entry `other_code` is 0 and stands for all the rest. Each is a bit
+    a leaf    has offset 0 and a NaN threshold, so that a row stays there
 
-Whatever else there is (many branches, a sparse set, surrogates, STOP, SPREAD) makes a junction. A
-row waits there for the general rules of `routing`: always if the offset is 0, otherwise only if
-its value is missing.
+Many branches, surrogates, STOP or SPREAD make a step a JUNCTION, where a row may wait for the
+general rules of `routing`: at a cut if its value is missing; at a lookup, whose entries then have
+16 bits, if its entry is 0; and always where the test is neither, and the offset is 0.
 """
 
 from typing import Any, NamedTuple
@@ -18,28 +19,29 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.kernels.jit import inline
+from fasttree.kernels.predict.lanes import as_codes, as_floats, take
 from fasttree.kernels.records import Array
+from fasttree.kernels.vectors import Lanes, where
 
-_MOST_CODE = 2.0**32
+MIRRORED, LOOKUP, JUNCTION = 1, 2, 4
+FLAG_BITS = 3  # of a word; then comes the feature, and from bit `shift` on the offset
+JUNCTION_ENTRY_BITS = 16
 OUTCOME_BITS = 2**31 - 1  # of a leaf's NaN, which are free to say what it votes for
 
 
-def _step(index: str) -> np.dtype[Any]:
-    size = np.dtype(index).itemsize
+def _step(word: str) -> np.dtype[Any]:
     fields: Any = {
         "threshold": ("f8", 0),
         "bits": ("i8", 0),
         "first_word": ("u4", 0),
         "other_code": ("u4", 4),
-        "offset": (index, 8),
-        "feature": (index, 8 + size),
-        "sign": ("i1", 8 + 2 * size),
+        "word": (word, 8),
     }
     return np.dtype((np.record, np.dtype(fields)))
 
 
 # Steps are unpadded, and narrow where they can be, since a forest outgrows every cache.
-NARROW_STEP, WIDE_STEP = _step("u2"), _step("u4")
+NARROW_STEP, WIDE_STEP = _step("u4"), _step("u8")
 
 
 class Junctions(NamedTuple):
@@ -53,33 +55,48 @@ class Junctions(NamedTuple):
 
 
 @inline
-def advance(
-    steps: Array, sets: Array | None, junctions: Junctions | None, values: Array, row: int, at: int
-) -> int:
-    """The step after `at`, which is `at` again in a leaf or where the row waits.
-
-    A model without `sets` or `junctions` passes None, and their code is not compiled.
-    """
-    step = steps[at]
-    value = np.float64(values[row, step.feature])
-    passes = np.int64(value * step.sign <= step.threshold)
-    if sets is not None:
-        is_set = np.int64(step.sign == 0)
-        code = np.int64(abs(value) if abs(value) < _MOST_CODE else _MOST_CODE)
-        code = min(code, np.int64(step.other_code))
-        word = sets[np.uint64((np.int64(step.first_word) + (code >> 6)) & -is_set)]
-        passes ^= (passes ^ (word >> (code & 63))) & is_set
-    move = np.int64(step.offset) - passes
-    if junctions is not None:
-        move *= (value == value) | (junctions.at_step[at] < 0)
-    return int(np.int64(at) + move)
+def feature_in(words: Lanes, shift: int) -> Lanes:
+    return (words & ((1 << shift) - 1)) >> FLAG_BITS
 
 
 @inline
-def waits(steps: Array, junctions: Junctions, values: Array, row: int, at: int) -> bool:
-    """Whether a row needs the general rules to leave step `at`."""
-    value = values[row, steps[at].feature]
-    return bool((junctions.at_step[at] >= 0) & ((steps[at].offset == 0) | (value != value)))
+def moves_of(
+    values: Lanes,
+    bits: Lanes,
+    words: Lanes,
+    shift: int,
+    tables: Array | None,
+    junctions: Junctions | None,
+) -> Lanes:
+    """How far some steps send rows with these values: 0 in a leaf, or where a row waits.
+
+    A model without `tables` or `junctions` passes None, and their code is not compiled.
+    """
+    offsets = words >> shift
+    passes = where(words & MIRRORED != 0, values * -1.0, values) <= as_floats(bits)
+    moves = where(passes, offsets - 1, offsets)
+    if junctions is not None:
+        moves = where((words & JUNCTION != 0) & (values != values), 0, moves)
+    if tables is not None:
+        is_lookup = words & LOOKUP != 0
+        bits = where(is_lookup, bits, 0)
+        codes = as_codes(values, bits >> 32)
+        if junctions is None:
+            by_table = offsets - (_entries_from(tables, bits, codes) & 1)
+        else:
+            is_junction = words & JUNCTION != 0
+            starts = where(is_junction, codes * JUNCTION_ENTRY_BITS, codes)
+            entries = _entries_from(tables, bits, starts)
+            backs = where(is_junction, entries & (2**JUNCTION_ENTRY_BITS - 1), entries & 1)
+            by_table = where(is_junction & (backs == 0), 0, offsets - backs)
+        moves = where(is_lookup, by_table, moves)
+    return moves
+
+
+@inline
+def _entries_from(tables: Array, bits: Lanes, starts: Lanes) -> Lanes:
+    """The rest of a word of some steps' tables, from bit `starts` of each table."""
+    return take(tables, (bits & (2**32 - 1)) + (starts >> 6)) >> (starts & 63)
 
 
 @inline

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.kernels.jit import inline, kernel
-from fasttree.kernels.predict.steps import Junctions, advance, outcome_at, waits
+from fasttree.kernels.predict.steps import LOOKUP, Junctions, feature_in, outcome_at
 from fasttree.kernels.records import SPREAD, STOP, Array
 from fasttree.kernels.routing import branch_of
 
@@ -46,7 +46,7 @@ def add_votes(chosen: Array, votes: Votes, totals: Array) -> None:
 def add_spread_votes(
     values: Array,
     steps: Array,
-    sets: Array | None,
+    shift: int,
     junctions: Junctions,
     root: int,
     outcomes: Array,
@@ -61,9 +61,7 @@ def add_spread_votes(
         stack[0], parts[0], height = root, 1.0, 1
         while height:
             height -= 1
-            at, part = stack[height], parts[height]
-            while steps[at].offset and not waits(steps, junctions, values, row, at):
-                at = advance(steps, sets, None, values, row, at)
+            at, part = _past_cuts(steps, shift, values, row, stack[height]), parts[height]
             if junctions.at_step[at] < 0:
                 _add(votes, outcome_at(steps, outcomes, at), part, totals, row)
                 continue
@@ -79,6 +77,18 @@ def add_spread_votes(
             else:
                 stack[height] = first + branch
                 height += 1
+
+
+@inline
+def _past_cuts(steps: Array, shift: int, values: Array, row: int, at: int) -> int:
+    """Where a row first needs more than a cut. In a tree that spreads, all splits are junctions."""
+    while True:
+        step = steps[np.uint64(at)]
+        word = np.int64(step.word)
+        value = np.float64(values[row, feature_in(word, shift)])
+        if word & LOOKUP or word >> shift == 0 or value != value:
+            return at
+        at += int(word >> shift) - int(value <= step.threshold)
 
 
 @kernel

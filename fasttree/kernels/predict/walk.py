@@ -1,15 +1,35 @@
-"""Send rows down trees, a block of them in step, so that no row waits for another's loads."""
+"""Send rows down trees, hundreds in step, so that no row waits for another's loads.
+
+Each row walks in a lane. A step is two passes over the lanes, eight at a time: one loads their
+steps, the other their cells. Once enough lanes stand still, the rows that have arrived hand them
+to the next rows, of this tree or the next.
+"""
 
 import numpy as np
 
 from fasttree.kernels.jit import inline, kernel
-from fasttree.kernels.predict.steps import Junctions, advance, outcome_at, waits
+from fasttree.kernels.predict.lanes import (
+    BLOCK,
+    append_lanes,
+    cells_at,
+    new_block,
+    place_of,
+    take_steps,
+)
+from fasttree.kernels.predict.steps import JUNCTION, Junctions, feature_in, moves_of, outcome_at
 from fasttree.kernels.prefetch import prefetch
 from fasttree.kernels.records import SPREAD, STOP, Array, Record
 from fasttree.kernels.routing import branch_of
+from fasttree.kernels.vectors import LANES, count, load, store
 
-BLOCK = 128  # rows that walk together
-STRIDE = 4  # steps between looks at which rows have arrived
+# Where each field of the lanes starts. END is the row's index in `out`, or ~index once it is
+# spread. LISTED is no field, but a list of lanes.
+AT, ROW, END, BITS, WORD, PLACE, MOVE, LISTED = range(0, 8 * BLOCK, BLOCK)
+
+IDLE = 8  # one lane in so many may stand still
+
+# Streams are fetched this far for each eight steps, which is about as fast as memory goes.
+STREAM_BYTES, CACHE_LINE = 256, 64
 
 # Where rows are not too few, reading a tree in order first beats missing its steps one by one.
 STEPS_PER_ROW = 256
@@ -20,91 +40,131 @@ MOST_STEPS_IN_CACHE = 2**19
 def walk(
     values: Array,
     steps: Array,
-    sets: Array | None,
+    shift: int,
+    tables: Array | None,
     junctions: Junctions | None,
     roots: Array,
     outcomes: Array,
-    ahead: Array,
-    lanes: Array,
+    streams: Array,
     out: Array,
 ) -> int:
     """Set `out[tree * n_rows + row]` to the outcome of the step where a row ends.
 
     A row that is spread follows the heaviest branch and gets `~outcome`; returns how many do.
-    `roots` ends with the step after the last tree.
-    `ahead` lists the bytes to prefetch, from a block's first. `lanes` is (4, BLOCK) scratch.
+    `roots` ends with the step after the last tree. `streams` are the bytes at which the runs of
+    `values` start that are worth prefetching in order; with none, each cell is prefetched alone.
     """
-    n_rows, n_spread = len(values), 0
-    rows, at, is_spread = lanes[0], lanes[1], lanes[3]
-    for tree in range(len(roots) - 1):
-        if roots[tree + 1] - roots[tree] < min(STEPS_PER_ROW * n_rows, MOST_STEPS_IN_CACHE):
-            rows[0] = _read_through(steps, roots[tree], roots[tree + 1])
-        for start in range(0, n_rows, BLOCK):
-            block = values[start : start + BLOCK]
-            ends = out[tree * n_rows + start :]
-            n_walking, n_fetched = len(block), 0
-            for row in range(n_walking):
-                rows[row], at[row], is_spread[row] = row, roots[tree], 0
-            while n_walking:
-                for _ in range(STRIDE):
-                    n_fetched = _fetch_some(block, ahead, n_fetched)
-                    for lane in range(n_walking):
-                        at[lane] = advance(steps, sets, junctions, block, rows[lane], at[lane])
-                n_walking = _regroup(steps, junctions, block, lanes, n_walking, ends)
-            for row in range(len(block)):
-                ends[row] = outcome_at(steps, outcomes, ends[row])
-                if junctions is not None:
-                    ends[row] ^= -np.int64(is_spread[row])
-                    n_spread += int(is_spread[row] != 0)
-    return n_spread
+    lanes, n_rows = new_block(), len(values)
+    n_lanes = n_free = min(BLOCK, len(out))
+    for lane in range(n_lanes + -n_lanes % LANES):
+        lanes[AT + lane], lanes[ROW + lane], lanes[LISTED + lane] = 0, 0, lane
+    tree = row = end = n_spread = stream = fetched = 0
+    while True:
+        while n_free and end < len(out):
+            if row == 0:
+                lanes[MOVE] = _read_through(steps, roots[tree], roots[tree + 1], n_rows)
+            n_new = min(n_free, n_rows - row)
+            n_free -= n_new
+            _admit(lanes, n_free, n_new, roots[tree], row, end)
+            row, end = row + n_new, end + n_new
+            if row == n_rows:
+                tree, row, fetched = tree + 1, 0, 0
+        n_lanes = _close_gaps(lanes, n_lanes, n_free)
+        if n_lanes == 0:
+            return n_spread
 
+        fetched = max(fetched, row * values.strides[0])
+        wanted = (row + BLOCK) * values.strides[0] if len(streams) and row else 0
+        n_still = 0
+        while n_still * IDLE < n_lanes:
+            for lane in range(0, n_lanes, LANES):
+                _load_steps(values, steps, shift, lanes, lane)
+                if fetched < wanted:
+                    stream, fetched = _fetch(values, streams, stream, fetched)
+            if row and not len(streams):
+                for lane in range(n_lanes):
+                    prefetch(values, lanes[PLACE + lane])
+            n_still = 0
+            for lane in range(0, n_lanes, LANES):
+                n_still += _move(values, shift, tables, junctions, lanes, lane)
 
-@inline
-def _read_through(steps: Array, start: int, end: int) -> int:
-    """Load steps into the cache. The result means nothing, but storing it keeps the loads."""
-    mixed = 0
-    for at in range(start, end, 3):
-        mixed ^= steps[np.uint64(at)].bits
-    return mixed & 1
-
-
-@inline
-def _fetch_some(block: Array, ahead: Array, n_fetched: int) -> int:
-    """Prefetch in portions: asked for all at once, the processor would stall."""
-    end = min(n_fetched + (len(ahead) + 7) // 8, len(ahead))
-    for index in range(n_fetched, end):
-        prefetch(block, ahead[np.uint64(index)])
-    return end
-
-
-@inline
-def _regroup(
-    steps: Array, junctions: Junctions | None, block: Array, lanes: Array, n_lanes: int, ends: Array
-) -> int:
-    """Note where each row is, move those that go on to the front, and return how many they are."""
-    rows, at, waiting = lanes[0], lanes[1], lanes[2]
-    n_walking = n_waiting = np.uint64(0)
-    for lane in range(n_lanes):
-        row, here = rows[lane], at[lane]
-        ends[row], rows[n_walking], at[n_walking] = here, row, here
-        walks = steps[here].offset != 0
+        for lane in range(n_lanes, n_lanes + -n_lanes % LANES):
+            lanes[MOVE + lane] = 1  # these only fill the last vector
         if junctions is not None:
-            is_waiting = waits(steps, junctions, block, row, here)
-            waiting[n_waiting] = row
-            n_waiting += np.uint64(is_waiting)
-            walks &= not is_waiting
-        n_walking += np.uint64(walks)
-    if junctions is not None:
-        for row in waiting[:n_waiting]:
-            here = ends[row]
-            node = junctions.nodes[junctions.at_step[here]]
-            branch = branch_of(node, junctions.tests, junctions.levels, block, row)
-            if branch == SPREAD:
-                lanes[3, row] = 1
-                branch = _heaviest(junctions.parts, here + node.first_child, node)
-            rows[n_walking], at[n_walking] = row, here + node.first_child + max(branch, 0)
-            n_walking += np.uint64(branch != STOP)
-    return int(np.int64(n_walking))
+            n_spread += _route(values, junctions, lanes, n_lanes)
+        n_free = _release(steps, junctions, outcomes, lanes, n_lanes, out)
+
+
+@inline
+def _listed(lanes: Array, index: int) -> int:
+    """A listed lane, in a form that tells the compiler that it is not negative."""
+    lane: int = lanes[np.uint64(LISTED + index)] & (BLOCK - 1)
+    return lane
+
+
+@inline
+def _admit(lanes: Array, first: int, n_new: int, root: int, row: int, end: int) -> None:
+    """Start some rows at a root, in the lanes that are listed from `first` on."""
+    for index in range(n_new):
+        lane = _listed(lanes, first + index)
+        lanes[AT + lane], lanes[ROW + lane], lanes[END + lane] = root, row + index, end + index
+
+
+@inline
+def _close_gaps(lanes: Array, n_lanes: int, n_free: int) -> int:
+    """Move the last rows to the listed lanes, and return how many lanes are left."""
+    for index in range(n_free - 1, -1, -1):
+        lane, n_lanes = _listed(lanes, index), n_lanes - 1
+        for field in range(AT, BITS, BLOCK):
+            lanes[field + lane] = lanes[np.uint64(field + n_lanes)]
+    return n_lanes
+
+
+@inline
+def _load_steps(values: Array, steps: Array, shift: int, lanes: Array, lane: int) -> None:
+    bits, words = take_steps(steps, load(lanes, AT + lane))
+    store(lanes, BITS + lane, bits)
+    store(lanes, WORD + lane, words)
+    store(lanes, PLACE + lane, place_of(values, load(lanes, ROW + lane), feature_in(words, shift)))
+
+
+@inline
+def _move(
+    values: Array,
+    shift: int,
+    tables: Array | None,
+    junctions: Junctions | None,
+    lanes: Array,
+    lane: int,
+) -> int:
+    """Take the steps that eight lanes have loaded, and return how many stand still."""
+    cells = cells_at(values, load(lanes, PLACE + lane))
+    bits, words = load(lanes, BITS + lane), load(lanes, WORD + lane)
+    moves = moves_of(cells, bits, words, shift, tables, junctions)
+    store(lanes, MOVE + lane, moves)
+    store(lanes, AT + lane, load(lanes, AT + lane) + moves)
+    return count(moves == 0)
+
+
+@inline
+def _route(values: Array, junctions: Junctions, lanes: Array, n_lanes: int) -> int:
+    """Move the rows that wait at junctions, and return how many are spread for the first time."""
+    n_waiting = n_spread = 0
+    for lane in range(0, n_lanes, LANES):
+        waits = (load(lanes, MOVE + lane) == 0) & (load(lanes, WORD + lane) & JUNCTION != 0)
+        n_waiting += append_lanes(lanes, LISTED + n_waiting, lane, waits)
+    for index in range(n_waiting):
+        lane = _listed(lanes, index)
+        at = lanes[AT + lane]
+        node = junctions.nodes[junctions.at_step[at]]
+        branch = branch_of(node, junctions.tests, junctions.levels, values, lanes[ROW + lane])
+        if branch == SPREAD:
+            n_spread += int(lanes[END + lane] >= 0)
+            lanes[END + lane] = min(lanes[END + lane], ~lanes[END + lane])
+            branch = _heaviest(junctions.parts, at + node.first_child, node)
+        if branch != STOP:
+            lanes[AT + lane], lanes[MOVE + lane] = at + node.first_child + branch, 1
+    return n_spread
 
 
 @inline
@@ -114,3 +174,45 @@ def _heaviest(parts: Array, first: int, node: Record) -> int:
         if parts[first + branch] > parts[first + best]:
             best = branch
     return best
+
+
+@inline
+def _release(
+    steps: Array,
+    junctions: Junctions | None,
+    outcomes: Array,
+    lanes: Array,
+    n_lanes: int,
+    out: Array,
+) -> int:
+    """Write the outcomes of the rows that have arrived, list their lanes, and count those."""
+    n_free = 0
+    for lane in range(0, n_lanes, LANES):
+        n_free += append_lanes(lanes, LISTED + n_free, lane, load(lanes, MOVE + lane) == 0)
+    for index in range(n_free):
+        lane = _listed(lanes, index)
+        end = lanes[END + lane]
+        spread = 0 if junctions is None else end >> 63
+        out[np.uint64(end ^ spread)] = outcome_at(steps, outcomes, lanes[AT + lane]) ^ spread
+    return n_free
+
+
+@inline
+def _read_through(steps: Array, start: int, end: int, n_rows: int) -> int:
+    """Load a tree into the cache. The result means nothing, but storing it keeps the loads."""
+    mixed = 0
+    if end - start < min(STEPS_PER_ROW * n_rows, MOST_STEPS_IN_CACHE):
+        for at in range(start, end, CACHE_LINE // steps.itemsize):
+            mixed ^= steps[np.uint64(at)].bits
+    return mixed
+
+
+@inline
+def _fetch(values: Array, streams: Array, stream: int, fetched: int) -> tuple[int, int]:
+    """Prefetch on from byte `fetched` of one stream, and return where to do so next."""
+    start = streams[np.uint64(stream)] + fetched
+    for line in range(STREAM_BYTES // CACHE_LINE):
+        prefetch(values, start + line * CACHE_LINE)
+    if stream + 1 < len(streams):
+        return stream + 1, fetched
+    return 0, fetched + STREAM_BYTES
