@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from fasttree.estimators.storable import Storable
+from fasttree.export.collector import collector_paused
 from fasttree.storage.model import Fit
 from fasttree.tree.tree import Tree
 
@@ -30,6 +31,7 @@ class Deployable(Storable):
         self._check_fitted()
         return Predictor(self._voters(), self._classes)
 
+    @collector_paused()
     def to_sql(self, dialect: str = "duckdb", output: str = "prediction") -> Any:
         """An SQL expression over the model's columns. Needs the extra `fasttree[sql]`.
 
@@ -53,6 +55,7 @@ class Deployable(Storable):
 
         return to_sql(self._predictor(), dialect, output)
 
+    @collector_paused()
     def to_onnx(self) -> ModelProto:
         """The model as an ONNX graph. Needs the extra `fasttree[onnx]`.
 
@@ -69,6 +72,7 @@ class Deployable(Storable):
 
         return to_onnx(self._predictor())
 
+    @collector_paused()
     def to_python(self) -> str:
         """The source of a module with `predict(row: dict)`, which needs no package."""
         from fasttree.export.python import to_python

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fasttree.estimators.base import Estimator
+from fasttree.export.collector import collector_paused
 from fasttree.inputs.reading import read_like
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import SparseColumns, Table
@@ -28,6 +29,7 @@ class Readable(Estimator):
     tree_: Tree
     _router: Router
 
+    @collector_paused()
     def to_text(
         self, max_depth: int | None = None, *, max_leaves: int | None = None, exact: bool = False
     ) -> str:
@@ -48,6 +50,7 @@ class Readable(Estimator):
 
         return to_text(self._outline(max_depth, max_leaves, exact))
 
+    @collector_paused()
     def to_rules(
         self, max_depth: int | None = None, *, max_leaves: int | None = None, exact: bool = False
     ) -> Rules:
@@ -62,6 +65,7 @@ class Readable(Estimator):
 
         return to_rules(self._outline(max_depth, max_leaves, exact))
 
+    @collector_paused()
     def to_svg(
         self, max_depth: int | None = None, *, max_leaves: int | None = None, exact: bool = False
     ) -> str:
@@ -70,6 +74,7 @@ class Readable(Estimator):
 
         return to_svg(self._outline(max_depth, max_leaves, exact))
 
+    @collector_paused()
     def to_dot(
         self, max_depth: int | None = None, *, max_leaves: int | None = None, exact: bool = False
     ) -> str:
@@ -78,6 +83,7 @@ class Readable(Estimator):
 
         return to_dot(self._outline(max_depth, max_leaves, exact))
 
+    @collector_paused()
     def to_html(
         self,
         max_depth: int | None = None,

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from enum import IntEnum
+from math import inf
 from operator import attrgetter, itemgetter
 from struct import Struct
 from typing import Any, NamedTuple
@@ -161,8 +162,8 @@ def _picker(dtype: np.dtype[Any], *fields: str) -> Callable[[Any], Any]:
 
 
 _OF_NODE = _picker(NODE, "first_child", "n_children", "first_test", "n_tests", "missing", "absent")
-_OF_TEST = _picker(TEST, "feature", "threshold", "flipped", "first_level", "n_levels")
-_BITS = _picker(TEST, "cut", "lower", "upper")
+_OF_TEST = _picker(TEST, "feature", "flipped", "first_level", "n_levels")
+_OF_CUT = _picker(TEST, "threshold", "cut", "lower", "upper")
 _write_bits = Struct("3q").pack
 _READ_BITS = {
     "float64": Struct("3d").unpack,
@@ -174,38 +175,44 @@ _READ_BITS = {
 def split_at(tree: Tree, node: int) -> Split:
     """The split of an inner node."""
     first_child, n_children, first_test, n_tests, missing, absent = _OF_NODE(tree.nodes.item(node))
-    records = map(tree.tests.item, range(first_test, first_test + n_tests))
-    tests = tuple([_test(tree, record, n_children) for record in records])
-    return Split(tests, range(first_child, first_child + n_children), missing, absent)
+    tests = [_test(tree, test, n_children) for test in range(first_test, first_test + n_tests)]
+    return Split(tuple(tests), range(first_child, first_child + n_children), missing, absent)
 
 
-def _test(tree: Tree, record: tuple[Any, ...], n_branches: int) -> Test:
-    feature, threshold, flipped, first_level, n_levels = _OF_TEST(record)
+def _test(tree: Tree, test: int, n_branches: int) -> Test:
+    record = tree.tests.item(test)
+    feature, flipped, first_level, n_levels = _OF_TEST(record)
     column = tree.schema.types[feature]
     if n_levels:
         codes: list[list[int]] = [[] for _ in range(n_branches)]
         for code, branch in tree.levels[first_level : first_level + n_levels].tolist():
             codes[branch].append(code)
         return CategoryTest(feature, tuple(map(tuple, codes)), column)
-    cut = None
-    if threshold != np.inf:
-        number, lower, upper = _READ_BITS[column.storage](_write_bits(*_BITS(record)))
-        cut = Cut(number, threshold, lower, upper, column)
-    return NumericTest(feature, cut, bool(flipped))
+    return NumericTest(feature, cut_of(record, column), bool(flipped))
+
+
+def cut_of(record: tuple[Any, ...], column: ColumnType) -> Cut | None:
+    """The cut of a numeric test, given its record as a tuple."""
+    threshold, number, lower, upper = _OF_CUT(record)
+    if threshold == inf:
+        return None
+    number, lower, upper = _READ_BITS[column.storage](_write_bits(number, lower, upper))
+    return Cut(number, threshold, lower, upper, column)
 
 
 def both(first: Condition, second: Condition) -> Condition:
     """The values of one column that meet two conditions."""
-    missing = min(first.missing, second.missing)
+    missing = first.missing if first.missing < second.missing else second.missing
     if isinstance(first, Interval) and isinstance(second, Interval):
-        above = _tighter(max, first.above, second.above)
-        at_most = _tighter(min, first.at_most, second.at_most)
+        feature, above, at_most, _, known = first
+        if second.above and not (above and _place(above) >= _place(second.above)):
+            above = second.above
+        if second.at_most and not (at_most and _place(at_most) <= _place(second.at_most)):
+            at_most = second.at_most
         # A row without the value can reach a cut that lies outside the range of its path.
-        if not (first.known and second.known) or (
-            above and at_most and _place(above) >= _place(at_most)
-        ):
-            return Interval(first.feature, None, None, missing, known=False)
-        return Interval(first.feature, above, at_most, missing)
+        if not (known and second.known) or (above and at_most and _place(above) >= _place(at_most)):
+            return Interval(feature, None, None, missing, known=False)
+        return Interval(feature, above, at_most, missing)
     assert isinstance(first, Subset)
     assert isinstance(second, Subset)
     if first.negated and second.negated:
@@ -214,10 +221,6 @@ def both(first: Condition, second: Condition) -> Condition:
         first, second = second, first
     codes = first.codes - second.codes if second.negated else first.codes & second.codes
     return Subset(first.feature, codes, False, missing)
-
-
-def _tighter(choose: Callable[..., Cut], first: Cut | None, second: Cut | None) -> Cut | None:
-    return choose(first, second, key=_place) if first and second else first or second
 
 
 _place = attrgetter("number", "threshold")

@@ -8,7 +8,7 @@ much, a nested list is merged into the outer one with its condition put before e
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from fasttree.export.conditions import Split, split_at
@@ -53,16 +53,16 @@ class Decisions:
             return True
         return outcome >= 0 or outcome == split.missing
 
-    def outcomes(self, node: int) -> list[int]:
+    def outcomes(self, node: int) -> tuple[int, ...]:
         """What can happen at an inner node. Last come those that take the most words to tell."""
         split = self.splits[node]
-        outcomes = [*range(len(split.children)), *[STOP] * self.can_happen(node, STOP)]
-        return [outcome for outcome in outcomes if outcome != split.missing] + [split.missing]
+        return _in_order(len(split.children), self.can_happen(node, STOP), split.missing)
 
     def formula(self, node: int, outcome: int) -> str:
-        if (node, outcome) not in self._written:
-            self._written[node, outcome] = self.formulas.outcome(self.splits[node], outcome)
-        return self._written[node, outcome]
+        key = node, outcome
+        if (text := self._written.get(key)) is None:
+            text = self._written[key] = self.formulas.outcome(self.splits[node], outcome)
+        return text
 
     def cases(
         self, results: Mapping[int, str], nesting: int, default: str = "", if_spread: str = ""
@@ -72,59 +72,67 @@ class Decisions:
         A node that `results` lacks gives `default`, as must all below it.
         """
         plan = _Plan(self, results, default, if_spread)
-        return plan.fixed(0) or plan.cases(0, (), nesting)
+        root = plan.end(0)
+        return root if isinstance(root, str) else plan.cases(root, (), nesting)
+
+
+@lru_cache(maxsize=256)
+def _in_order(n_branches: int, can_stop: bool, missing: int) -> tuple[int, ...]:
+    outcomes = [*range(n_branches), *[STOP] * can_stop]
+    return *(outcome for outcome in outcomes if outcome != missing), missing
 
 
 class _Plan:
-    """Results are never empty, so an empty one stands for "it depends"."""
+    """Which nodes need a list of cases, and in what order."""
 
     def __init__(
         self, decisions: Decisions, results: Mapping[int, str], default: str, if_spread: str
     ) -> None:
-        self.decisions, self.results = decisions, results
-        self.default, self.if_spread = default, if_spread
-        self.agreed: dict[int, str] = {}  # the one result of an inner node's whole subtree
+        self.decisions, self.default, self.if_spread = decisions, default, if_spread
+        self.results = dict(results)  # a subtree that has only one gives it to its root
         self.nesting: dict[int, int] = {}  # how deep the lists of any other inner node are
+        # Each outcome of those, with its result or the node that goes on. The deepest is last.
+        self.ways: dict[int, list[tuple[int, str | int]]] = {}
         for node in sorted(results.keys() & decisions.splits.keys(), reverse=True):
             self._measure(node)
 
-    def fixed(self, node: int) -> str:
-        if node in self.nesting:
-            return ""
-        return self.agreed.get(node) or self.results.get(node, self.default)
+    def end(self, node: int) -> str | int:
+        """The node's result, or the node itself if that depends on the row."""
+        return node if node in self.nesting else self.results.get(node, self.default)
 
-    def cases(self, node: int, path: tuple[str, ...], nesting: int) -> list[Case]:
+    def cases(self, end: str | int, path: tuple[str, ...], nesting: int) -> list[Case]:
         """This recurs only into children that are not the deepest, so at most log2(n) times."""
         cases: list[Case] = []
-        while True:
-            children = self.decisions.splits[node].children
-            outcomes = self.decisions.outcomes(node)
-            depths = [self.nesting.get(children[one], 0) if one >= 0 else 0 for one in outcomes]
-            last = max(reversed(range(len(outcomes))), key=depths.__getitem__)
-            for outcome, depth in zip(outcomes, depths, strict=True):
-                if outcome == outcomes[last]:
-                    continue
+        while not isinstance(end, str):
+            node = end
+            *others, (_, end) = self.ways[node]
+            for outcome, other in others:
                 formulas = (*path, self.decisions.formula(node, outcome))
-                if not depth:
-                    cases.append(Case(formulas, self._result(node, outcome)))
-                elif depth < nesting:
-                    cases.append(Case(formulas, self.cases(children[outcome], (), nesting - 1)))
+                if isinstance(other, str):
+                    cases.append(Case(formulas, other))
+                elif self.nesting[other] < nesting:
+                    cases.append(Case(formulas, self.cases(other, (), nesting - 1)))
                 else:
-                    cases += self.cases(children[outcome], formulas, nesting)
-            if not depths[last]:
-                return [*cases, Case(path, self._result(node, outcomes[last]))]
-            node = children[outcomes[last]]
+                    cases += self.cases(other, formulas, nesting)
+        cases.append(Case(path, end))
+        return cases
 
     def _measure(self, node: int) -> None:
-        first, *others = [self._result(node, outcome) for outcome in self.decisions.outcomes(node)]
-        if first and all(other == first for other in others):
-            self.agreed[node] = first
-            return
         children = self.decisions.splits[node].children
-        *_, second, deepest = sorted([0, *(self.nesting.get(child, 0) for child in children)])
-        self.nesting[node] = max(deepest, second + 1)
-
-    def _result(self, node: int, outcome: int) -> str:
-        if outcome >= 0:
-            return self.fixed(self.decisions.splits[node].children[outcome])
-        return self.if_spread if outcome == SPREAD else self.results[node]
+        ways: list[tuple[int, str | int]] = []
+        second = deepest = last = 0
+        for outcome in self.decisions.outcomes(node):
+            if outcome >= 0:
+                end, depth = self.end(children[outcome]), self.nesting.get(children[outcome], 0)
+            else:
+                end, depth = self.if_spread if outcome == SPREAD else self.results[node], 0
+            if depth >= deepest:
+                second, deepest, last = deepest, depth, len(ways)
+            elif depth > second:
+                second = depth
+            ways.append((outcome, end))
+        if isinstance(end, str) and not deepest and all(other == end for _, other in ways):
+            self.results[node] = end
+            return
+        ways.append(ways.pop(last))
+        self.ways[node], self.nesting[node] = ways, max(deepest, second + 1)

@@ -5,12 +5,14 @@ import re
 from fasttree.export.outline import Outline
 from fasttree.export.palette import Palette
 
-LINE = re.compile(r".{1,40}(?:, |$)|.{1,200}?(?:, |$)|.{200}")  # breaks after a list's commas
+WIDTH = 40
+LINE = re.compile(rf".{{1,{WIDTH}}}(?:, |$)|.{{1,200}}?(?:, |$)|.{{200}}")  # breaks after commas
 ENTITY = re.compile(r"&(?=#?\w*;)")  # Graphviz reads these even in a plain string
+SPECIAL = re.compile(r'[&\\"]')
 
 
 def to_dot(outline: Outline) -> str:
-    palette = Palette(outline)
+    palette, features = Palette(outline), outline.tree.feature.tolist()
     lines = [
         "digraph tree {",
         f"  graph [fontname=Helvetica, label={_quoted(*outline.notes())}];",
@@ -19,16 +21,16 @@ def to_dot(outline: Outline) -> str:
     ]
     for place, branch in enumerate(outline):
         colour = palette.swatches[palette.main[branch.node]].colour
-        if outline.is_open(branch):
-            name = outline.wording.name(int(outline.tree.feature[branch.node]))
+        if branch.is_open:
+            name = outline.wording.name(features[branch.node])
             label = _quoted(name, outline.summary_text(branch), outline.surrogate_text(branch))
             fill = "white"
         else:
             label = _quoted(outline.prediction_text(branch), outline.evidence_text(branch))
             fill = f"{colour}55"
         lines.append(f'  {place} [label={label}, color="{colour}", fillcolor="{fill}"];')
-        if branch.condition is not None:
-            width = 1 + 7 * outline.outcome(branch).rows / outline.outcomes.rows[0]
+        if branch.depth:
+            width = 1 + 7 * branch.outcome.rows / outline.outcomes.all_rows
             style = "style=dashed" if branch.is_empty else f"penwidth={width:.1f}"
             label = _quoted(outline.condition_text(branch))
             lines.append(f"  {branch.parent} -> {place} [label={label}, {style}];")
@@ -36,8 +38,13 @@ def to_dot(outline: Outline) -> str:
 
 
 def _quoted(*texts: str) -> str:
-    lines = (line for text in texts for line in LINE.findall(text))
-    escaped = (
-        ENTITY.sub("&amp;", line).replace("\\", "\\\\").replace('"', '\\"') for line in lines
+    return '"' + "\\n".join(filter(None, map(_lines, texts))) + '"'
+
+
+def _lines(text: str) -> str:
+    if len(text) <= WIDTH and not SPECIAL.search(text):
+        return text
+    return "\\n".join(
+        ENTITY.sub("&amp;", line).replace("\\", "\\\\").replace('"', '\\"')
+        for line in LINE.findall(text)
     )
-    return '"' + "\\n".join(escaped) + '"'

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from struct import Struct
@@ -18,7 +17,7 @@ from fasttree.export.conditions import Cut, value_of
 from fasttree.inputs.schema import ColumnType
 from fasttree.inputs.times import NANOSECONDS
 
-_SINGLES = Struct("2f")
+_pack, _unpack = Struct("2f").pack, Struct("2f").unpack  # as float32
 
 SECOND = 10**9
 DAY = 86_400 * SECOND
@@ -73,27 +72,31 @@ def rounded(number: float, digits: int = 4, grouping: str = "") -> str:
         return format(number, grouping)
     if not 1e-4 <= abs(number) < 1e16:
         return f"{number + 0.0:.{digits}g}"
-    decimals = max(0, digits - 1 - math.floor(math.log10(abs(number))))
-    text = f"{number:{grouping}.{decimals}f}"
-    return text.rstrip("0").rstrip(".") if decimals else text
+    decimals = digits - 1 - math.floor(math.log10(abs(number)))
+    if decimals <= 0:
+        return format(number, f"{grouping}.0f")
+    return format(number, f"{grouping}.{decimals}f").rstrip("0").rstrip(".")
 
 
 def percent(share: float) -> str:
     """Only all is 100%, and only none is 0%."""
-    if 1e-9 < share < 1 - 1e-9:
-        share = min(max(share, 0.001), 0.999)
+    if 1e-9 < share < 0.001:
+        share = 0.001
+    elif 0.999 < share < 1 - 1e-9:
+        share = 0.999
     return f"{abs(100 * share):.1f}".removesuffix(".0") + "%"
 
 
 def counted(count: float, one: str, many: str) -> str:
-    return f"{rounded(count, 3, ',')} {one if count == 1 else many}"
+    return f"1 {one}" if count == 1 else f"{rounded(count, 3, ',')} {many}"
 
 
 def value_text(column: ColumnType, number: float) -> str:
     """A value of a column that is not categorical, in full."""
     if column.kind in ("datetime", "duration"):
         return _time_text(column, int(number) * _tick(column))
-    return str(value_of(column, number)).removesuffix(".0")
+    value = number if column.kind == "float" else value_of(column, number)
+    return str(value).removesuffix(".0")
 
 
 def exact_cut_text(cut: Cut) -> str:
@@ -103,37 +106,44 @@ def exact_cut_text(cut: Cut) -> str:
 
 def cut_text(cut: Cut) -> str:
     """The roundest value that parts the cut's two neighbours."""
-    if cut.column.kind in ("datetime", "duration"):
+    number, _, lower, upper, column = cut
+    if column.kind in ("datetime", "duration"):
         return _roundest_time(cut)
-    if cut.column.kind == "date" or math.isinf(cut.lower) or math.isinf(cut.upper):
-        return value_text(cut.column, cut.number)
-    upper = _first_spelling(cut.lower, cut.upper) if cut.column.kind == "float" else cut.upper
-    fitting = (number for number in _roundings(cut) if cut.lower <= number < upper)
-    return value_text(cut.column, next(fitting, cut.number) + 0)
+    if column.kind == "date" or lower == -math.inf or upper == math.inf:
+        return value_text(column, number)
+    if column.kind != "float":
+        return value_text(column, _roundest(number, (lower + upper) // 2, lower, upper))
+    number = _roundest(number, lower / 2 + upper / 2, lower, _first_spelling(lower, upper))
+    return value_text(column, number + 0)
 
 
-def _roundings(cut: Cut) -> Iterator[float]:
-    """Ever finer roundings. If any number of so many digits fits, one of each three does."""
-    lower, upper = cut.lower, cut.upper
-    middle = lower / 2 + upper / 2 if isinstance(lower, float) else (lower + upper) // 2
-    coarsest = -math.floor(math.log10(max(abs(lower), abs(cut.number)) or 1))
+def _roundest(exact: float, middle: float, lower: float, upper: float) -> float:
+    """If any number of so many digits fits, the rounding of one of the first three does."""
+    size = (exact if exact > -lower else -lower) or 1
+    coarsest = -math.floor(math.log10(size))
+    # Rounding is slow, so steps are passed over that have no multiple even in a wider gap.
+    slack = size * 1e-14
+    start, gap = lower - slack, upper - lower + 2 * slack
     for decimals in range(coarsest, coarsest + 20):
-        for number in (cut.number, middle, lower):
+        if decimals < 300 and -start % 10.0**-decimals > gap:
+            continue
+        for number in (exact, middle, lower):
             try:
-                yield round(number, decimals)
+                number = round(number, decimals)
             except OverflowError:  # 1.7e308 rounds to 2e308
                 continue
+            if lower <= number < upper:
+                return number
+    return exact
 
 
 def _first_spelling(lower: float, upper: float) -> float:
     """The least number that reads as `upper`: a float32 0.2 is above 0.2, but `<= 0.2` takes it."""
-    if max(-lower, upper) > 3e38:
-        return upper
-    if _SINGLES.unpack(_SINGLES.pack(lower, upper)) != (lower, upper):
+    if lower < -3e38 or upper > 3e38 or _unpack(_pack(lower, upper)) != (lower, upper):
         return upper
     # A float32 has 24 bits, and none below 2**-149.
     _, exponent = math.frexp(math.nextafter(upper, lower))
-    return upper - math.ldexp(0.5, max(exponent - 24, -149))
+    return upper - math.ldexp(0.5, exponent - 24 if exponent > -125 else -149)
 
 
 def _roundest_time(cut: Cut) -> str:

@@ -36,11 +36,12 @@ class Outcomes:
         nodes = tree.nodes
         # Learners that share rows among branches read weights as counts.
         self.rows: Array = nodes["weight" if (nodes["missing"] == SPREAD).any() else "n_rows"]
+        self.all_rows: float = self.rows.item(0)
         self.is_weighted = not np.array_equal(self.rows, nodes["weight"])
         self.digits = _telling_digits(tree.means)
 
     def at(self, nodes: Array) -> list[Outcome]:
-        records, nothing = self.tree.nodes[nodes], [None] * len(nodes)
+        records, nothing = self.tree.nodes.take(nodes), [None] * len(nodes)
         if self.classes:
             labels, shares = self._labels(nodes)
             predictions = _by_node(list(map(np.take, self.classes, labels)))
@@ -55,7 +56,7 @@ class Outcomes:
         """For each output, the nodes' classes and their shares."""
         sizes = self.tree.class_sizes
         if len(sizes) == 1:
-            records = self.tree.nodes[nodes]
+            records = self.tree.nodes.take(nodes)
             return [records["label"]], [1 - records["errors"] / records["weight"]]
         labels = np.empty((len(nodes), len(sizes)), np.intp)
         shares = np.empty(labels.shape)
@@ -70,22 +71,23 @@ class Outcomes:
         return list(labels.T), list(shares.T)
 
     def prediction_text(self, prediction: Any) -> str:
-        values = prediction if self.tree.n_outputs > 1 else (prediction,)
-        texts = map(printable, values) if self.classes else map(rounded, values, self.digits)
-        return f"[{', '.join(texts)}]" if len(values) > 1 else next(texts)
+        classes, digits = self.classes, self.digits
+        if len(classes or digits) == 1:
+            return printable(prediction) if classes else rounded(prediction, digits[0])
+        texts = map(printable, prediction) if classes else map(rounded, prediction, digits)
+        return f"[{', '.join(texts)}]"
 
     def evidence_text(self, outcome: Outcome, prediction: str = "") -> str:
         """Such as `54 rows, 90.7%` or `12 rows, sd 3.1`, and the prediction if it is given."""
-        parts = [counted(outcome.rows, "row", "rows")]
-        if outcome.weight and self.is_weighted:
-            parts.append(f"weight {rounded(outcome.weight, 3, ',')}")
-        if outcome.weight and outcome.confidence is not None:
-            parts.append(f"{confidence_text(outcome.confidence)} {prediction}".rstrip())
+        _, confidence, deviation, rows, weight = outcome
+        text = counted(rows, "row", "rows")
+        if weight and self.is_weighted:
+            text += f", weight {rounded(weight, 3, ',')}"
+        if weight and confidence is not None:
+            text += f", {confidence_text(confidence)} {prediction}".rstrip()
         elif prediction:
-            parts.append(f"value {prediction}")
-        if outcome.weight and outcome.deviation:
-            parts.append(f"sd {rounded(outcome.deviation, 3)}")
-        return ", ".join(parts)
+            text += f", value {prediction}"
+        return f"{text}, sd {rounded(deviation, 3)}" if weight and deviation else text
 
 
 def confidence_text(confidence: float | tuple[float, ...]) -> str:

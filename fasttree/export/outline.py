@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, cached_property
 from numbers import Integral
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from fasttree.export.conditions import Condition, Interval, Missing, Split, both, split_at
+from fasttree.export.conditions import (
+    Condition,
+    Cut,
+    Interval,
+    Missing,
+    Split,
+    both,
+    cut_of,
+    split_at,
+)
 from fasttree.export.literals import counted
 from fasttree.export.outcomes import Outcome, Outcomes
 from fasttree.export.wording import Wording, has_values
@@ -21,6 +30,8 @@ ROOT_TEXT = "all rows"
 SHARED_NOTE = "A row without a tested value is shared among the branches, by their training rows."
 SURROGATE_NOTE = "A row without a tested value is placed by surrogate splits on other columns."
 
+BareCut = tuple[int, tuple[str, str]]  # a split's first child, and its two branches in words
+
 
 class Branch(NamedTuple):
     """A node, and the way into it."""
@@ -29,8 +40,10 @@ class Branch(NamedTuple):
     parent: int  # the place of the parent among the branches; -1 at the root
     depth: int
     is_last: bool  # of its siblings
-    condition: Condition | None  # None at the root
-    path: dict[int, Condition]  # the merged condition of each feature down to here
+    is_open: bool
+    outcome: Outcome
+    condition: Condition | str  # in words at the root, and after a bare cut
+    path: dict[int, Condition]  # the merged condition of each feature down to here, if not in words
     is_empty: bool = False  # no training row took it
 
 
@@ -60,75 +73,108 @@ class Outline:
         is_shown = is_open[self.tree.nodes["parent"]]
         is_shown[0] = True
         self.nodes = np.flatnonzero(is_shown)
-        self._open = set(np.flatnonzero(is_open).tolist())
+        self._splits = np.flatnonzero(is_open)
+        self._features = self.tree.feature[self._splits]
+        self._open = set(self._splits.tolist())
         self._folded = set(np.flatnonzero(is_shown & ~is_open & ~self.tree.is_leaf).tolist())
+        self._with_surrogates = set(np.flatnonzero(self.tree.nodes["n_tests"] > 1).tolist())
         self._outcomes = dict(zip(self.nodes.tolist(), outcomes.at(self.nodes), strict=True))
 
     def __iter__(self) -> Iterator[Branch]:
-        stack = [Branch(0, -1, 0, True, None, {})]
-        place = 0
-        while stack:
-            branch = stack.pop()
-            yield branch
-            if self.is_open(branch):
-                stack += reversed(self._children(branch, place))
-            place += 1
+        return self._walk(self._bare_cuts)
 
-    def is_open(self, branch: Branch) -> bool:
-        return branch.node in self._open and not branch.is_empty
-
-    def outcome(self, branch: Branch) -> Outcome:
-        outcome = self._outcomes[branch.node]
-        return outcome._replace(rows=0, weight=0.0) if branch.is_empty else outcome
+    def with_paths(self) -> Iterator[Branch]:
+        """The branches with every condition in their paths, which takes twice as long."""
+        return self._walk({})
 
     def condition_text(self, branch: Branch) -> str:
-        return ROOT_TEXT if branch.condition is None else self.wording.condition(branch.condition)
+        condition = branch.condition
+        return condition if isinstance(condition, str) else self.wording.condition(condition)
 
     def prediction_text(self, branch: Branch) -> str:
-        return self._prediction_text(self._outcomes[branch.node].prediction)
+        return self._prediction_text(branch.outcome.prediction)
 
     def evidence_text(self, branch: Branch) -> str:
-        text = self._evidence_text(self.outcome(branch))
+        text = self._evidence_text(branch.outcome)
         if branch.node in self._folded:
             text += f"; {counted(self._n_leaves[branch.node], 'leaf', 'leaves')} folded"
         return text
 
     def summary_text(self, branch: Branch) -> str:
         """An inner node's evidence, which says itself what it is evidence of."""
-        return self._evidence_text(self.outcome(branch), self.prediction_text(branch))
+        outcome = branch.outcome
+        return self._evidence_text(outcome, self._prediction_text(outcome.prediction))
 
     def surrogate_text(self, branch: Branch) -> str:
-        if not self.is_open(branch) or self.tree.nodes["n_tests"][branch.node] < 2:
-            return ""
-        return self.wording.surrogates(split_at(self.tree, branch.node))
+        if branch.is_open and branch.node in self._with_surrogates:
+            return self.wording.surrogates(split_at(self.tree, branch.node))
+        return ""
 
     def notes(self) -> list[str]:
         """Where missing values go, if the conditions cannot say it."""
         nodes = self.tree.nodes
-        splits = np.fromiter(self._open, np.intp)
-        features = self.tree.feature[splits].tolist()
-        splits = splits[np.fromiter(map(self.wording.names_missing, features), np.bool_)]
+        splits = self._splits[self._holds(self.wording.names_missing)[self._features]]
         found = {
             SHARED_NOTE: nodes["missing"][splits] == SPREAD,
             SURROGATE_NOTE: nodes["n_tests"][splits] > 1,
         }
         return [note for note, applies in found.items() if applies.any()]
 
+    def _walk(self, bare_cuts: Mapping[int, BareCut]) -> Iterator[Branch]:
+        opened, outcomes = self._open, self._outcomes
+        stack = [Branch(0, -1, 0, True, 0 in opened, outcomes[0], ROOT_TEXT, {})]
+        place = 0
+        while stack:
+            branch = stack.pop()
+            yield branch
+            if branch.node in bare_cuts:
+                first, (below, above) = bare_cuts[branch.node]
+                depth, path = branch.depth + 1, branch.path
+                for node, text in ((first + 1, above), (first, below)):
+                    is_last, is_open, outcome = node > first, node in opened, outcomes[node]
+                    stack.append(Branch(node, place, depth, is_last, is_open, outcome, text, path))
+            elif branch.is_open:
+                stack += reversed(self._children(branch, place))
+            place += 1
+
+    @cached_property
+    def _bare_cuts(self) -> dict[int, BareCut]:
+        """By node, the splits that read the same whatever lies above them: most, in most trees."""
+        tree, splits, features = self.tree, self._splits, self._features
+        is_bare = self._holds(self.wording.is_bare)
+        parts_missing = (tree.nodes["n_children"][splits] > 2) | (tree.threshold[splits] == np.inf)
+        is_bare[features[parts_missing]] = False
+        splits = splits[is_bare[features]]
+        records = tree.tests.take(tree.nodes["first_test"][splits]).tolist()
+        tested = tree.feature[splits].tolist()
+        cuts = map(cut_of, records, map(tree.schema.types.__getitem__, tested))
+        sides = map(self.wording.sides, tested, cast(Iterator[Cut], cuts))
+        firsts = tree.nodes["first_child"][splits].tolist()
+        return dict(zip(splits.tolist(), zip(firsts, sides, strict=True), strict=True))
+
+    def _holds(self, ask: Callable[[int], bool]) -> Array:
+        """The answer for each feature."""
+        return np.fromiter(map(ask, range(self.tree.n_features)), np.bool_)
+
     def _children(self, parent: Branch, place: int) -> list[Branch]:
         split = split_at(self.tree, parent.node)
         ways = list(zip(split.children, split.conditions(), strict=True))
         if stop := self._empty_branch(parent, split):
             ways.append((parent.node, stop))
-        children = []
-        for index, (node, condition) in enumerate(ways, 1):
+        children, depth, last = [], parent.depth + 1, ways[-1][0]
+        for node, condition in ways:
             merged = _narrowed(parent, condition)
             # A branch keeps its own cut, but names no category or gap that cannot reach it.
             shown = condition if isinstance(condition, Interval) else merged
             if shown.missing != merged.missing:
                 shown = shown._replace(missing=merged.missing)
             path = {**parent.path, condition.feature: merged}
-            is_last, is_empty = index == len(ways), node == parent.node
-            children.append(Branch(node, place, parent.depth + 1, is_last, shown, path, is_empty))
+            outcome, is_open = self._outcomes[node], node in self._open
+            if is_empty := node == parent.node:
+                outcome, is_open = outcome._replace(rows=0, weight=0.0), False
+            children.append(
+                Branch(node, place, depth, node == last, is_open, outcome, shown, path, is_empty)
+            )
         return children
 
     def _empty_branch(self, parent: Branch, split: Split) -> Condition | None:

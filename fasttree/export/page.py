@@ -83,16 +83,17 @@ def _data(outline: Outline) -> dict[str, Any]:
     """A column for each field, with a value for each branch. Texts are positions in `texts`."""
     palette, wording = Palette(outline), outline.wording
     texts: dict[str, int] = defaultdict(count().__next__)
-    columns: dict[str, list[Any]] = defaultdict(list)
-    for branch in outline:
-        outcome, condition = outline.outcome(branch), branch.condition
-        term = wording.condition(branch.path[condition.feature]) if condition else "always"
+    branches = []
+    for branch in outline.with_paths():
+        outcome, condition = branch.outcome, branch.condition
+        feature = -1 if isinstance(condition, str) else condition.feature
+        term = wording.condition(branch.path[feature]) if branch.depth else "always"
         bar = [] if branch.is_empty else palette.bars[branch.node]
         fields = {
             "parent": branch.parent,
             "condition": texts[outline.condition_text(branch)],
             # A rule takes, for each feature, the `term` of the deepest branch that tests it.
-            "feature": condition.feature if condition else -1,
+            "feature": feature,
             "term": texts[term],
             "prediction": texts[outline.prediction_text(branch)],
             "evidence": texts[outline.evidence_text(branch)],
@@ -101,8 +102,8 @@ def _data(outline: Outline) -> dict[str, Any]:
             "score": _score(outcome.confidence, outcome.prediction),
             "bar": [number for swatch, length in bar for number in (swatch, round(1000 * length))],
         }
-        for field, value in fields.items():
-            columns[field].append(value)
+        branches.append(tuple(fields.values()))
+    columns = dict(zip(fields, zip(*branches, strict=True), strict=True))
     scored = "confidence" if outline.outcomes.classes else "prediction"
     return {**columns, "texts": list(texts), "swatches": palette.swatches, "scored": scored}
 

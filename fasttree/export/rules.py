@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from html import escape
+from operator import attrgetter
 from typing import Any, overload
 
 import numpy as np
@@ -135,7 +137,7 @@ class Rules(Sequence[Rule]):
         """The table's cells, each column under its heading. The long one comes last."""
         texts = {"prediction": self.prediction_text} | FIGURES
         columns = [
-            [field, *(texts[field](getattr(rule, field)) for rule in self.rules)]
+            [field, *map(cache(texts[field]), map(attrgetter(field), self.rules))]
             for field in ("prediction", *self._given(*FIGURES))
         ]
         return [
@@ -152,10 +154,10 @@ def to_rules(outline: Outline) -> Rules:
     if len(tree.class_sizes) == 1:
         priors = tree.class_shares(np.array([0]))[0][tree.nodes["label"]].tolist()
     rules = []
-    for branch in outline:
-        if outline.is_open(branch):
+    for branch in outline.with_paths():
+        if branch.is_open:
             continue
-        outcome = outline.outcome(branch)
+        outcome = branch.outcome
         rule = Rule(
             tuple(branch.path.values()),
             whole,

@@ -13,14 +13,14 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from html import escape
 
 from fasttree.export.conditions import Condition
 from fasttree.export.literals import counted, n_cells
 from fasttree.export.outcomes import Outcomes
-from fasttree.export.outline import ROOT_TEXT, Branch, Outline
+from fasttree.export.outline import Branch, Outline
 from fasttree.export.palette import Palette, Swatch
 from fasttree.export.wording import Wording
 
@@ -32,6 +32,8 @@ TEXTURES = ("", "M-1 7l8-8", "M0 3h6", "M3 0v6")  # white strokes on a tile of 6
 TYPE, SMALL_TYPE, LEADING = 13, 11, 15
 MARGIN, BAND, GAP = 16, 40, 40
 BAR_WIDTH, BAR_HEIGHT, WIDEST_CURVE = 72, 10, 13
+
+SMALL_STYLE = f'font-size="{SMALL_TYPE}" fill="{FAINT_INK}"'
 
 # In terminal cells. An inner branch has the height of two leaves at least, and so room to wrap.
 LEAF_CELLS, INNER_CELLS, INNER_LINES = 80, 24, 3
@@ -59,13 +61,14 @@ class Card:
     width: float  # of the bar
     x: float
     y: float = 0.0
+    right: float = field(init=False)
 
-    @property
-    def right(self) -> float:
-        if not self.prediction:
-            return self.x + self.width
-        heading = text_width(f"{self.lines[0]} \u2192 ") + 1.1 * text_width(self.prediction)
-        return self.x + max(heading, self.width + 6 + text_width(self.evidence, SMALL_TYPE))
+    def __post_init__(self) -> None:
+        width = self.width
+        if self.prediction:
+            heading = text_width(f"{self.lines[0]} \u2192 ") + 1.1 * text_width(self.prediction)
+            width = max(heading, width + 6 + text_width(self.evidence, SMALL_TYPE))
+        self.right = self.x + width
 
 
 def overview(
@@ -122,12 +125,11 @@ def open_svg(width: float, height: float, label: str) -> str:
 
 
 def small_text(x: float, y: float, text: str, anchor: str = "start") -> str:
-    style = f'font-size="{SMALL_TYPE}" fill="{FAINT_INK}"'
-    if anchor != "start":
-        style += f' text-anchor="{anchor}"'
-    return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{escape(text, False)}</text>'
+    style = SMALL_STYLE if anchor == "start" else f'{SMALL_STYLE} text-anchor="{anchor}"'
+    return f'<text x="{round(x)}" y="{round(y)}" {style}>{escape(text, False)}</text>'
 
 
+@lru_cache(maxsize=4096)
 def text_width(text: str, size: float = TYPE) -> float:
     """A little more than the text needs in Helvetica."""
     return size * sum(map(_ems, text))
@@ -148,9 +150,9 @@ def _lay_out(outline: Outline) -> tuple[list[Card], int]:
     n_bands = 0
     for branch in outline:
         x = cards[branch.parent].right + GAP if cards else MARGIN
-        condition = _fitting(wordings, branch.condition) if branch.condition else ROOT_TEXT
-        if outline.is_open(branch):
-            lines, rows = _wrapped(condition), counted(outline.outcome(branch).rows, "row", "rows")
+        condition = _fitting(wordings, branch.condition)
+        if branch.is_open:
+            lines, rows = _wrapped(condition), counted(branch.outcome.rows, "row", "rows")
             width = max(BAR_WIDTH, text_width(rows, SMALL_TYPE), *map(text_width, lines))
             cards.append(Card(branch, lines, "", rows, width, x))
         else:
@@ -167,7 +169,9 @@ def _lay_out(outline: Outline) -> tuple[list[Card], int]:
     return cards, n_bands
 
 
-def _fitting(wordings: list[Wording], condition: Condition) -> str:
+def _fitting(wordings: list[Wording], condition: Condition | str) -> str:
+    if isinstance(condition, str):
+        return condition
     text = wordings[0].condition(condition)
     return text if n_cells(text) <= LEAF_CELLS else wordings[1].condition(condition)
 
@@ -196,10 +200,12 @@ def _card(outline: Outline, palette: Palette, card: Card) -> str:
         f"({outline.evidence_text(branch)})\n{outline.surrogate_text(branch)}"
     )
     parts = [f"<g><title>{escape(hint.rstrip(), False)}</title>", *_bar(palette, card)]
-    verdict = f' \u2192 <tspan font-weight="bold">{escape(card.prediction, False)}</tspan>'
+    verdict = card.prediction and (
+        f' \u2192 <tspan font-weight="bold">{escape(card.prediction, False)}</tspan>'
+    )
     for index, line in enumerate(card.lines, 1 - len(card.lines)):
-        text = escape(line, False) + (verdict if card.prediction else "")
-        parts.append(f'<text x="{x:.0f}" y="{y - 10 + index * LEADING:.0f}">{text}</text>')
+        text = escape(line, False) + verdict
+        parts.append(f'<text x="{round(x)}" y="{round(y - 10 + index * LEADING)}">{text}</text>')
     place = (x + card.width + 6, y + 5) if card.prediction else (x, y + 17)
     return "".join([*parts, small_text(*place, card.evidence), "</g>"])
 
@@ -216,20 +222,19 @@ def _bar(palette: Palette, card: Card) -> Iterator[str]:
 
 
 def _box(x: float, y: float, width: float, paint: str) -> str:
-    return (
-        f'<rect x="{x:.1f}" y="{y:.0f}" width="{width:.1f}" height="{BAR_HEIGHT}" fill="{paint}"/>'
-    )
+    size = f'width="{width:.1f}" height="{BAR_HEIGHT}"'
+    return f'<rect x="{x:.1f}" y="{round(y)}" {size} fill="{paint}"/>'
 
 
 def _curve(outline: Outline, palette: Palette, parent: Card, card: Card) -> str:
-    share = outline.outcome(card.branch).rows / outline.outcomes.rows[0]
+    share = card.branch.outcome.rows / outline.outcomes.all_rows
     colour = palette.swatches[palette.main[card.branch.node]].colour
     dashes = ' stroke-dasharray="3"' if card.branch.is_empty else ""
-    middle = f"{card.x - GAP / 2:.0f}"
+    left, middle, right = round(parent.right), round(card.x - GAP / 2), round(card.x)
+    start, end = round(parent.y), round(card.y)
     return (
-        f'<path d="M{parent.right:.0f} {parent.y:.0f}C{middle} {parent.y:.0f} '
-        f'{middle} {card.y:.0f} {card.x:.0f} {card.y:.0f}" stroke="{colour}" '
-        f'stroke-width="{1.2 + share * WIDEST_CURVE:.1f}"{dashes}/>'
+        f'<path d="M{left} {start}C{middle} {start} {middle} {end} {right} {end}" '
+        f'stroke="{colour}" stroke-width="{1.2 + share * WIDEST_CURVE:.1f}"{dashes}/>'
     )
 
 

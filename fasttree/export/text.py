@@ -8,22 +8,21 @@ INDENTED_LEVELS = 32
 
 def to_text(outline: Outline) -> str:
     lines: list[str] = []
-    indents: list[str] = []  # what stands before the children of the open branch at each depth
+    indents = [""]  # what stands before the open branch's children, by their depth
     for branch in outline:
-        del indents[branch.depth :]
-        stem = indent = ""
-        if indents:
-            stem = indents[-1] + ("`-- " if branch.is_last else "|-- ")
-            indent = indents[-1] + ("    " if branch.is_last else "|   ")
-        line = stem + outline.condition_text(branch)
-        if outline.is_open(branch):
-            lines.append(f"{line} ({outline.summary_text(branch)})")
-        else:
+        depth, line = branch.depth, outline.condition_text(branch)
+        if depth:
+            line = f"{indents[depth]}{'`-- ' if branch.is_last else '|-- '}{line}"
+        if not branch.is_open:
             prediction, evidence = outline.prediction_text(branch), outline.evidence_text(branch)
             lines.append(f"{line} -> {prediction} ({evidence})")
-        if branch.depth and branch.depth % INDENTED_LEVELS == 0:
-            indent = f"[depth {branch.depth}] "
-        indents.append(indent)
+            continue
+        lines.append(f"{line} ({outline.summary_text(branch)})")
+        if depth % INDENTED_LEVELS:
+            indent = indents[depth] + ("    " if branch.is_last else "|   ")
+        else:
+            indent = f"[depth {depth}] " if depth else ""
+        indents[depth + 1 :] = [indent]
         if surrogates := outline.surrogate_text(branch):
             lines.append(f"{indent}| {surrogates}")
     return "\n".join(lines + [note for note in outline.notes() if note != SURROGATE_NOTE])

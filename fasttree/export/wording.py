@@ -8,6 +8,7 @@ from functools import cache
 from fasttree.export.conditions import (
     CategoryTest,
     Condition,
+    Cut,
     Interval,
     Missing,
     Split,
@@ -32,7 +33,8 @@ class Wording:
         self, schema: Schema, exact: bool = False, longest_list: int | None = LONGEST_LIST
     ) -> None:
         self.schema, self.exact, self.longest_list = schema, exact, None if exact else longest_list
-        self._cut_text = cache(exact_cut_text if exact else cut_text)
+        self._write_cut = exact_cut_text if exact else cut_text
+        self._cut_text = cache(self._write_cut)  # a cut bounds many of the ranges below it
         self._names: dict[int, str] = {}
         self._texts: dict[Condition, str] = {}
 
@@ -59,6 +61,14 @@ class Wording:
         if text is None:
             text = self._texts[condition] = self._condition(condition)
         return text
+
+    def is_bare(self, feature: int) -> bool:
+        """Whether the two sides of a cut in this column are told by `sides` alone."""
+        is_ordered = self.schema.types[feature].kind not in ("bool", "category")
+        return is_ordered and not self.names_missing(feature)
+
+    def sides(self, feature: int, cut: Cut) -> tuple[str, str]:
+        return _sides(self.name(feature), self._write_cut(cut))
 
     def premise(self, conditions: Iterable[Condition]) -> str:
         """Conditions joined by `and`."""
@@ -96,12 +106,12 @@ class Wording:
         return f"{text} or missing" if says_missing else text
 
     def _interval(self, name: str, interval: Interval) -> str:
-        above, at_most = interval.above, interval.at_most
-        if self.schema.types[interval.feature].kind == "bool" and (above or at_most):
+        feature, above, at_most, _, _ = interval
+        if self.schema.types[feature].kind == "bool" and (above or at_most):
             return f"{name} = {above is not None}"
         if at_most is None:
-            return f"{name} > {self._cut_text(above)}" if above else ""
-        text = f"{name} <= {self._cut_text(at_most)}"
+            return _sides(name, self._cut_text(above))[1] if above else ""
+        text = _sides(name, self._cut_text(at_most))[0]
         return f"{self._cut_text(above)} < {text}" if above else text
 
     def _subset(self, name: str, subset: Subset) -> str:
@@ -123,6 +133,10 @@ class Wording:
         text = self.categories(feature, shown)
         n_hidden = len(codes) - len(shown)
         return f"{text}, ... {n_hidden:,} more" if n_hidden else text
+
+
+def _sides(name: str, cut: str) -> tuple[str, str]:
+    return f"{name} <= {cut}", f"{name} > {cut}"
 
 
 def has_values(schema: Schema, condition: Condition) -> bool:

@@ -40,7 +40,7 @@ class ColumnType:
         values = () if self.categories is None else exact_values(self.categories)
         return dict(zip(values, range(self.n_categories), strict=True))
 
-    @property
+    @cached_property
     def storage(self) -> Literal["float64", "int64", "uint64"]:
         """The type that holds every value of the column, and so every cut, exactly."""
         if self.kind == "float":
