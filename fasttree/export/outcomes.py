@@ -32,7 +32,7 @@ class Outcomes:
 
     def __init__(self, tree: Tree, classes: tuple[Array, ...], has_variances: bool = False) -> None:
         self.tree, self.classes = tree, classes
-        self._has_variances = has_variances and tree.n_outputs == 1
+        self._has_variances = has_variances and tree.n_outputs == 1 and _can_square(tree)
         nodes = tree.nodes
         # Learners that share rows among branches read weights as counts.
         self.rows: Array = nodes["weight" if (nodes["missing"] == SPREAD).any() else "n_rows"]
@@ -110,6 +110,12 @@ def group_shares(tree: Tree, nodes: Array, groups: Array) -> Array:
 def _by_node(outputs: list[Array]) -> list[Any]:
     lists = list(map(python_values, outputs))
     return lists[0] if len(lists) == 1 else list(zip(*lists, strict=True))
+
+
+def _can_square(tree: Tree) -> bool:
+    """Whether the targets' squares are floats. If not, impurities are only in proportion."""
+    size = max(np.abs(tree.means).max(), math.sqrt(tree.nodes["impurity"][0]))
+    return bool(size == 0 or 1e-150 < size < 1e149)
 
 
 def _telling_digits(means: Array) -> list[int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,7 @@ import numpy as np
 from fasttree.inputs.schema import Schema
 from fasttree.kernels.records import STOP, Array
 from fasttree.kernels.tree.arrange import arrange, label_nodes, sum_counts
+from fasttree.tree.ranges import positions_in, starts_of
 
 # scikit-learn's marks for a leaf's children, and for its feature and threshold.
 NO_CHILD = -1
@@ -79,14 +81,29 @@ class Tree:
 
     def compute_feature_importances(self, normalize: bool = True) -> Array:
         """The fall in weighted impurity that each feature's splits bring."""
-        weight = self.nodes["weight"] / self.nodes["weight"][0]
-        inner = ~self.is_leaf
-        falls = (weight * self.nodes["gain"])[inner]
+        inner = np.flatnonzero(~self.is_leaf)
+        falls = self._falls_in_any_unit(inner) if normalize else self._falls(inner)
         importances = np.bincount(self.feature[inner], falls, self.n_features).astype(np.float64)
         total = importances.sum()
         if normalize and total > 0:
             importances /= total
         return np.asarray(importances)
+
+    def _falls(self, splits: Array) -> Array:
+        weights = self.nodes["weight"]
+        return np.asarray(weights[splits] / weights[0] * self.nodes["gain"][splits])
+
+    def _falls_in_any_unit(self, splits: Array) -> Array:
+        """The squares of targets beyond 1e±154 are no floats, but the means still tell them."""
+        nodes, falls = self.nodes, self._falls(splits)
+        is_lost = not (nodes["impurity"][0] >= sys.float_info.min and np.isfinite(falls).all())
+        if is_lost and self.means.size:
+            sizes = nodes["n_children"][splits]
+            children = positions_in(nodes["first_child"][splits], sizes)
+            steps = _near_one(self.means[children] / 2 - self.means[splits.repeat(sizes)] / 2)
+            squares = nodes["weight"][children] / nodes["weight"][0] * (steps**2).sum(axis=1)
+            falls = np.add.reduceat(squares, starts_of(sizes))
+        return _near_one(falls)
 
     @property
     def is_leaf(self) -> Array:
@@ -181,3 +198,8 @@ class Tree:
 
     def __repr__(self) -> str:
         return f"<Tree of {self.node_count} nodes, {self.n_leaves} leaves, depth {self.max_depth}>"
+
+
+def _near_one(values: Array) -> Array:
+    """Scaled by a power of two, which loses nothing, so that the largest is about 1."""
+    return np.asarray(np.ldexp(values, -np.frexp(np.abs(values).max(initial=0))[1]))

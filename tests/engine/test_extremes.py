@@ -5,7 +5,12 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from fasttree import DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
+from fasttree import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ID3Classifier,
+    RandomForestRegressor,
+)
 from fasttree.kernels.grow import advance as steps
 from tests.engine.audit import assert_same_tree
 from tests.engine.tables import awkward
@@ -104,3 +109,23 @@ def test_best_first_leaves_do_not_depend_on_the_growth_below_them(force_threads)
     force_threads()
     tree = problem.fit(max_leaf_nodes=12, n_jobs=3).tree_
     assert tree.counts.tolist() == expected.counts.tolist()
+
+
+@pytest.mark.parametrize("power", [-1000, -600, -530, 520, 600, 1020])
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeRegressor(max_depth=4),
+        DecisionTreeRegressor(max_depth=4, criterion="absolute_error"),
+        RandomForestRegressor(3, max_depth=4, random_state=0),
+    ],
+)
+def test_importances_do_not_depend_on_the_unit_of_the_targets(model, power):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(200, 3)), rng.random(200)
+    y = X @ [[2, 0], [1, 0.5], [0, 1]] + rng.normal(size=(200, 2))
+    y = y[:, 0] if model.criterion == "absolute_error" else y
+    expected = model.fit(X, y, weights).feature_importances_
+    found = model.fit(X, y * 2.0**power, weights).feature_importances_
+    assert np.count_nonzero(expected) > 1
+    np.testing.assert_allclose(found, expected, rtol=1e-9)

@@ -143,3 +143,9 @@ def test_an_unfitted_model():
         DecisionTreeClassifier().to_text()
     with pytest.raises(ValueError, match="not fitted"):
         DecisionTreeClassifier().explain([1])
+
+
+@pytest.mark.parametrize(("unit", "deviation"), [(1e-200, None), (1e100, 1e100), (1e200, None)])
+def test_a_deviation_is_right_or_left_out(unit, deviation):
+    model = DecisionTreeRegressor().fit([[0], [0]], [-unit, unit])
+    assert model.to_rules()[0].deviation == pytest.approx(deviation)
