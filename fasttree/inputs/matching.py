@@ -85,22 +85,23 @@ def match_row(schema: Schema, cells: Sequence[Any]) -> Array | None:
 
     This is `match_values` for a service that predicts a row at a time.
     """
-    row = []
-    for column, cell in zip(schema.types, cells, strict=True):
+    row, is_number = list(cells), schema.is_number
+    for feature, cell in enumerate(row):
         cls = type(cell)
+        if is_number[feature]:
+            if cls is float or ((cls is int or cls is bool) and abs(cell) <= EXACT_INTEGERS):
+                continue
+        elif cls is str and (code := schema.types[feature].codes.get(cell)) is not None:
+            row[feature] = code
+            continue
+        column = schema.types[feature]
         if cell is None or (cls is float and cell != cell):
-            row.append(nan)
-        elif column.kind in NUMBERS:
-            if not (cls is float or ((cls is int or cls is bool) and abs(cell) <= EXACT_INTEGERS)):
-                return None
-            row.append(cell)
-        elif cls is str and cell in column.codes:
-            row.append(column.codes[cell])
+            row[feature] = nan
         elif column.kind == "category" and _PLAIN.get(cls) in _contents(column):
-            row.append(column.codes.get(cell, nan))
+            row[feature] = column.codes.get(cell, nan)
         else:
             return None
-    return np.array([row], np.float64)
+    return np.fromiter(row, np.float64, len(row))[np.newaxis]
 
 
 def _contents(column: ColumnType) -> set[str]:

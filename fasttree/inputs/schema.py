@@ -69,6 +69,11 @@ class Schema:
     def is_float(self) -> NDArray[np.bool_]:
         return np.array([column.kind == "float" for column in self.types], np.bool_)
 
+    @cached_property
+    def is_number(self) -> tuple[bool, ...]:
+        """Of each column."""
+        return tuple(column.kind in NUMBERS for column in self.types)
+
     def name(self, feature: int) -> str:
         """What to call a column in messages and exports."""
         return f"x{feature}" if self.names is None else self.names[feature]

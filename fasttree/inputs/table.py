@@ -65,7 +65,7 @@ class SparseColumns(Sequence[Column]):
         )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)  # frozen, it would take a fifth of the time to predict a row
 class Table:
     """Rows that follow a schema: one 2-D array of any layout, or a `Column` per feature.
 

@@ -41,7 +41,7 @@ class Grove(Sequence[Tree]):
     def node_at(self) -> Array:
         """For each step of the ensemble, the node that it stands for in its own tree."""
         scale = self.ensemble.walker.scale
-        return np.concatenate([lay_out(tree, scale)[1].astype(np.int32) for tree in self])
+        return np.concatenate([lay_out(tree, scale)[1] for tree in self])
 
     @cached_property
     def importances(self) -> Array:

@@ -101,12 +101,13 @@ class Ensemble:
 
 
 def _folded(ballot: Ballot, layout: Layout) -> Ballot:
-    """Move the choices into the steps, if no row can end in a step that has a threshold."""
-    if layout.junctions is not None and (layout.junctions.nodes["missing"] == STOP).any():
+    """Move the choices into the steps, if rows end only in leaves."""
+    nodes = None if layout.junctions is None else layout.junctions.nodes
+    if nodes is not None and ((nodes["missing"] == STOP) | (nodes["absent"] == STOP)).any():
         return ballot
     steps = layout.steps[:-1]
     steps["bits"] |= ballot.choices * (steps["word"] >> layout.shift == 0)
-    return ballot._replace(choices=np.zeros(0, np.int32))
+    return ballot._replace(choices=np.zeros(0, np.intp))
 
 
 def _unpacked(bags: Array, rows: slice) -> Array:

@@ -26,6 +26,7 @@ class Router:
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
+        self._named: tuple[Array, Array | None] | None = None  # the last names, and `_name_at`
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Router, (self.tree,)
@@ -56,10 +57,14 @@ class Router:
 
         With one output, `names` replace the positions while they are still in the cache.
         """
-        sizes = self.tree.class_sizes
+        walker, sizes = self._laid_out[0], self.tree.class_sizes
         if len(sizes) > 1:
             return self._ensemble.labels(table, n_jobs)
-        walker = self._laid_out[0]
+        if not walker.can_spread:
+            if names is None:
+                return walker.look_up(table, self._label_at, n_jobs)
+            if (name_at := self._name_at(names)) is not None:
+                return walker.look_up(table, name_at, n_jobs).view(names.dtype)
         out = np.empty(table.n_rows, np.intp if names is None else names.dtype)
 
         def work(values: Array, rows: slice) -> None:
@@ -81,7 +86,10 @@ class Router:
 
     def means(self, table: Table, n_jobs: int | None = None) -> Array:
         """(rows, outputs): what a regression tree predicts."""
-        return self._ensemble.average(table, n_jobs)
+        walker = self._laid_out[0]
+        if walker.can_spread or self.tree.means.shape[1] > 1:
+            return self._ensemble.average(table, n_jobs)
+        return walker.look_up(table, self._mean_at, n_jobs).view(np.float64)[:, np.newaxis]
 
     def paths(self, table: Table, n_jobs: int | None = None) -> tuple[Array, Array]:
         """The nodes from the root to `apply`'s, as `indptr` and `indices` of a CSR matrix."""
@@ -106,12 +114,25 @@ class Router:
     @cached_property
     def _laid_out(self) -> tuple[Walker, Array]:
         layout, node_at = lay_out(self.tree, self.scale)
-        return Walker(layout, self.scale), node_at.astype(np.int32)
+        return Walker(layout, self.scale), node_at
 
     @cached_property
     def _label_at(self) -> Array:
-        labels: Array = self.tree.nodes["label"][self._laid_out[1]]
+        labels: Array = self.tree.nodes["label"][self._laid_out[1]].astype(np.intp)
         return labels
+
+    def _name_at(self, names: Array) -> Array | None:
+        """Each step's class as the bits of its name; None unless names are 64 plain bits."""
+        named = self._named
+        if named is None or named[0] is not names:
+            fits = names.itemsize == 8 and not names.dtype.hasobject
+            named = self._named = names, names[self._label_at].view(np.intp) if fits else None
+        return named[1]
+
+    @cached_property
+    def _mean_at(self) -> Array:
+        means: Array = self.tree.means[self._laid_out[1], 0] + 0.0  # as a sum of votes, never -0.0
+        return means.view(np.intp)
 
     @cached_property
     def _ensemble(self) -> Ensemble:

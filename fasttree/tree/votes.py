@@ -20,7 +20,7 @@ _NONE = np.zeros(0, np.int32)
 class Ballot(NamedTuple):
     """Vectors of one `width`, and which of them each node, or each step, votes with."""
 
-    choices: Array  # int32
+    choices: Array  # intp
     votes: Votes
     width: int
 
@@ -40,7 +40,7 @@ def ballot_of(tree: Tree) -> Ballot:
     can_end = tree.is_leaf | (nodes["missing"] == STOP) | (nodes["absent"] == STOP)
     if tree.class_sizes:
         return class_ballot(tree.node_count, sum(tree.class_sizes), *_shares(tree, can_end))
-    choices = np.cumsum(can_end, dtype=np.int32) - can_end
+    choices = np.cumsum(can_end, dtype=np.intp) - can_end
     votes = Votes(tree.means.compress(can_end, axis=0).ravel(), _NONE, _NONE)
     return Ballot(choices, votes, tree.n_outputs)
 
@@ -49,7 +49,7 @@ def class_ballot(n_nodes: int, width: int, owners: Array, labels: Array, weights
     """Node `owners[i]` gives `weights[i]` to class `labels[i]`. A node's entries are adjacent."""
     # Most leaves of a full tree give all to one class, and share that class's vote.
     is_whole = (weights == 1) & (np.bincount(owners, minlength=n_nodes)[owners] == 1)
-    choices = np.full(n_nodes, width, np.int32)  # the empty vote
+    choices = np.full(n_nodes, width, np.intp)  # the empty vote
     choices[owners[is_whole]] = labels[is_whole]
     owners, labels, weights = owners[~is_whole], labels[~is_whole], weights[~is_whole]
     choices[owners] = width + np.cumsum(np.diff(owners, prepend=-1) != 0)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,8 @@ Work = Callable[[Array, slice], None]  # is given a chunk's values, and which ro
 _ROWS_PER_CHUNK = 2**15
 _STEPS_PER_CHUNK = 2**27  # a fraction of a second, after which Ctrl-C is noticed
 _ENDS_PER_CALL = 2**15
-_ENDS_PER_THREAD = 2**15  # fewer are found sooner than a thread starts
+_STEPS_PER_START = 2**16  # take as long as starting a thread
+_SLOWEST_STEP = 4  # so many times as long, where each cell comes from memory
 _NO_STREAMS, _ONE_STREAM = np.zeros(0, np.intp), np.zeros(1, np.intp)
 
 
@@ -39,18 +41,21 @@ class Walker:
         self.can_spread = layout.junctions is not None and len(layout.junctions.parts) > 0
         self._floats = () if scale.ranked else FLOATS
         self._chunk_rows = min(_ROWS_PER_CHUNK, BLOCK + _STEPS_PER_CHUNK // layout.most_steps)
-        self._few_rows = min(self._chunk_rows, _ENDS_PER_THREAD // self.n_trees)
+        # Reading eight cells takes about as long as a step.
+        reading = min(scale.n_features / 8, (_SLOWEST_STEP - 1) * layout.mean_steps)
+        self._rows_per_start = _STEPS_PER_START / (layout.mean_steps + reading)
+        self._few_rows = min(self._chunk_rows, int(2 * self._rows_per_start))
         self._compiled: dict[Any, Callable[..., Any]] = {}
 
     def share_out(self, table: Table, work: Work, n_jobs: int | None, width: int = 1) -> None:
         """Call `work` on every chunk of a table. It needs `width` cells of scratch for a row."""
-        cells, n_rows = table.cells, table.n_rows
-        is_small = 0 < n_rows * width <= self._few_rows
-        if is_small and isinstance(cells, np.ndarray) and cells.dtype in self._floats:
-            return work(cells, slice(0, n_rows))
+        n_rows = table.n_rows
+        if (values := self._as_one_chunk(table, width)) is not None:
+            return work(values, slice(0, n_rows))
         new_reader, most_rows = chunks_of(table, self.scale, self.layout.features)
         most_rows = min(most_rows, self._chunk_rows, max(BLOCK, CELLS_IN_CACHE // width))
-        n_threads = min(n_rows, n_rows * self.n_trees // _ENDS_PER_THREAD)
+        # Threads start one after another, so the best number grows as the root of the work.
+        n_threads = min(n_rows, isqrt(int(n_rows / self._rows_per_start)))
         n_threads = min(n_threads, count_threads(n_jobs)) if n_threads > 1 else 1
         size = 1 + n_rows // (n_threads * (1 + n_rows // (n_threads * most_rows)))
         starts = iter(range(0, n_rows, size))
@@ -66,9 +71,23 @@ class Walker:
         with Threads(n_threads) as threads:
             threads.map(run, range(n_threads))
 
+    def look_up(self, table: Table, outcomes: Array, n_jobs: int | None) -> Array:
+        """Each row's outcome, which may be any 64 bits, in one tree that spreads no row."""
+        out = np.empty(table.n_rows, np.intp)
+        if (values := self._as_one_chunk(table, 1)) is not None:
+            self.find(values, outcomes, out)
+        else:
+            self.share_out(table, partial(self._find_rows, outcomes, out), n_jobs)
+        return out
+
+    def _find_rows(self, outcomes: Array, out: Array, values: Array, rows: slice) -> None:
+        self.find(values, outcomes, out[rows])
+
     def ends(self, table: Table, node_at: Array, n_jobs: int | None) -> Array:
         """(trees, rows): the node where each row ends, following the weight where it is spread."""
         n_trees = self.n_trees
+        if n_trees == 1 and not self.can_spread:
+            return self.look_up(table, node_at, n_jobs)[np.newaxis]
         out = np.empty((n_trees, table.n_rows), np.intp)
 
         def work(values: Array, rows: slice) -> None:
@@ -81,11 +100,13 @@ class Walker:
         return out
 
     def find(self, values: Array, outcomes: Array, out: Array, roots: Array | None = None) -> int:
-        """Run `walk` on a chunk, by default from every root."""
-        layout = self._layout_for(values)
-        streams = _NO_STREAMS if len(values) <= BLOCK else _streams(values, layout)
-        roots = layout.roots if roots is None else roots
-        arguments = values, *layout[:4], roots, outcomes, streams, out
+        """Run `walk` on a chunk, by default from every root. `outcomes` and `out` are intp."""
+        n_rows, n_columns = values.shape
+        layout = self._layout_for(n_columns)
+        steps, shift, tables, junctions, all_roots, _, _, _ = layout
+        streams = _NO_STREAMS if n_rows <= BLOCK else _streams(values, layout)
+        roots = all_roots if roots is None else roots
+        arguments = values, steps, shift, tables, junctions, roots, outcomes, streams, out
         compiled = self._compiled.get(values.dtype) or self._bind(values.dtype, walk, arguments)
         n_spread: int = compiled(*arguments)
         return n_spread
@@ -114,14 +135,21 @@ class Walker:
         self, values: Array, ballot: Ballot, rows: Array, totals: Array, root: int = 0
     ) -> None:
         """Add one tree's mixed votes to the totals of some rows of a chunk."""
-        steps, shift, _, junctions, *_ = layout = self._layout_for(values)
+        steps, shift, _, junctions, *_ = layout = self._layout_for(values.shape[1])
         stack, parts = np.empty(layout.most_steps, np.intp), np.empty(layout.most_steps)
         arguments = values, steps, shift, junctions, root, *ballot[:2], rows, stack, parts, totals
         key = "spread", values.dtype
         (self._compiled.get(key) or self._bind(key, add_spread_votes, arguments))(*arguments)
 
-    def _layout_for(self, values: Array) -> Layout:
-        return self.layout if values.shape[1] == self.scale.n_features else self._compact
+    def _as_one_chunk(self, table: Table, width: int) -> Array | None:
+        """A table's own cells, if they are too few to share out and need no converting."""
+        cells, is_small = table.cells, 0 < table.n_rows * width <= self._few_rows
+        if is_small and isinstance(cells, np.ndarray) and cells.dtype in self._floats:
+            return cells
+        return None
+
+    def _layout_for(self, n_columns: int) -> Layout:
+        return self.layout if n_columns == self.scale.n_features else self._compact
 
     @cached_property
     def _compact(self) -> Layout:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from fasttree.inputs.schema import ColumnType
 from fasttree.inputs.table import Column, SparseColumns, Table
-from fasttree.kernels.records import SPREAD, STOP
+from fasttree.kernels.records import SPREAD, STOP, UNDECIDED
 from fasttree.tree import chunks, walker
 from fasttree.tree.ensemble import Ensemble
 from fasttree.tree.router import Router
@@ -34,7 +34,7 @@ def assert_ends_agree(tree, table, n_jobs=1):
 @pytest.fixture
 def small_chunks(monkeypatch):
     monkeypatch.setattr(walker, "_ROWS_PER_CHUNK", 140)
-    monkeypatch.setattr(walker, "_ENDS_PER_THREAD", 50)
+    monkeypatch.setattr(walker, "_STEPS_PER_START", 50)
     monkeypatch.setattr(walker, "_ENDS_PER_CALL", 200)
 
 
@@ -162,6 +162,17 @@ def test_many_classes_and_rows_that_stop():
     table = Table(tree.schema, 5, [Column(np.arange(-1, 4), -1)])
     expected = tree.class_shares([0, 1, 2, 3, 0])
     np.testing.assert_array_equal(Router(tree).shares(table), expected)
+
+
+@pytest.mark.parametrize("missing", [0, 2, STOP, SPREAD])
+@pytest.mark.parametrize("absent", [UNDECIDED, STOP])
+@pytest.mark.parametrize("last", [3, 4, 1998])
+def test_a_branch_for_each_category_in_an_ensemble(missing, absent, last):
+    test, leaves = groups(0, [0], [2], [last]), ([3, 0], [1, 1], [0, 5])
+    root = split([test], *leaves, missing=missing, absent=absent)
+    tree = build({"x": categories(*range(2000))}, root, (2,))
+    table = Table(tree.schema, 9, [Column(np.array([-1, 0, 1, 2, 3, 4, 5, 1998, 1999]), -1)])
+    np.testing.assert_allclose(Ensemble.of([tree] * 2).average(table), oracle.vectors(tree, table))
 
 
 def test_features_beyond_a_narrow_step():
