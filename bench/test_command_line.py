@@ -8,6 +8,7 @@ from bench.isolated import python
 from tests import datasets
 
 CONTESTANTS = ["fasttree", "scikit-learn"]
+QUOTED = {"covertype, a quoted column": "necessary", "covertype, every cell quoted": "always"}
 
 # It gets off lightly: it neither prunes nor tests its tree.
 FIT = """
@@ -60,14 +61,19 @@ def test_command_fit(race, request, tmp_path, case, contestant):
 
 
 @pytest.mark.parametrize("contestant", CONTESTANTS)
-@pytest.mark.parametrize("case", ["covertype"])
+@pytest.mark.parametrize("case", ["covertype", *QUOTED])
 def test_command_predict(race, covertype, tmp_path, case, contestant):
     """A whole process, from a saved full tree and a CSV file to a CSV file of predictions."""
     model, output = tmp_path / "model", tmp_path / "predicted.csv"
     python(*fitting(contestant, covertype, "target", model, ["--pruning", "none", "--folds", "0"]))
+    data = covertype
+    if case in QUOTED:
+        data = tmp_path / "quoted.csv"
+        table = pl.read_csv(covertype).with_columns(place=pl.lit("Roosevelt Forest, Colorado"))
+        table.write_csv(data, quote_style=QUOTED[case])
     if contestant == "fasttree":
-        race.time(python, "-m", "fasttree", "predict", model, covertype, "-o", output)
+        race.time(python, "-m", "fasttree", "predict", model, data, "-o", output)
     else:
-        race.time(python, "-c", PREDICT, model, covertype, output)
+        race.time(python, "-c", PREDICT, model, data, output)
     is_right = pl.read_csv(output)["prediction"] == pl.read_csv(covertype)["target"]
     race.check(is_right.mean(), 0.001)

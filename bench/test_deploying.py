@@ -2,8 +2,9 @@
 
 import pickle
 import time
-from functools import cache
+from functools import cache, partial
 
+import joblib
 import pytest
 
 import fasttree
@@ -50,6 +51,21 @@ def test_save_and_load(race, tmp_path):
     fit = best_time(workload.fit, model)
     race.record((best_time(model.save, path) + best_time(fasttree.load, path)) / fit, "of a fit")
     assert (fasttree.load(path).predict(workload.X_test) == model.predict(workload.X_test)).all()
+
+
+@pytest.mark.parametrize("contestant", ["fasttree", "scikit-learn"])
+@pytest.mark.parametrize("name", ["iris", "covertype"])
+@pytest.mark.parametrize("action", ["save", "load"])
+def test_model_file(race, action, name, contestant, tmp_path):
+    """A full tree to or from a file, against joblib, which neither syncs nor checks it."""
+    workload, path = workloads.get(name), tmp_path / "model"
+    model = workload.fit(peers.tree(contestant, workload))
+    if contestant == "fasttree":
+        actions = {"save": model.save, "load": fasttree.load}
+    else:
+        actions = {"save": partial(joblib.dump, model), "load": joblib.load}
+    actions["save"](path)
+    race.time(actions[action], path)
 
 
 @pytest.mark.parametrize("rows", ["1/64", "1/8", "1/1"])

@@ -2,14 +2,14 @@
 
 import shutil
 import time
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
 from sklearn import tree as sklearn_tree
 
 import fasttree
-from bench import workloads
+from bench import peers, workloads
 
 FORMATS = {
     "to_text": lambda model: model.to_text(),
@@ -63,16 +63,25 @@ def test_explain(race, tree):
     race.time(model_of(tree).explain, table_for(*TREES[tree])[0][-1])
 
 
+PRINTED = {
+    "iris": partial(workloads.get, "iris"),
+    "10,000 nodes": partial(workloads.synthetic, 65_000),
+    "10,000 nodes, regression": partial(workloads.synthetic, 5_000, n_classes=0),
+}
+
+
 @pytest.mark.parametrize("contestant", ["fasttree", "scikit-learn"])
+@pytest.mark.parametrize("tree", PRINTED)
 @pytest.mark.parametrize("method", ["to_text", "to_dot"])
-def test_printing(race, method, contestant):
-    """A whole tree of 10,000 nodes, against `export_text` and `export_graphviz`."""
+def test_printing(race, method, tree, contestant):
+    """A whole tree, against `export_text` and `export_graphviz`."""
+    workload = PRINTED[tree]()
+    model = workload.fit(peers.tree(contestant, workload))
     if contestant == "fasttree":
-        race.time(FORMATS[method], model_of("10,000 nodes"))
-        return
-    model = sklearn_tree.DecisionTreeClassifier().fit(*table_for(*TREES["10,000 nodes"]))
-    export = sklearn_tree.export_text if method == "to_text" else sklearn_tree.export_graphviz
-    race.time(export, model, max_depth=model.get_depth())
+        race.time(FORMATS[method], model)
+    else:
+        export = sklearn_tree.export_text if method == "to_text" else sklearn_tree.export_graphviz
+        race.time(export, model, max_depth=model.get_depth())
 
 
 ACTIONS = {

@@ -72,8 +72,8 @@ def _split(path: Path, name: str, options: dict[str, Any], folder: Path) -> Batc
     """Rows from the quickest reader, and from where one refuses, from the next."""
     n_given = 0
     last_resort = _split_on_one_thread(path, name, options, folder)
-    plain, threaded = read_plain(path, options["delim"]), _stream("read_csv", path, name, options)
-    for batches in (plain, threaded, last_resort):
+    plain = read_plain(path, options["delim"], options["escape"])
+    for batches in (plain, _stream("read_csv", path, name, options), last_resort):
         n_read = 0
         try:
             for batch in batches:

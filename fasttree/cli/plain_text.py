@@ -1,44 +1,84 @@
-"""A short cut for text as programs export it: no quotes, and as many cells on every line.
+"""A short cut for text as programs export it: regular quotes, and as many cells in every row.
 
-There a line is a row, so polars can split a block at a time and read integers as it goes. That is
-several times as quick as DuckDB's splitting followed by a cast.
+There polars can split a block at a time and read integers as it goes. That is several times as
+quick as DuckDB's splitting followed by a cast.
 """
 
 from __future__ import annotations
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import polars as pl
 
+from fasttree.kernels.records import Array
+
 BLOCK = 1 << 22
+_MOST_LINES = 100  # of a cell that the end of a block falls in
 
 
-def read_plain(path: Path, delimiter: str) -> Iterator[pl.DataFrame]:
+def read_plain(path: Path, delimiter: str, escape: str = '"') -> Iterator[pl.DataFrame]:
     """Blocks of rows, the first all text. Raises ValueError at the first that is not plain.
 
     A column of a block is integers only if those would print as they are written.
     """
     mark = delimiter.encode()
     with path.open("rb") as file:
-        header = file.readline(BLOCK)
+        header = file.readline(BLOCK).removeprefix(BOM_UTF8)
         _require(len(mark) == 1 and mark in header and header.endswith(b"\n"))
-        _require(b' "' not in header and header.count(b'"') % 2 == 0)
-        names = [f"c{position}" for position in range(header.count(mark) + 1)]
-        block = file.read(BLOCK) + file.readline()
-        _require(b'"' not in block)
-        first = _split(header + block, mark, names, set())
+        names = [f"c{position}" for position in range(_n_delimiters(header, mark) + 1)]
+        first = _split(_rest_of_block(header, file, mark, escape), mark, names, set())
         yield first
         whole = {column.name for column in first[-1].cast(pl.Int64, strict=False) if column.count()}
-        while block := file.read(BLOCK) + file.readline():
-            _require(b'"' not in block)
+        while block := _rest_of_block(b"", file, mark, escape):
             is_padded = bool(whole) and _has_padded_number(block, mark)
             cells = _split(block, mark, names, set() if is_padded else whole)
             if others := {column.name for column in cells if column.has_nulls()}:
                 whole -= others
                 cells = _split(block, mark, names, whole)
             yield cells
+
+
+def _rest_of_block(start: bytes, file: IO[bytes], mark: bytes, escape: str) -> bytes:
+    """Whole rows, in which quotes stand only around a cell, or doubled inside one."""
+    block = start + file.read(BLOCK) + file.readline()
+    if b'"' not in block:
+        return block
+    _require(escape == '"')
+    n_quotes, lines = np.count_nonzero(_is(block, b'"')), [block]
+    while n_quotes % 2:
+        _require(len(lines) < _MOST_LINES)
+        lines.append(file.readline())
+        n_quotes += lines[-1].count(b'"')
+    block = b"".join(lines)
+    is_quote = _is(block, b'"')
+    may_touch = _is_quoted(is_quote)
+    for character in (b'"', b"\r", b"\n", mark):
+        may_touch |= _is(block, character)
+    _require((may_touch[1:] >= is_quote[:-1]).all() and (may_touch[:-1] >= is_quote[1:]).all())
+    return block
+
+
+def _is(block: bytes, character: bytes) -> Array:
+    return np.asarray(np.frombuffer(block, np.uint8) == ord(character))
+
+
+def _is_quoted(is_quote: Array) -> Array:
+    """`logical_xor.accumulate`, taking 64 places at a time."""
+    bits = np.packbits(is_quote, bitorder="little")
+    words = np.pad(bits, (0, -len(bits) % 8)).view("<u8")
+    for shift in (1, 2, 4, 8, 16, 32):
+        words ^= words << shift
+    words[1:] ^= -np.bitwise_xor.accumulate(words[:-1] >> 63)
+    return np.unpackbits(words.view(np.uint8), count=len(is_quote), bitorder="little").view(bool)
+
+
+def _n_delimiters(block: bytes, mark: bytes) -> int:
+    """Those outside quotes."""
+    return int(np.count_nonzero(_is(block, mark) & ~_is_quoted(_is(block, b'"'))))
 
 
 def _split(block: bytes, mark: bytes, names: list[str], whole: set[str]) -> pl.DataFrame:
@@ -56,7 +96,7 @@ def _split(block: bytes, mark: bytes, names: list[str], whole: set[str]) -> pl.D
         raise ValueError from error
     last = cells[names[-1]]
     if last.has_nulls() or (last.dtype == pl.String and (last == "").any()):  # or a short row
-        _require(block.count(mark) == len(cells) * (len(names) - 1))
+        _require(_n_delimiters(block, mark) == len(cells) * (len(names) - 1))
     return cells
 
 
@@ -64,11 +104,13 @@ def _has_padded_number(block: bytes, mark: bytes) -> bool:
     """Whether a word starts with a plus, or with a zero and another digit."""
     text = np.frombuffer(b"\n" + block, np.uint8)
     before, first, second = text[:-2], text[1:-1], text[2:]
-    is_padded = ((first == ord("0")) & (second - ord("0") < 10)) | (first == ord("+"))
+    is_padded = second - ord("0") < 10
+    is_padded &= first == ord("0")
+    is_padded |= first == ord("+")
     before = before[is_padded]
-    return bool(((before == ord(mark)) | (before <= ord(" "))).any())
+    return bool(((before == ord(mark)) | (before == ord('"')) | (before <= ord(" "))).any())
 
 
-def _require(condition: bool) -> None:
+def _require(condition: object) -> None:
     if not condition:
         raise ValueError("not plain text")

@@ -202,7 +202,9 @@ def test_a_column_keeps_one_type_across_batches(read, small_batches):
     [
         *("1,2,3", "007,2,3", "1,+2,3", "1, 02,3", "1,2 ,3", "1,2.0,3", "1,,3", "1,2,", "1,2"),
         *("", " ", ",,", '1, "2,5",3', '1,"2\n",3', "1,2,3,", "1,2,3,4", "Total,2,3", "1,2,?"),
-        *("1,99999999999999999999,3", "1,-2,3"),
+        *("1,99999999999999999999,3", "1,-2,3", '"1","2","3"', '"007",2,3', '1,"",3', '1,2,""'),
+        *('"1,2",', '"1,2",3,', '1,"a""b",3', '1,5" disk,3', '1,a"b"c,3', '1,"a"b,3', '1,"2,3'),
+        *('1,"a" ,3', '""', '1,"\n\n",', r'1,"a\"b",3'),
     ],
 )
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
@@ -225,10 +227,14 @@ def test_the_short_cut_for_plain_text_changes_nothing(read, monkeypatch, capsys,
     assert quick == outcome()
 
 
-def test_the_short_cut_reads_integers_as_it_goes(small_batches):
-    Path("data.csv").write_text("a,b\n" + "10,0.5\n" * 2000)
-    *_, last = plain_text.read_plain(Path("data.csv"), ",")
-    assert last.row(0) == (10, "0.5")
+@pytest.mark.parametrize(
+    ("line", "row"),
+    [("10,0.5", (10, "0.5")), ('"10","a,""b""\n\nc"', (10, 'a,"b"\n\nc')), ('"a,b",', ("a,b", ""))],
+)
+def test_the_short_cut_reads_quotes_and_integers_as_it_goes(small_batches, line, row):
+    Path("data.csv").write_text('"a,1",b\n' + f"{line}\n" * 2000)
+    first, *others = plain_text.read_plain(Path("data.csv"), ",")
+    assert pl.concat(others).rows() == [row] * (2001 - len(first))
 
 
 def test_short_rows_and_repeated_names_are_noted(read, capsys):
