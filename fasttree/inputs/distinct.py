@@ -13,12 +13,19 @@ from fasttree.kernels.records import Array
 
 # Fewer rows are sorted in less time than a kernel takes to load.
 MIN_ROWS_TO_HASH = 20_000
+# So few are looked through in less time than NumPy takes to start on a dozen operations.
+MAX_ROWS_FOR_A_SET = 256
 
 _SAMPLE = 4096  # rows that mostly show every value, which saves a pass over the rest
 
 
 def factorize(values: Array) -> tuple[Array, Array]:
     """The sorted distinct values of a vector of fixed-width items, and int32 codes into them."""
+    if len(values) <= MAX_ROWS_FOR_A_SET and values.dtype.kind in "biufSU":
+        found = set(values.tolist())
+        if all(value == value for value in found):  # a set keeps NaNs apart
+            distinct = np.array(sorted(found), values.dtype)
+            return distinct, distinct.searchsorted(values).astype(np.int32)
     if values.dtype.kind in "biu" and len(values):
         low = values.min()
         span = int(values.max()) - int(low) + 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC
 from typing import Any
@@ -31,10 +31,9 @@ def read_labels(
     y: Any, n_rows: int, several_outputs: bool = True
 ) -> tuple[Array, tuple[Array, ...]]:
     """(rows, outputs) positions in the sorted classes of each output, and those classes."""
-    outputs = [_classes(vector) for vector in _outputs(y, n_rows, several_outputs)]
-    codes = _side_by_side([codes for _, codes in outputs])
-    classes = tuple(classes for classes, _ in outputs)
-    if codes.min() < 0:
+    classes, columns = zip(*map(_classes, _outputs(y, n_rows, several_outputs)), strict=True)
+    codes = _side_by_side(columns)
+    if codes.item(codes.argmin()) < 0:  # `min` takes three times as long to start
         raise _missing_labels(codes < 0)
     return codes, tuple(map(_as_numpy_would, classes)) if isinstance(y, Sequence) else classes
 
@@ -107,7 +106,7 @@ def _check_one_output(shape: tuple[int, ...]) -> None:
     )
 
 
-def _side_by_side(columns: list[Array]) -> Array:
+def _side_by_side(columns: Sequence[Array]) -> Array:
     if len(columns) > 1:
         return np.stack(columns, axis=1)
     return np.ascontiguousarray(columns[0]).reshape(-1, 1)
@@ -144,7 +143,7 @@ def _classes(vector: Vector) -> tuple[Array, Array]:
             values = values.astype(values.dtype.newbyteorder("="), copy=False)
         classes, codes = factorize(values)
     is_null = vector.is_null
-    if classes.dtype.kind in "fmM" and np.isnan(classes[-1:]).any():  # they sort last
+    if classes.dtype.kind in "fmM" and len(classes) and classes[-1] != classes[-1]:  # NaN is last
         is_null = np.isnan(values) if is_null is None else is_null | np.isnan(values)
     if is_null is not None:
         used, codes = close_gaps(np.where(is_null, -1, codes))
@@ -166,8 +165,7 @@ def _object_classes(objects: Array) -> tuple[Array, Array]:
         order.sort(key=lambda at: repr(labels[at]))
     labels = [labels[at] for at in order]
     classes = list_vector(labels).values
-    if floats := [label for label in labels if isinstance(label, float)]:
-        _check_whole(np.array(floats))
+    _check_whole(label for label in labels if isinstance(label, float))
     if labels and set(map(type, labels)) <= _PLAIN_NUMBERS:
         with suppress(ValueError):  # integers beyond 64 bits stay Python's
             classes = numbers_of(labels, "y")
@@ -180,11 +178,10 @@ def _unboxed(label: Any) -> Any:
     return label.item() if is_boxed else label
 
 
-def _check_whole(labels: Array) -> None:
-    is_whole = np.isfinite(labels) & (labels == np.floor(labels))
-    if not is_whole.all():
+def _check_whole(labels: Iterable[Any]) -> None:
+    if (odd := next((label for label in labels if not label.is_integer()), None)) is not None:
         raise ValueError(
-            f"Unknown label type: continuous. y holds {labels[~is_whole][0]}, but a classifier's "
+            f"Unknown label type: continuous. y holds {odd}, but a classifier's "
             "labels cannot be fractional or infinite. Use a regressor, or convert y to text."
         )
 

@@ -50,7 +50,7 @@ def native_numbers(values: Array, subject: str) -> Array:
             "Pass the real and imaginary parts as separate columns."
         )
     if values.itemsize <= 8:
-        return values.astype(values.dtype.newbyteorder("="), copy=False)
+        return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("="))
     with np.errstate(over="ignore", under="ignore"):
         narrowed = values.astype(np.float64)
     if not np.array_equal(narrowed, values, equal_nan=True):

@@ -12,6 +12,7 @@ VECTORS = {
     "small uint64": lambda draws: (draws % 5 * 2).astype(np.uint64),
     "far apart": lambda draws: draws << 40,
     "signed zeros": lambda draws: np.array([-0.0, 0.0, 1.5, -np.inf], np.float32)[draws % 4],
+    "NaNs": lambda draws: np.array([np.nan, 2.0, 1.0])[draws % 3],
     "text": lambda draws: draws.astype("U5"),
     "bytes": lambda draws: (draws % 300).astype("S3"),
     "strided": lambda draws: draws.astype("U6")[::-2],
@@ -25,8 +26,9 @@ def _method(request, monkeypatch):
 
 
 @pytest.mark.parametrize("make", VECTORS.values(), ids=VECTORS)
-def test_factorize_agrees_with_sorting(make):
-    values = make(np.random.default_rng(0).integers(10_000, size=12_000))
+@pytest.mark.parametrize("size", [200, 12_000])
+def test_factorize_agrees_with_sorting(make, size):
+    values = make(np.random.default_rng(0).integers(10_000, size=size))
     found, codes = distinct.factorize(values)
     expected, inverse = np.unique(values, return_inverse=True)
     np.testing.assert_array_equal(found, expected, strict=True)

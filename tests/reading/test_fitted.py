@@ -1,5 +1,6 @@
 """Trees that were really fitted: what is printed must be what the model does."""
 
+import gc
 import re
 from xml.etree import ElementTree
 
@@ -149,3 +150,28 @@ def test_an_unfitted_model():
 def test_a_deviation_is_right_or_left_out(unit, deviation):
     model = DecisionTreeRegressor().fit([[0], [0]], [-unit, unit])
     assert model.to_rules()[0].deviation == pytest.approx(deviation)
+
+
+@pytest.mark.parametrize("missing", ["learn", "surrogate"])
+def test_cuts_read_the_same_with_and_without_their_paths(missing):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(9, size=(300, 4)), columns=list("abcd"))
+    X = X.assign(b=X.b.where(X.b > 1), c=X.c.astype(str), d=X.d > 3, e=X.a / 7 + X.d)
+    model = DecisionTreeClassifier(missing=missing).fit(X, rng.integers(3, size=300))
+    outline = model._outline(None, None, exact=False)
+    quick, whole = (
+        [(*branch[:6], outline.condition_text(branch)) for branch in branches]
+        for branches in (outline, outline.with_paths())
+    )
+    assert sum(isinstance(branch.condition, str) for branch in outline) > 10
+    assert quick == whole
+
+
+@pytest.mark.parametrize("is_enabled", [False, True])
+def test_an_export_leaves_the_collector_as_it_was_even_if_it_fails(is_enabled, request):
+    model = fit([1, 2], [0, 1])
+    request.addfinalizer(gc.enable)
+    (gc.enable if is_enabled else gc.disable)()
+    with pytest.raises(ValueError, match="max_depth"):
+        model.to_text(-1)
+    assert gc.isenabled() == is_enabled
