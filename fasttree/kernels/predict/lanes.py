@@ -25,8 +25,8 @@ from fasttree.kernels.vectors import (
     repeat,
 )
 
-BLOCK = 256  # the lanes that walk together
-_BLOCK_CELLS = 8 * BLOCK
+BLOCK = 256  # the most lanes that walk together
+_BLOCK_CELLS = 7 * BLOCK
 
 _BYTE = ir.IntType(8)
 _BLOCK_ARRAY = types.Array(types.int64, 1, "C")
@@ -39,7 +39,7 @@ _SET_LANES = [
 
 
 def new_block() -> Array:
-    """Eight integers for each lane, not yet set, on the stack of the function that asks."""
+    """Seven integers for each lane, not yet set, on the stack of the function that asks."""
     return np.empty(_BLOCK_CELLS, np.int64)
 
 

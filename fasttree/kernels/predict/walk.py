@@ -20,11 +20,11 @@ from fasttree.kernels.predict.steps import JUNCTION, Junctions, feature_in, move
 from fasttree.kernels.prefetch import prefetch
 from fasttree.kernels.records import SPREAD, STOP, Array, Record
 from fasttree.kernels.routing import branch_of
-from fasttree.kernels.vectors import LANES, count, load, store
+from fasttree.kernels.vectors import LANES, count, load, store, where
 
 # Where each field of the lanes starts. END is the row's index in `out`, or ~index once it is
-# spread. LISTED is no field, but a list of lanes.
-AT, ROW, END, BITS, WORD, PLACE, MOVE, LISTED = range(0, 8 * BLOCK, BLOCK)
+# spread. A lane stands still if its WORD has no offset. LISTED is no field, but a list of lanes.
+AT, ROW, END, BITS, WORD, PLACE, LISTED = range(0, 7 * BLOCK, BLOCK)
 
 IDLE = 8  # one lane in so many may stand still
 
@@ -32,7 +32,7 @@ IDLE = 8  # one lane in so many may stand still
 STREAM_BYTES, CACHE_LINE = 256, 64
 
 # Where rows are not too few, reading a tree in order first beats missing its steps one by one.
-STEPS_PER_ROW = 256
+STEPS_PER_ROW = 64
 MOST_STEPS_IN_CACHE = 2**19
 
 
@@ -55,14 +55,15 @@ def walk(
     `values` start that are worth prefetching in order; with none, each cell is prefetched alone.
     """
     lanes, n_rows = new_block(), len(values)
-    n_lanes = n_free = min(BLOCK, len(out))
+    # Rows that are fetched whole crowd the cache; single cells need many lanes to hide the wait.
+    n_lanes = n_free = min(BLOCK // 2 if len(streams) else BLOCK, len(out))
     for lane in range(n_lanes + -n_lanes % LANES):
         lanes[AT + lane], lanes[ROW + lane], lanes[LISTED + lane] = 0, 0, lane
     tree = row = end = n_spread = stream = fetched = 0
     while True:
         while n_free and end < len(out):
             if row == 0:
-                lanes[MOVE] = _read_through(steps, roots[tree], roots[tree + 1], n_rows)
+                lanes[PLACE] = _read_through(steps, roots[tree], roots[tree + 1], n_rows)
             n_new = min(n_free, n_rows - row)
             n_free -= n_new
             _admit(lanes, n_free, n_new, roots[tree], row, end)
@@ -74,25 +75,26 @@ def walk(
             return n_spread
 
         fetched = max(fetched, row * values.strides[0])
-        wanted = (row + BLOCK) * values.strides[0] if len(streams) and row else 0
+        wanted = (row + n_lanes) * values.strides[0] if len(streams) and row else 0
         n_still = 0
         while n_still * IDLE < n_lanes:
+            n_arrived = n_stopped = 0
             for lane in range(0, n_lanes, LANES):
-                _load_steps(values, steps, shift, lanes, lane)
+                n_arrived += _load_steps(values, steps, shift, lanes, lane)
                 if fetched < wanted:
                     stream, fetched = _fetch(values, streams, stream, fetched)
             if row and not len(streams):
                 for lane in range(n_lanes):
                     prefetch(values, lanes[PLACE + lane])
-            n_still = 0
             for lane in range(0, n_lanes, LANES):
-                n_still += _move(values, shift, tables, junctions, lanes, lane)
+                n_stopped += _move(values, shift, tables, junctions, lanes, lane)
+            n_still = n_arrived if junctions is None else n_stopped  # the first is known sooner
 
         for lane in range(n_lanes, n_lanes + -n_lanes % LANES):
-            lanes[MOVE + lane] = 1  # these only fill the last vector
+            lanes[WORD + lane] = 1 << shift  # these only fill the last vector
         if junctions is not None:
-            n_spread += _route(values, junctions, lanes, n_lanes)
-        n_free = _release(steps, junctions, outcomes, lanes, n_lanes, out)
+            n_spread += _route(values, shift, junctions, lanes, n_lanes)
+        n_free = _release(steps, shift, junctions, outcomes, lanes, n_lanes, out)
 
 
 @inline
@@ -121,11 +123,13 @@ def _close_gaps(lanes: Array, n_lanes: int, n_free: int) -> int:
 
 
 @inline
-def _load_steps(values: Array, steps: Array, shift: int, lanes: Array, lane: int) -> None:
+def _load_steps(values: Array, steps: Array, shift: int, lanes: Array, lane: int) -> int:
+    """Load the steps of eight lanes, and return how many of those have no offset."""
     bits, words = take_steps(steps, load(lanes, AT + lane))
     store(lanes, BITS + lane, bits)
     store(lanes, WORD + lane, words)
     store(lanes, PLACE + lane, place_of(values, load(lanes, ROW + lane), feature_in(words, shift)))
+    return count(words < 1 << shift)
 
 
 @inline
@@ -141,17 +145,18 @@ def _move(
     cells = cells_at(values, load(lanes, PLACE + lane))
     bits, words = load(lanes, BITS + lane), load(lanes, WORD + lane)
     moves = moves_of(cells, bits, words, shift, tables, junctions)
-    store(lanes, MOVE + lane, moves)
+    if junctions is not None:
+        store(lanes, WORD + lane, where(moves == 0, words & JUNCTION, 1 << shift))
     store(lanes, AT + lane, load(lanes, AT + lane) + moves)
     return count(moves == 0)
 
 
 @inline
-def _route(values: Array, junctions: Junctions, lanes: Array, n_lanes: int) -> int:
+def _route(values: Array, shift: int, junctions: Junctions, lanes: Array, n_lanes: int) -> int:
     """Move the rows that wait at junctions, and return how many are spread for the first time."""
     n_waiting = n_spread = 0
     for lane in range(0, n_lanes, LANES):
-        waits = (load(lanes, MOVE + lane) == 0) & (load(lanes, WORD + lane) & JUNCTION != 0)
+        waits = load(lanes, WORD + lane) == JUNCTION
         n_waiting += append_lanes(lanes, LISTED + n_waiting, lane, waits)
     for index in range(n_waiting):
         lane = _listed(lanes, index)
@@ -163,7 +168,7 @@ def _route(values: Array, junctions: Junctions, lanes: Array, n_lanes: int) -> i
             lanes[END + lane] = min(lanes[END + lane], ~lanes[END + lane])
             branch = _heaviest(junctions.parts, at + node.first_child, node)
         if branch != STOP:
-            lanes[AT + lane], lanes[MOVE + lane] = at + node.first_child + branch, 1
+            lanes[AT + lane], lanes[WORD + lane] = at + node.first_child + branch, 1 << shift
     return n_spread
 
 
@@ -179,6 +184,7 @@ def _heaviest(parts: Array, first: int, node: Record) -> int:
 @inline
 def _release(
     steps: Array,
+    shift: int,
     junctions: Junctions | None,
     outcomes: Array,
     lanes: Array,
@@ -188,7 +194,8 @@ def _release(
     """Write the outcomes of the rows that have arrived, list their lanes, and count those."""
     n_free = 0
     for lane in range(0, n_lanes, LANES):
-        n_free += append_lanes(lanes, LISTED + n_free, lane, load(lanes, MOVE + lane) == 0)
+        has_arrived = load(lanes, WORD + lane) < 1 << shift
+        n_free += append_lanes(lanes, LISTED + n_free, lane, has_arrived)
     for index in range(n_free):
         lane = _listed(lanes, index)
         end = lanes[END + lane]
