@@ -185,7 +185,8 @@ class C50Classifier(TreeClassifier):
 
     def _predict_labels(self, X: Any) -> Array:
         self._check_fitted()
-        return (self._voting or self._router).labels(read_like(self._schema, X), self.n_jobs)
+        table = read_like(self._schema, X, self.n_jobs)
+        return (self._voting or self._router).labels(table, self.n_jobs)
 
     def _predict_classes(self, X: Any) -> Array:
         if self._voting is None:
@@ -196,7 +197,7 @@ class C50Classifier(TreeClassifier):
         self._check_fitted()
         if self._voting is None:
             return super()._predict_shares(X)
-        return self._voting.average(read_like(self._schema, X), self.n_jobs)
+        return self._voting.average(read_like(self._schema, X, self.n_jobs), self.n_jobs)
 
     # What it is made of.
 

@@ -63,7 +63,7 @@ class FittedForest(Deployable):
 
     def _read(self, X: Any) -> Table:
         self._check_fitted()
-        return read_like(self._grove.schema, X)
+        return read_like(self._grove.schema, X, self.n_jobs)
 
     def _average(self, X: Any) -> Array:
         table = self._read(X)

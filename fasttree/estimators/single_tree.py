@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any, Self
 
-import numpy as np
-
 from fasttree.estimators.base import Classifier, Regressor
 from fasttree.estimators.deployable import DeployableTree
 from fasttree.estimators.parameters import count_rows
@@ -92,7 +90,7 @@ class SingleTree(Prunable, Readable, DeployableTree):
 
     def _read(self, X: Any) -> Table:
         self._check_fitted()
-        return read_like(self.tree_.schema, X)
+        return read_like(self.tree_.schema, X, self.n_jobs)
 
     def apply(self, X: Any) -> Array:
         """The number of the node in `tree_` where each row ends."""
@@ -106,9 +104,9 @@ class SingleTree(Prunable, Readable, DeployableTree):
     def _paths(self, table: Table) -> Any:
         from scipy.sparse import csr_matrix
 
-        starts, nodes = self._router.paths(table, self.n_jobs)
+        ones, nodes, starts = self._router.paths(table, self.n_jobs)
         shape = (table.n_rows, self.tree_.node_count)
-        return csr_matrix((np.ones(len(nodes), np.intp), nodes, starts), shape)
+        return csr_matrix((ones, nodes, starts), shape)
 
     def get_depth(self) -> int:
         """The most splits between the root and a leaf."""
@@ -133,7 +131,7 @@ class TreeClassifier(SingleTree, Classifier):
         return self._router.labels(table, self.n_jobs)
 
     def _predict_classes(self, X: Any) -> Array:
-        table = read_like(self.tree_.schema, X)
+        table = read_like(self.tree_.schema, X, self.n_jobs)
         return self._router.labels(table, self.n_jobs, self._classes[0])
 
     def _predict_shares(self, X: Any) -> Array:

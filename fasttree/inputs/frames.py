@@ -51,9 +51,11 @@ def as_matrix(frame: Any) -> Array | None:
         return None
     is_small = math.prod(frame.shape) <= MAX_CELLS_TO_COPY
     if dependencies.is_polars_dataframe(frame):
-        is_plain = is_small and len(set(frame.dtypes)) == 1 and all(map(_is_plain, frame))
-        # The frame's own `to_numpy` would wake a pool of threads.
-        return np.array([series.to_numpy() for series in frame]).T if is_plain else None
+        if not is_small or len(set(frame.dtypes)) != 1:
+            return None
+        columns = frame.get_columns()  # the frame's own `to_numpy` would wake a pool of threads
+        is_plain = all(map(_is_plain, columns))
+        return np.array([series.to_numpy() for series in columns]).T if is_plain else None
     dtypes = frame.dtypes.tolist()
     if not all(isinstance(one, np.dtype) and one.kind in "biuf" for one in dtypes):
         return None
@@ -64,14 +66,15 @@ def as_matrix(frame: Any) -> Array | None:
     return None
 
 
-def only_row(frame: Any) -> Sequence[Any] | None:
-    """The cells of a frame of one row as Python values; None where Python cannot hold them."""
+def python_rows(frame: Any) -> Sequence[Sequence[Any]]:
+    """A frame's rows as Python values; none where Python cannot hold them."""
+    rows: Sequence[Sequence[Any]]
     if hasattr(type(frame), "iloc"):
-        return list(frame.to_numpy(object)[0])
-    wrapped: nw.DataFrame[Any] = nw.from_native(frame, eager_only=True)
-    if any(dtype.is_temporal() or dtype.is_nested() for dtype in wrapped.schema.dtypes()):
-        return None
-    return wrapped.rows()[0]
+        rows = frame.to_numpy(object).tolist()
+    else:
+        dtypes = frame.schema.dtypes() if isinstance(frame, nw.DataFrame) else frame.dtypes
+        rows = [] if any(one.is_temporal() or one.is_nested() for one in dtypes) else frame.rows()
+    return rows
 
 
 def series_vector(native: Any) -> Vector | None:

@@ -18,6 +18,7 @@ from fasttree.inputs.times import exact_values, rescale
 from fasttree.kernels.records import Array
 
 _PLAIN = {str: "text", bool: "numbers", int: "numbers", float: "numbers"}
+_NUMPY_NUMBERS = {np.dtype(letter).type for letter in "?bBhHiIlLqQfd"}
 
 
 def match_columns(schema: Schema, source: Source) -> Sequence[int]:
@@ -80,28 +81,35 @@ def match_values(learnt: ColumnType, given: Typed, subject: str) -> Column:
     return Column(counts, given.column.missing)
 
 
-def match_row(schema: Schema, cells: Sequence[Any]) -> Array | None:
-    """One row as a 2-D array of floats; None unless its cells are all of the plainest types.
+def match_rows(schema: Schema, rows: list[list[Any]]) -> Array | None:
+    """Rows, which it overwrites, as floats; None unless there are some, all of the plainest types.
 
-    This is `match_values` for a service that predicts a row at a time.
+    This is `match_values` for a service that predicts a few rows at a time.
     """
-    row, is_number = list(cells), schema.is_number
-    for feature, cell in enumerate(row):
-        cls = type(cell)
-        if is_number[feature]:
-            if cls is float or ((cls is int or cls is bool) and abs(cell) <= EXACT_INTEGERS):
-                continue
-        elif cls is str and (code := schema.types[feature].codes.get(cell)) is not None:
-            row[feature] = code
-            continue
-        column = schema.types[feature]
-        if cell is None or (cls is float and cell != cell):
-            row[feature] = nan
-        elif column.kind == "category" and _PLAIN.get(cls) in _contents(column):
-            row[feature] = column.codes.get(cell, nan)
-        else:
-            return None
-    return np.fromiter(row, np.float64, len(row))[np.newaxis]
+    is_number, low, high = schema.is_number, -EXACT_INTEGERS, EXACT_INTEGERS
+    for row in rows:
+        for feature, cell in enumerate(row):
+            cls = type(cell)
+            if not (is_number[feature] and (cls is float or (cls is int and low <= cell <= high))):
+                row[feature] = number = _match_cell(schema.types[feature], cell)
+                if number is None:
+                    return None
+    return np.array(rows, np.float64) if rows else None
+
+
+def _match_cell(column: ColumnType, cell: Any) -> Any:
+    cell = cell.item() if type(cell) in _NUMPY_NUMBERS else cell
+    cls = type(cell)
+    if cls is str and cell in column.codes:
+        return column.codes[cell]
+    if cell is None or (cls is float and cell != cell):
+        return nan
+    if column.kind in NUMBERS:
+        is_exact = cls is float or (cls in (int, bool) and abs(cell) <= EXACT_INTEGERS)
+        return cell if is_exact else None
+    if column.kind == "category" and _PLAIN.get(cls) in _contents(column):
+        return column.codes.get(cell, nan)
+    return None
 
 
 def _contents(column: ColumnType) -> set[str]:

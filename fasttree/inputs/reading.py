@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fasttree.inputs.columns import Typed, as_categories, number_type, read_column
-from fasttree.inputs.matching import match_columns, match_row, match_values
-from fasttree.inputs.schema import NUMBERS, Schema
+from fasttree.inputs.matching import match_columns, match_rows, match_values
+from fasttree.inputs.schema import Schema
 from fasttree.inputs.sources import Source, check_unique, is_named_row, is_plain_matrix, open_table
 from fasttree.inputs.table import Column, SparseColumns, Table
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads, count_threads
 
+Converted = TypeVar("Converted")
+
 MIN_ROWS_TO_SHARE = 50_000  # on shorter columns, threads mostly wait for each other's Python
+MAX_ROWS_BY_CELL = 64  # Python reads so many cells of a column sooner than NumPy sets it up
 
 
 def read_table(
@@ -41,8 +44,7 @@ def read_table(
         return as_categories(typed) if is_chosen else typed
 
     features = range(n_features) if numbers is None else sorted(chosen)
-    with Threads(count_threads(n_jobs) if n_rows >= MIN_ROWS_TO_SHARE else 1) as threads:
-        converted = dict(zip(features, threads.map(convert, features), strict=True))
+    converted = _each_column(convert, features, n_rows, n_jobs)
     if numbers is None:
         types = [typed.type for typed in converted.values()]
     else:
@@ -54,46 +56,66 @@ def read_table(
     return Table(Schema(tuple(types), names), n_rows, _cells(numbers, columns))
 
 
-def read_like(schema: Schema, X: Any) -> Table:
+def read_like(schema: Schema, X: Any, n_jobs: int | None = 1) -> Table:
     """Rows to predict, in the columns and categories of `schema`."""
     if is_plain_matrix(X) and X.shape[1] == len(schema.types) and schema.is_numeric:
         return Table(schema, len(X), X)
-    if (row := _one_row(schema, X)) is not None:
-        return Table(schema, 1, row)
+    if (cells := match_rows(schema, _few_plain_rows(schema, X))) is not None:
+        return Table(schema, len(cells), cells)
     source = open_table([X] if schema.names and is_named_row(X, schema.names) else X, "X")
     positions = match_columns(schema, source)
-    cells = None if source.only_row is None else source.only_row()
-    if cells and (row := match_row(schema, [cells[at] for at in positions])) is not None:
-        return Table(schema, 1, row)
-    return _match_table(schema, source, positions)
+    if source.rows and source.numbers is None and source.shape[0] <= MAX_ROWS_BY_CELL:
+        rows = [[row[at] for at in positions] for row in source.rows()]
+        if (cells := match_rows(schema, rows)) is not None:
+            return Table(schema, len(cells), cells)
+    return _match_table(schema, source, positions, n_jobs)
 
 
-def _match_table(schema: Schema, source: Source, positions: Sequence[int]) -> Table:
+def _match_table(
+    schema: Schema, source: Source, positions: Sequence[int], n_jobs: int | None
+) -> Table:
     numbers = source.numbers
     if isinstance(positions, list) and positions != list(range(source.shape[1])):
         numbers = None
     if numbers is not None and schema.is_numeric:
         return Table(schema, source.shape[0], numbers)
-    columns = {}
-    for feature, (learnt, at) in enumerate(zip(schema.types, positions, strict=True)):
-        if numbers is None or learnt.kind not in NUMBERS:
-            subject = _subject(schema, feature)
-            given = read_column(source.vector(at), subject, declared=learnt.kind == "category")
-            columns[feature] = match_values(learnt, given, subject)
-    return Table(schema, source.shape[0], _cells(numbers, columns))
+
+    def convert(feature: int) -> Column:
+        learnt, subject = schema.types[feature], _subject(schema, feature)
+        given = read_column(source.vector(positions[feature]), subject, learnt.kind == "category")
+        return match_values(learnt, given, subject)
+
+    # Numbers are read as they are, which is over before threads could share it.
+    n_rows, features = source.shape[0], range(len(schema.types))
+    others = [at for at in features if not schema.is_number[at]]
+    columns = _each_column(convert, others, n_rows, n_jobs)
+    if numbers is None:
+        columns = {at: columns.get(at) or convert(at) for at in features}
+    return Table(schema, n_rows, _cells(numbers, columns))
 
 
-def _one_row(schema: Schema, X: Any) -> Array | None:
-    if type(X) is list and len(X) == 1:
-        X = X[0]
-        if type(X) in (list, tuple):
-            return match_row(schema, X) if len(X) == len(schema.types) else None
-    if type(X) is not dict or schema.names is None:
-        return None
+def _each_column(
+    convert: Callable[[int], Converted], features: Sequence[int], n_rows: int, n_jobs: int | None
+) -> dict[int, Converted]:
+    with Threads(count_threads(n_jobs) if n_rows >= MIN_ROWS_TO_SHARE else 1) as threads:
+        return dict(zip(features, threads.map(convert, features), strict=True))
+
+
+def _few_plain_rows(schema: Schema, X: Any) -> list[list[Any]]:
+    """The cells of a dict, or of a short list of dicts or of lists, if it has every column."""
+    names = schema.names
     try:
-        return match_row(schema, [X[name] for name in schema.names])
+        if type(X) is dict:
+            return [[X[name] for name in names]] if names else []
+        if type(X) is not list or len(X) > MAX_ROWS_BY_CELL:
+            return []
+        types = set(map(type, X))
+        if types == {dict} and names:
+            return [[row[name] for name in names] for row in X]
     except KeyError:
-        return None
+        return []
+    is_plain = types <= {list, tuple} and set(map(len, X)) == {len(schema.types)}
+    return list(map(list, X)) if is_plain else []
 
 
 def _subject(schema: Schema, feature: int) -> str:

@@ -23,7 +23,7 @@ class Source(NamedTuple):
     labels: tuple[Any, ...] | None = None  # of the columns; they need not be strings
     numbers: Array | SparseColumns | None = None  # all the cells, if they can be used as they are
     is_ordered: bool = True  # the keys of a dict have no order to rely on
-    only_row: Callable[[], Sequence[Any] | None] | None = None  # of a frame of one row
+    rows: Callable[[], Sequence[Sequence[Any]]] | None = None  # a frame's, as Python values
 
     @property
     def names(self) -> tuple[str, ...] | None:
@@ -111,15 +111,14 @@ def _open(X: Any, parameter: str) -> Source:
 def _from_frame(frame: Any, parameter: str) -> Source:
     from fasttree.inputs import frames
 
-    labels = tuple(frame.columns)
+    columns = frame.columns  # pandas would hand them over one by one
+    labels = tuple(columns if isinstance(columns, list) else columns.tolist())
 
     def vector(at: int) -> Vector:
         return cast(Vector, frames.series_vector(frame[labels[at]]))
 
-    if len(frame) == 1:
-        return Source(frame.shape, vector, labels, only_row=partial(frames.only_row, frame))
-    numbers = _checked_numbers(frames.as_matrix(frame), parameter)
-    return Source(frame.shape, vector, labels, numbers)
+    numbers = None if len(frame) == 1 else _checked_numbers(frames.as_matrix(frame), parameter)
+    return Source(frame.shape, vector, labels, numbers, rows=partial(frames.python_rows, frame))
 
 
 def _from_array(X: Array, parameter: str) -> Source:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.inputs.table import Column, SparseColumns, Table
+from fasttree.kernels.predict.columns import COLUMN, copy_columns
 from fasttree.kernels.predict.sparse import scatter
 from fasttree.kernels.records import Array
 from fasttree.tree.scale import Scale
@@ -17,7 +19,7 @@ FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 CELLS_IN_CACHE = 2**18
 
 _MOST_CELLS = 2**23  # in a chunk that has to be longer than the cache, to be worth its calls
-_CELLS_WORTH_COMPILING = 2**22  # so many integers are read in place, by a kernel for their type
+_CELLS_WORTH_COMPILING = 2**22  # so many are read by a kernel for their type
 
 Reader = Callable[[slice], Array]  # what it returns lasts until it is called again
 
@@ -42,6 +44,9 @@ def chunks_of(table: Table, scale: Scale, features: Array) -> Chunks:
     converter = _Converter(scale, features, np.arange(width) if is_compact else features, width)
     most_rows = max(CELLS_IN_CACHE // width, min(2**13, 1 + _MOST_CELLS // width))
     if not isinstance(cells, SparseColumns):
+        is_large = table.n_rows * len(features) >= _CELLS_WORTH_COMPILING
+        if is_large and isinstance(cells, list) and converter.can_copy(cells):
+            return Chunks(partial(converter.of_plain_columns, cells), 2 * most_rows)
         return Chunks(partial(converter.of_columns, table), most_rows)
     by_row = SparseColumns(cells.matrix.tocsr(), cells.categorical)
     if cells.categorical or not scale.keeps(cells.matrix.dtype):
@@ -62,7 +67,7 @@ class _Converter(NamedTuple):
     def of_columns(self, table: Table, size: int) -> Reader:
         columns = list(map(table.column, self.features.tolist()))
         plan = list(zip(self.features.tolist(), self.places.tolist(), columns, strict=True))
-        buffer = np.empty((self.width, size | 1))  # odd, so that columns share no cache sets
+        buffer = self._buffer(size)
 
         def read(rows: slice) -> Array:
             chunk = buffer[:, : rows.stop - rows.start]
@@ -71,6 +76,34 @@ class _Converter(NamedTuple):
             return chunk.T
 
         return read
+
+    def can_copy(self, columns: list[Column]) -> bool:
+        """Whether `copy_columns` can read all the features."""
+        used = [columns[feature].values for feature in self.features.tolist()]
+        return all(one.flags.contiguous and one.flags.aligned for one in used) and all(
+            dtype != np.float16 and self.scale.keeps(dtype) for dtype in {one.dtype for one in used}
+        )
+
+    def of_plain_columns(self, columns: list[Column], size: int) -> Reader:
+        records, marks = defaultdict(list), defaultdict(list)
+        for feature, place in zip(self.features.tolist(), self.places.tolist(), strict=True):
+            values, missing = columns[feature]
+            records[values.dtype].append((values.ctypes.data, place, missing is not None))
+            marks[values.dtype].append(missing or 0)
+        groups = [
+            (np.array(records[dtype], COLUMN), np.array(marks[dtype], dtype)) for dtype in marks
+        ]
+        buffer = self._buffer(size)
+
+        def read(rows: slice, _kept_alive: object = columns) -> Array:
+            for group in groups:
+                copy_columns(*group, rows.start, rows.stop - rows.start, buffer)
+            return buffer[:, : rows.stop - rows.start].T
+
+        return read
+
+    def _buffer(self, size: int) -> Array:
+        return np.empty((self.width, size | 1))  # odd, so that columns share no cache sets
 
     def of_sparse_columns(self, table: Table, size: int) -> Reader:
         def read(rows: slice) -> Array:

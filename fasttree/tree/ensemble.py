@@ -72,10 +72,11 @@ class Ensemble:
         `bags` holds a packed bit for each tree and row: if set, that tree does not vote on that
         row. A row with no vote gets NaN.
         """
-        out = np.zeros((table.n_rows, self.ballot.width))
+        out = np.empty((table.n_rows, self.ballot.width))
 
         def work(values: Array, rows: slice) -> None:
             totals = out[rows]
+            totals.fill(0)
             abstains = None if bags is None else _unpacked(bags, rows)
             self.walker.add_votes(values, self.ballot, totals, abstains)
             if abstains is not None:

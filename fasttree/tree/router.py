@@ -91,21 +91,23 @@ class Router:
             return self._ensemble.average(table, n_jobs)
         return walker.look_up(table, self._mean_at, n_jobs).view(np.float64)[:, np.newaxis]
 
-    def paths(self, table: Table, n_jobs: int | None = None) -> tuple[Array, Array]:
-        """The nodes from the root to `apply`'s, as `indptr` and `indices` of a CSR matrix."""
+    def paths(self, table: Table, n_jobs: int | None = None) -> tuple[Array, Array, Array]:
+        """The nodes from the root to `apply`'s: `data`, `indices` and `indptr` of a CSR matrix."""
         ends = self.apply(table, n_jobs)
         parents, lengths = self._lineage
         starts = np.zeros(len(ends) + 1, np.intp)
-        np.cumsum(lengths[ends], out=starts[1:])
-        paths = np.empty(starts[-1], np.int32)
+        np.cumsum(lengths.take(ends), out=starts[1:])
+        ones, paths = np.empty(starts[-1], np.intp), np.empty(starts[-1], np.int32)
         n_parts = 1 + len(paths) // _NODES_PER_CALL
 
         def work(rows: tuple[int, int]) -> None:
-            trace(parents, ends[slice(*rows)], starts[rows[0] :], paths)
+            start, end = rows
+            ones[starts[start] : starts[end]] = 1
+            trace(parents, ends[start:end], starts[start:], paths)
 
         with Threads(count_threads(n_jobs) if n_parts > 1 else 1) as threads:
             threads.map(work, shares(len(ends), n_parts))
-        return starts, paths
+        return ones, paths, starts
 
     @cached_property
     def scale(self) -> Scale:
@@ -141,4 +143,4 @@ class Router:
 
     @cached_property
     def _lineage(self) -> tuple[Array, Array]:
-        return self.tree.nodes["parent"].copy(), self.tree.nodes["depth"] + 1
+        return self.tree.nodes["parent"].copy(), self.tree.nodes["depth"].astype(np.intp) + 1

@@ -24,11 +24,12 @@ from fasttree.tree.votes import Ballot
 
 Work = Callable[[Array, slice], None]  # is given a chunk's values, and which rows they are
 
-_ROWS_PER_CHUNK = 2**15
+_ROWS_PER_CHUNK = 2**16
 _STEPS_PER_CHUNK = 2**27  # a fraction of a second, after which Ctrl-C is noticed
 _ENDS_PER_CALL = 2**15
 _STEPS_PER_START = 2**16  # take as long as starting a thread
 _SLOWEST_STEP = 4  # so many times as long, where each cell comes from memory
+_ABSTAINS = np.iinfo(np.intp).min  # below any ~vote
 _NO_STREAMS, _ONE_STREAM = np.zeros(0, np.intp), np.zeros(1, np.intp)
 
 
@@ -119,17 +120,24 @@ class Walker:
         `abstains[tree, row]` leaves a vote out.
         """
         roots, n_rows = self.layout.roots, len(values)
-        n_at_once = 1 if self.can_spread else 1 + _ENDS_PER_CALL // n_rows
+        n_at_once = 1 + _ENDS_PER_CALL // n_rows
         for first in range(0, self.n_trees, n_at_once):
             some = roots[first : first + n_at_once + 1]
             chosen = np.empty((len(some) - 1) * n_rows, np.intp)
-            if self.find(values, ballot.choices, chosen, some):
-                is_spread = chosen < 0 if abstains is None else (chosen < 0) & ~abstains[first]
-                self.add_spread_votes(values, ballot, np.flatnonzero(is_spread), totals, some[0])
+            n_spread = self.find(values, ballot.choices, chosen, some)
             if abstains is not None:
-                chosen |= -abstains[first : first + n_at_once].ravel().view(np.int8)
-            arguments = chosen, ballot.votes, totals
-            (self._compiled.get("add") or self._bind("add", add_votes, arguments))(*arguments)
+                chosen = np.where(abstains[first : first + n_at_once].ravel(), _ABSTAINS, chosen)
+            if not n_spread:
+                self._add_chosen(chosen, ballot, totals)
+                continue
+            for root, own in zip(some[:-1], chosen.reshape(-1, n_rows), strict=True):
+                spread = np.flatnonzero((own < 0) & (own != _ABSTAINS))
+                self.add_spread_votes(values, ballot, spread, totals, root)
+                self._add_chosen(own, ballot, totals)
+
+    def _add_chosen(self, chosen: Array, ballot: Ballot, totals: Array) -> None:
+        arguments = chosen, ballot.votes, totals
+        (self._compiled.get("add") or self._bind("add", add_votes, arguments))(*arguments)
 
     def add_spread_votes(
         self, values: Array, ballot: Ballot, rows: Array, totals: Array, root: int = 0
@@ -142,10 +150,13 @@ class Walker:
         (self._compiled.get(key) or self._bind(key, add_spread_votes, arguments))(*arguments)
 
     def _as_one_chunk(self, table: Table, width: int) -> Array | None:
-        """A table's own cells, if they are too few to share out and need no converting."""
-        cells, is_small = table.cells, 0 < table.n_rows * width <= self._few_rows
-        if is_small and isinstance(cells, np.ndarray) and cells.dtype in self._floats:
-            return cells
+        """A table's cells, if they are one array and too few to share out."""
+        cells = table.cells
+        if 0 < table.n_rows * width <= self._few_rows and isinstance(cells, np.ndarray):
+            if cells.dtype in self._floats:
+                return cells
+            if cells.size <= CELLS_IN_CACHE and self.scale.keeps(cells.dtype):
+                return cells.astype(np.float64)
         return None
 
     def _layout_for(self, n_columns: int) -> Layout:

@@ -6,12 +6,19 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from fasttree.inputs import reading
 from fasttree.inputs.reading import read_like, read_table
 from fasttree.inputs.times import NANOSECONDS
-from tests.inputs.cells import cells, numbers
+from tests.inputs.cells import CONTAINERS, cells, numbers
 
 TRAINING = pd.DataFrame({"tree": ["ash", "elm", "oak"], "age": [10, 20, 30]})
 SCHEMA = read_table(TRAINING).schema
+
+
+@pytest.fixture(autouse=True, params=["by cell", "by column"])
+def _either_way(request, monkeypatch):
+    if request.param == "by column":
+        monkeypatch.setattr(reading, "MAX_ROWS_BY_CELL", 0)
 
 
 def like(learnt, given, **settings):
@@ -39,6 +46,34 @@ def like(learnt, given, **settings):
 def test_columns_match_by_name_or_else_by_position(X):
     table = read_like(SCHEMA, X)
     assert (cells(table, 0), cells(table, 1)) == (["oak"], [5])
+
+
+@pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
+@pytest.mark.parametrize(
+    ("learnt", "given", "expected"),
+    [
+        (["ash", "oak"], ["oak", None, "yew"], ["oak", None, None]),
+        (pd.Categorical([1, 2**53 + 1]), [2**53 + 1, None, 2**53], [2**53 + 1, None, None]),
+        ([0.5], [2, None, -(2**53) - 1], [2, None, -(2**53) - 1]),
+        ([0.5], [np.float32(0.1), np.float32(2)], [float(np.float32(0.1)), 2]),
+        ([0.5], [True, False, None], [1, 0, None]),
+    ],
+)
+def test_a_few_rows_in_any_container(container, learnt, given, expected):
+    assert cells(read_like(read_table({"a": learnt}).schema, container(given))) == expected
+
+
+def test_the_users_rows_stay_as_they_are():
+    rows = [["oak", 5], ["ash", None]]
+    read_like(SCHEMA, rows)
+    assert rows == [["oak", 5], ["ash", None]]
+
+
+def test_long_columns_on_threads(monkeypatch):
+    monkeypatch.setattr(reading, "MIN_ROWS_TO_SHARE", 1)
+    X = pd.DataFrame({"a": ["x", "y"] * 50, "b": range(100), "c": ["u", None] * 50})
+    table = read_like(read_table(X).schema, X[["c", "b", "a"]], n_jobs=2)
+    assert [cells(table, at)[:2] for at in range(3)] == [["x", "y"], [0, 1], ["u", None]]
 
 
 def test_a_frame_over_one_array_is_also_matched_by_name():

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from fasttree.inputs.schema import ColumnType
 from fasttree.inputs.table import Column, SparseColumns, Table
+from fasttree.kernels.predict.steps import WIDE_STEP
 from fasttree.kernels.records import SPREAD, STOP, UNDECIDED
 from fasttree.tree import chunks, walker
 from fasttree.tree.ensemble import Ensemble
@@ -55,7 +56,8 @@ def test_every_answer_agrees_with_the_oracle(kind, seed):
             for own, shares in zip(ends, expected, strict=True)
         ]
         assert router.labels(table, n_jobs).tolist() == labels
-    starts, nodes = router.paths(table, n_jobs)
+    ones, nodes, starts = router.paths(table, n_jobs)
+    assert ones.tolist() == [1] * len(nodes)
     for path, own in zip(np.split(nodes, starts[1:-1]), ends, strict=True):
         assert [-1, *path[:-1]] == tree.nodes["parent"][path].tolist()
         assert path[-1] == own[0][0]
@@ -79,10 +81,47 @@ def test_large_integers_are_not_rounded_to_a_float_cut(dtype):
     assert Router(tree).labels(table_of(tree, cells)).tolist() == [0, 0, 1]
 
 
-def test_many_integers_are_read_in_place(monkeypatch):
-    monkeypatch.setattr(chunks, "_CELLS_WORTH_COMPILING", 1)
+@pytest.mark.usefixtures("small_chunks")
+@pytest.mark.parametrize("dtype", ["i1", "u1", "?"])
+@pytest.mark.parametrize("n_cells", [1, 10**6])
+def test_many_integers_are_read_in_place_and_fewer_converted(monkeypatch, dtype, n_cells):
+    monkeypatch.setattr(chunks, "_CELLS_WORTH_COMPILING", n_cells)
     tree = random_tree(0, "binary", NUMBERS[1:])
-    assert_ends_agree(tree, table_of(tree, np.arange(-100, 100, dtype=np.int8).reshape(-1, 2)))
+    assert_ends_agree(tree, table_of(tree, np.arange(-100, 100).astype(dtype).reshape(-1, 2)))
+
+
+@pytest.mark.usefixtures("small_chunks")
+@pytest.mark.parametrize("names", [NUMBERS, tuple(COLUMNS)])
+@pytest.mark.parametrize("step", [1, -2])
+def test_long_columns_are_copied_together(monkeypatch, names, step):
+    monkeypatch.setattr(chunks, "_CELLS_WORTH_COMPILING", 1)
+    for seed, depth in enumerate([1, 2, 5, 5]):
+        tree = random_tree(seed, "binary", names, depth)
+        columns = oracle.awkward_table(tree.schema, seed, 600).cells
+        columns = [Column(values[::step], missing) for values, missing in columns]
+        assert_ends_agree(tree, Table(tree.schema, 600 // abs(step), columns), n_jobs=2)
+
+
+@pytest.mark.parametrize("n_rows", [1, 7, 8, 9, 127, 129, 256, 257, 1000])
+@pytest.mark.parametrize("kind", ["binary", "fractional"])
+def test_lanes_pass_from_row_to_row_and_from_tree_to_tree(kind, n_rows):
+    trees = [random_tree(seed, kind, NUMBERS, depth) for seed, depth in enumerate([6, 0, 2, 6])]
+    columns = oracle.awkward_table(trees[0].schema, 0, n_rows).cells
+    table = table_of(trees[0], np.stack([values.clip(-1e9, 1e9) for values, _ in columns], axis=1))
+    expected = np.mean([oracle.vectors(tree, table) for tree in trees], axis=0)
+    np.testing.assert_allclose(Ensemble.of(trees).average(table), expected, rtol=1e-13)
+
+
+@pytest.mark.parametrize("kind", ["binary", "fractional"])
+def test_classes_by_names_of_any_type(kind):
+    tree = random_tree(0, kind)
+    table, router = oracle.awkward_table(tree.schema, 0), Router(tree)
+    numbers = -np.arange(tree.max_n_classes)
+    for dtype in ["i8", "f8", "M8[s]", "U2", "U5", "i1", object]:
+        named = router.labels(table, names=numbers.astype(dtype))
+        np.testing.assert_array_equal(
+            named, numbers.astype(dtype)[router.labels(table)], strict=True
+        )
 
 
 @pytest.mark.parametrize(
@@ -152,7 +191,7 @@ def test_one_leaf_and_no_rows():
     assert router.labels(Table(tree.schema, 1, [Column(np.array([5]))])).tolist() == [1]
     empty = table_of(tree, np.zeros((0, 1)))
     assert router.shares(empty).shape == (0, 2)
-    assert [part.tolist() for part in router.paths(empty)] == [[0], []]
+    assert [part.tolist() for part in router.paths(empty)] == [[], [], [0]]
 
 
 def test_many_classes_and_rows_that_stop():
@@ -175,11 +214,20 @@ def test_a_branch_for_each_category_in_an_ensemble(missing, absent, last):
     np.testing.assert_allclose(Ensemble.of([tree] * 2).average(table), oracle.vectors(tree, table))
 
 
-def test_features_beyond_a_narrow_step():
+def test_features_and_offsets_beyond_a_narrow_step():
+    def full(depth, feature):
+        if not depth:
+            return [1, 0] if feature else [0, 1]
+        return split([cut(feature, 0.0, 1.0)], full(depth - 1, 2**16), full(depth - 1, 0))
+
     names = {f"x{index}": FLOAT for index in range(2**16 + 1)}
-    trees = [build(names, split([cut(at, 0.0, 1.0)], [1, 0], [0, 1]), (2,)) for at in (0, 2**16)]
-    table = table_of(trees[0], np.eye(2, len(names), 2**16))
-    assert Ensemble.of(trees).average(table).tolist() == [[0.5, 0.5], [1, 0]]
+    trees = [build(names, full(depth, 0), (2,)) for depth in (2, 13)]
+    cells = np.zeros((3, len(names)))
+    cells[0, 0] = cells[1, 2**16] = 1
+    table, ensemble = table_of(trees[0], cells), Ensemble.of(trees)
+    assert ensemble.walker.layout.steps.dtype == WIDE_STEP
+    expected = np.mean([oracle.vectors(tree, table) for tree in trees], axis=0)
+    np.testing.assert_array_equal(ensemble.average(table), expected)
 
 
 @pytest.mark.usefixtures("small_chunks")

@@ -1,5 +1,7 @@
 """The nodes that rows pass through."""
 
+import numpy as np
+
 from fasttree.kernels.jit import kernel
 from fasttree.kernels.records import Array
 
@@ -10,5 +12,5 @@ def trace(parents: Array, ends: Array, starts: Array, paths: Array) -> None:
     for row in range(len(ends)):
         node = ends[row]
         for position in range(starts[row + 1] - 1, starts[row] - 1, -1):
-            paths[position] = node
-            node = parents[node]
+            paths[np.uint64(position)] = node
+            node = parents[np.uint64(node)]
