@@ -1,4 +1,4 @@
-"""With the JIT off, the vector operations' NumPy twins must grow the same trees."""
+"""With the JIT off, the vector operations' NumPy twins must grow and walk the same trees."""
 
 import os
 import subprocess
@@ -25,7 +25,10 @@ def printed_trees():
         (fasttree.C45Classifier(categorical_features=[2], pruning=None), X),
         (fasttree.C50Classifier(categorical_features=[2], rules=True), X),
     ]
-    return "\n".join(model.set_params(max_depth=4).fit(x, y).to_text() for model, x in fits)
+    return "\n".join(
+        f"{model.set_params(max_depth=4).fit(x, y).to_text()}\n{model.predict(x)}"
+        for model, x in fits
+    )
 
 
 def test_same_trees_without_the_jit():

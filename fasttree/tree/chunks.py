@@ -20,6 +20,7 @@ CELLS_IN_CACHE = 2**18
 
 _MOST_CELLS = 2**23  # in a chunk that has to be longer than the cache, to be worth its calls
 _CELLS_WORTH_COMPILING = 2**22  # so many are read by a kernel for their type
+_CELLS_PER_LINE = 8  # of the cache, which is cleared as soon as one cell of it
 
 Reader = Callable[[slice], Array]  # what it returns lasts until it is called again
 
@@ -48,7 +49,9 @@ def chunks_of(table: Table, scale: Scale, features: Array) -> Chunks:
         if is_large and isinstance(cells, list) and converter.can_copy(cells):
             return Chunks(partial(converter.of_plain_columns, cells), 2 * most_rows)
         return Chunks(partial(converter.of_columns, table), most_rows)
-    by_row = SparseColumns(cells.matrix.tocsr(), cells.categorical)
+    matrix = cells.matrix  # numba has no float16
+    matrix = matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix
+    by_row = SparseColumns(matrix.tocsr(), cells.categorical)
     if cells.categorical or not scale.keeps(cells.matrix.dtype):
         table = Table(table.schema, table.n_rows, by_row)
         return Chunks(partial(converter.of_sparse_columns, table), most_rows)
@@ -114,19 +117,19 @@ class _Converter(NamedTuple):
 
     def of_sparse_rows(self, cells: SparseColumns, size: int) -> Reader:
         matrix = cells.matrix
-        buffer = np.zeros((self.width + 1, size | 1))  # the last column takes the unused entries
-        places = np.full(len(cells), self.width, np.int32)
+        buffer = np.zeros((size, self.width + 1))  # the last column takes the unused entries
+        places = np.full(len(cells), self.width, np.uint32)
         places[self.features] = self.places
-        written = None
+        written = matrix.indptr[:1]
 
         def read(rows: slice) -> Array:
             nonlocal written
-            if written is not None:  # far quicker than clearing the whole buffer
-                scatter(*written, np.zeros(len(written[1])), places, buffer)
-            starts = matrix.indptr[rows.start : rows.stop + 1]
-            entries = slice(starts[0], starts[-1])
-            written = starts - starts[0], matrix.indices[entries]
-            scatter(*written, matrix.data[entries].astype(np.float64), places, buffer)
-            return buffer[:-1, : rows.stop - rows.start].T
+            if (written[-1] - written[0]) < buffer.size // _CELLS_PER_LINE:
+                scatter(written, matrix.indices, None, places, buffer)
+            else:
+                buffer.fill(0)
+            written = matrix.indptr[rows.start : rows.stop + 1]
+            scatter(written, matrix.indices, matrix.data, places, buffer)
+            return buffer[: rows.stop - rows.start, :-1]
 
         return read

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from math import isqrt
 from typing import Any
@@ -86,18 +86,15 @@ class Walker:
 
     def ends(self, table: Table, node_at: Array, n_jobs: int | None) -> Array:
         """(trees, rows): the node where each row ends, following the weight where it is spread."""
-        n_trees = self.n_trees
-        if n_trees == 1 and not self.can_spread:
+        if self.n_trees == 1 and not self.can_spread:
             return self.look_up(table, node_at, n_jobs)[np.newaxis]
-        out = np.empty((n_trees, table.n_rows), np.intp)
+        out = np.empty((self.n_trees, table.n_rows), np.intp)
 
         def work(values: Array, rows: slice) -> None:
-            ends = np.empty(n_trees * len(values), np.intp)
-            if self.find(values, node_at, ends):
-                np.maximum(ends, ~ends, out=ends)
-            out[:, rows] = ends.reshape(n_trees, -1)
+            for trees, ends, n_spread in self._find_by_trees(values, node_at):
+                out[trees, rows] = np.maximum(ends, ~ends) if n_spread else ends
 
-        self.share_out(table, work, n_jobs, n_trees)
+        self.share_out(table, work, n_jobs)
         return out
 
     def find(self, values: Array, outcomes: Array, out: Array, roots: Array | None = None) -> int:
@@ -119,21 +116,24 @@ class Walker:
 
         `abstains[tree, row]` leaves a vote out.
         """
-        roots, n_rows = self.layout.roots, len(values)
-        n_at_once = 1 + _ENDS_PER_CALL // n_rows
-        for first in range(0, self.n_trees, n_at_once):
-            some = roots[first : first + n_at_once + 1]
-            chosen = np.empty((len(some) - 1) * n_rows, np.intp)
-            n_spread = self.find(values, ballot.choices, chosen, some)
-            if abstains is not None:
-                chosen = np.where(abstains[first : first + n_at_once].ravel(), _ABSTAINS, chosen)
+        for trees, found, n_spread in self._find_by_trees(values, ballot.choices):
+            chosen = found if abstains is None else np.where(abstains[trees], _ABSTAINS, found)
             if not n_spread:
-                self._add_chosen(chosen, ballot, totals)
+                self._add_chosen(chosen.ravel(), ballot, totals)
                 continue
-            for root, own in zip(some[:-1], chosen.reshape(-1, n_rows), strict=True):
+            for root, own in zip(self.layout.roots[trees], chosen, strict=True):
                 spread = np.flatnonzero((own < 0) & (own != _ABSTAINS))
                 self.add_spread_votes(values, ballot, spread, totals, root)
                 self._add_chosen(own, ballot, totals)
+
+    def _find_by_trees(self, values: Array, outcomes: Array) -> Iterator[tuple[slice, Array, int]]:
+        """A few trees at a time: which, their outcomes as (trees, rows), and `find`'s count."""
+        n_at_once = 1 + _ENDS_PER_CALL // len(values)
+        for first in range(0, self.n_trees, n_at_once):
+            end = min(first + n_at_once, self.n_trees)
+            out = np.empty((end - first, len(values)), np.intp)
+            n_spread = self.find(values, outcomes, out.ravel(), self.layout.roots[first : end + 1])
+            yield slice(first, end), out, n_spread
 
     def _add_chosen(self, chosen: Array, ballot: Ballot, totals: Array) -> None:
         arguments = chosen, ballot.votes, totals

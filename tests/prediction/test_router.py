@@ -156,10 +156,20 @@ def test_a_large_table_is_not_copied(dtype):
 @pytest.mark.usefixtures("small_chunks")
 @pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_matrix])
 @pytest.mark.parametrize(("names", "depth"), [(NUMBERS, 5), (NUMBERS, 1), (("id", "hash"), 3)])
-def test_sparse_rows(form, names, depth):
+@pytest.mark.parametrize("n_zeros", [3, 80])
+def test_sparse_rows(form, names, depth, n_zeros):
     tree = random_tree(2, "binary", names, depth)
-    cells = np.random.default_rng(0).choice([0, 0, 0, -5, 0.2, 50, np.nan], (500, len(names)))
+    cells = np.random.default_rng(0).choice(
+        [0] * n_zeros + [-5, 0.2, 50, np.nan], (500, len(names))
+    )
     assert_ends_agree(tree, Table(tree.schema, 500, SparseColumns(form(cells), {})), n_jobs=2)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "i8", "?"])
+def test_sparse_entries_of_any_type(dtype):
+    tree = build({"x": FLOAT}, split([cut(0, 0.0, 1.0)], [1, 0], [0, 1]), (2,))
+    matrix = sparse.csr_array((np.ones(1, dtype), [0], [0, 0, 1]), (2, 1))
+    assert Router(tree).labels(Table(tree.schema, 2, SparseColumns(matrix, {}))).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("last", [62, 63, 64, 127, 1998])
