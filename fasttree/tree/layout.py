@@ -81,7 +81,7 @@ def lay_out(tree: Tree, scale: Scale) -> tuple[Layout, Array]:
         junctions = _junctions(tree, tests, splits.compress(is_junction), at[is_junction], node_at)
     roots, features = np.array([0, tree.node_count]), np.unique(tests["feature"])
     most_steps = tree.node_count if can_spread else tree.max_depth + 1
-    mean_steps = 1 + float((splits["weight"] / tree.nodes["weight"][0]).sum())
+    mean_steps = 1 + int(splits["n_rows"].sum()) / max(1, int(tree.nodes["n_rows"][0]))
     layout = Layout(steps, shift, tables, junctions, roots, features, most_steps, mean_steps)
     return layout, node_at
 

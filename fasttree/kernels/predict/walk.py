@@ -22,8 +22,9 @@ from fasttree.kernels.records import SPREAD, STOP, Array, Record
 from fasttree.kernels.routing import branch_of
 from fasttree.kernels.vectors import LANES, count, load, store, where
 
-# Where each field of the lanes starts. END is the row's index in `out`, or ~index once it is
-# spread. A lane stands still if its WORD has no offset. LISTED is no field, but a list of lanes.
+# Where each field of the lanes starts: the row's step, the row, and its index in `out`, or ~index
+# once it is spread; then what the first pass leaves for the second. A lane stands still if its
+# WORD has no offset. LISTED is no field, but a list of lanes.
 AT, ROW, END, BITS, WORD, PLACE, LISTED = range(0, 7 * BLOCK, BLOCK)
 
 IDLE = 8  # one lane in so many may stand still
@@ -51,8 +52,8 @@ def walk(
     """Set `out[tree * n_rows + row]` to the outcome of the step where a row ends.
 
     A row that is spread follows the heaviest branch and gets `~outcome`; returns how many do.
-    `roots` ends with the step after the last tree. `streams` are the bytes at which the runs of
-    `values` start that are worth prefetching in order; with none, each cell is prefetched alone.
+    `roots` ends with the step after the last tree. `streams` are the byte offsets in `values` from
+    which to prefetch in order, ahead of the rows; with none, each cell is prefetched alone.
     """
     lanes, n_rows = new_block(), len(values)
     # Rows that are fetched whole crowd the cache; single cells need many lanes to hide the wait.
@@ -74,6 +75,7 @@ def walk(
         if n_lanes == 0:
             return n_spread
 
+        # Once a tree's last row has begun, `row` is 0, and there is nothing to fetch.
         fetched = max(fetched, row * values.strides[0])
         wanted = (row + n_lanes) * values.strides[0] if len(streams) and row else 0
         n_still = 0
