@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import copy
-from functools import cached_property
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
 from fasttree.growth.assembly import join
 from fasttree.growth.grower import Grower, root_task
-from fasttree.growth.sample import new_sample
+from fasttree.growth.sample import sample_of
 from fasttree.growth.schedule import Schedule
 from fasttree.growth.thresholds import set_thresholds
-from fasttree.kernels.encoded import CODE_PADDING, POSITION
 from fasttree.kernels.grow.c50 import NEARLY
-from fasttree.kernels.grow.work import Sample
 from fasttree.kernels.records import Array
 from fasttree.pruning.from_counts import collapse
 from fasttree.pruning.subtrees import sum_leaves
@@ -46,7 +42,8 @@ class C50Grower(Grower):
         """
         roots = np.repeat(root_task(len(rows), 0), len(ends))
         roots["start"][1:], roots["end"] = ends[:-1], ends
-        work = self._work(self.y.take(rows, axis=1), self._sample(rows, weights, ends))
+        sample = sample_of(self.encoding, rows.astype(np.intp), weights, self.threads)
+        work = self._work(self.y.take(rows, axis=1), sample)
         schedule = Schedule(work, self.n_labels, None, self.threads, lambda n_done: None)
         branches = schedule.run_together(roots, self.shares_rows)
         draft, _ = join(branches, self.schema, self.examples.class_sizes)
@@ -61,20 +58,3 @@ class C50Grower(Grower):
         is_futile = sum_leaves(tree, tree.nodes["errors"]) >= NEARLY * tree.nodes["errors"]
         is_futile[0] = False
         return tree.cut(is_futile)
-
-    def _sample(self, rows: Array, weights: Array, ends: Array) -> Sample:
-        codes = np.empty((len(self.encoding.codes), len(rows) + CODE_PADDING), np.uint8)
-        codes[:, : len(rows)] = self.encoding.codes.take(rows, axis=1)
-        lists = self._listed_codes.take(rows, axis=1) | np.arange(len(rows))
-        for start, end in pairwise([0, *ends.tolist()]):
-            lists[:, start:end].sort()
-        return new_sample(self.encoding, lists, codes, rows.astype(np.int32), weights)
-
-    @cached_property
-    def _listed_codes(self) -> Array:
-        """Each row's entries, without their positions."""
-        lists = self.encoding.lists
-        codes = np.empty_like(lists)
-        for entries, by_row in zip(lists, codes, strict=True):
-            by_row[entries & POSITION] = entries & ~POSITION
-        return codes

@@ -16,15 +16,14 @@ from fasttree.dask.cluster import usable
 from fasttree.growth.buffers import new_job, new_scratch
 from fasttree.growth.encoding import Encoding, encode
 from fasttree.growth.recipe import Recipe
-from fasttree.growth.sample import new_sample
+from fasttree.growth.sample import new_sample, select
 from fasttree.growth.settings import Settings
 from fasttree.inputs.table import Table
-from fasttree.kernels.encode.select import select_rows
-from fasttree.kernels.encoded import CODE_PADDING, FEATURE
+from fasttree.kernels.encoded import FEATURE
 from fasttree.kernels.grow.policies import BestCut
 from fasttree.kernels.grow.work import NEVER, Work
 from fasttree.kernels.records import Array
-from fasttree.kernels.regroup.nodes import regroup_list, regroup_rows
+from fasttree.kernels.regroup.nodes import regroup_rows
 from fasttree.threads import Threads
 
 ELSEWHERE = -1  # as a feature's `constant_from`, it makes every step pass the feature over
@@ -59,13 +58,13 @@ class Nodes:
     def ranges(self) -> list[slice]:
         return [slice(start, end) for start, end in pairwise(self.starts.tolist())]
 
-    def regroup(self, places: Array) -> tuple[Array, Array]:
-        """The rising rows of each node in turn, and every row's home (see `regroup_rows`)."""
+    def regroup(self, places: Array) -> Array:
+        """The rising rows of each node in turn."""
         turn_of = np.full(int(places.max()) + 1, len(self))
         turn_of[self.places] = np.arange(len(self))
-        rows, homes = np.empty(self.sizes.sum() + 1, np.int64), np.empty(len(places), np.int64)
-        regroup_rows(usable(places), turn_of, self.starts, rows, homes)
-        return rows[:-1], homes
+        rows = np.empty(self.sizes.sum() + 1, np.int64)
+        regroup_rows(usable(places), turn_of, self.starts, rows)
+        return rows[:-1]
 
     def __len__(self) -> int:
         return len(self.places)
@@ -84,7 +83,7 @@ def encode_block(
 class Layout:
     """The `work` for some features at some nodes, each of which owns a range of it.
 
-    It serves for every step but PARTITION, since its codes and lists may be the block's own.
+    It serves for every step but PARTITION, since its codes may be the block's own.
     """
 
     def __init__(
@@ -104,13 +103,11 @@ class Layout:
             name: usable(array) for name, array in vars(encoding).items() if array is not None
         }
         encoding = Encoding(**arrays)
-        rows, homes = nodes.regroup(places)
+        rows, codes = nodes.regroup(places), (encoding.ranked, encoding.binned)
         if len(nodes) > 1 or len(rows) < len(places):  # the root is searched where it lies
-            encoding = _regrouped(encoding, encoding.features[features], nodes, rows, homes)
+            codes = select(encoding, encoding.features[features], rows, Threads(1))
         y, weights = targets.take(rows)
-        sample = new_sample(
-            encoding, encoding.lists, encoding.codes, rows.astype(np.int32), weights
-        )
+        sample = new_sample(encoding, *codes, rows.astype(np.int32), weights)
         work = recipe.work(BestCut(), encoding, y, sample, recipe.table_weight)
         self.work = work._replace(
             scratch=new_scratch(work, self.n_labels + self.n_means, self.n_means)
@@ -122,17 +119,3 @@ class Layout:
         tasks["start"], tasks["end"], tasks["free"] = starts[:-1], starts[1:], 0
         shared = self.constant_from, self.work.rules, self.n_labels, self.n_means
         return [self.work._replace(job=new_job(task, *shared, is_subtree=False)) for task in tasks]
-
-
-def _regrouped(
-    encoding: Encoding, features: Array, nodes: Nodes, rows: Array, homes: Array
-) -> Encoding:
-    """Only these features are filled in. The others' memory is never touched, so it is free."""
-    lists = np.empty((len(encoding.lists), len(rows) + 1), np.int64)
-    codes = np.empty((len(encoding.codes), len(rows) + CODE_PADDING), np.uint8)
-    is_listed, no_positions = features["is_listed"] != 0, np.empty(0, np.int32)
-    for index in features["index"][is_listed]:
-        regroup_list(encoding.lists[index], homes, nodes.starts, lists[index])
-    binned = features[~is_listed]
-    select_rows(binned, encoding.lists, encoding.codes, rows, no_positions, lists, codes)
-    return replace(encoding, lists=lists, codes=codes)

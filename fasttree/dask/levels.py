@@ -83,7 +83,7 @@ def split(*arguments: Any) -> Splits:
 
 def descend(places: Array, nodes: Nodes, splits: list[Splits], first_new: int) -> Array:
     """`nodes` are those of the `splits`, in order. Right children take the new places in turn."""
-    rows, sides = nodes.regroup(places)[0], [bits for own in splits for bits in own.sides]
+    rows, sides = nodes.regroup(places), [bits for own in splits for bits in own.sides]
     places = places.astype(np.min_scalar_type(first_new + len(nodes)))
     for own, bits in zip(nodes.ranges(), sides, strict=True):
         if len(bits):

@@ -17,11 +17,9 @@ from fasttree.growth.sample import new_sample
 from fasttree.growth.schedule import Branch, Schedule
 from fasttree.kernels.encoded import (
     CODE_PADDING,
-    CODE_SHIFT,
     FEATURE,
-    LISTED_MISSING,
     MAX_BINS,
-    POSITION,
+    RANKED_MISSING,
 )
 from fasttree.kernels.grow.policies import BestCut
 from fasttree.kernels.grow.work import Sample
@@ -32,11 +30,11 @@ from fasttree.threads import Threads
 class Piece(NamedTuple):
     """One block's encoding of one node's rows. Each array has a row for each of its features."""
 
-    features: Array  # by `index`, the listed and the binned ones rise
-    lists: Array
-    list_ranks: Array  # by place in a list; no columns where all rows weigh alike
-    codes: Array
-    code_ranks: Array
+    features: Array  # by `index`, the ranked and the binned ones rise
+    ranked: Array
+    ranks: Array  # by level; no columns where all rows weigh alike
+    binned: Array
+    bin_ranks: Array
     examples: Array
 
 
@@ -48,30 +46,30 @@ def deal_columns(*arguments: Any) -> list[Piece]:
 
 
 def deal_targets(targets: Targets, places: Array, nodes: Nodes) -> list[tuple[Array, Targets]]:
-    rows, _ = nodes.regroup(places)
+    rows = nodes.regroup(places)
     return [(rows[own].astype(np.int32), targets.take(rows[own])) for own in nodes.ranges()]
 
 
 def _piece(sample: Sample, features: Array, own: slice) -> Piece:
-    lists = sample.lists[:, own] - own.start
-    list_ranks = np.zeros((len(lists), lists.shape[1] if len(sample.weights) else 0))
+    ranked = sample.ranked[:, own].copy()
+    ranks = np.zeros((len(ranked), ranked.shape[1] if len(sample.weights) else 0))
     for feature in features if len(sample.weights) else ():
-        if feature.is_listed and not feature.is_categorical:
-            ranks = sample.ranks[feature.first_level :]
-            _renumber(lists[feature.index], ranks, list_ranks[feature.index])
-    code_ranks = sample.ranks[: len(sample.examples)].reshape(-1, MAX_BINS).copy()
+        if feature.is_ranked and not feature.is_categorical:
+            _renumber(
+                ranked[feature.index], sample.ranks[feature.first_level :], ranks[feature.index]
+            )
+            feature.common_code = -1
+    bin_ranks = sample.ranks[: len(sample.examples)].reshape(-1, MAX_BINS).copy()
     examples = sample.examples.reshape(-1, MAX_BINS)
-    return Piece(features, lists, list_ranks, sample.codes[:, own].copy(), code_ranks, examples)
+    return Piece(features, ranked, ranks, sample.binned[:, own].copy(), bin_ranks, examples)
 
 
-def _renumber(entries: Array, ranks: Array, own_ranks: Array) -> None:
-    """Code a list's numbers by their places in it, so that its table of ranks is as short."""
-    known = entries[: entries.searchsorted(LISTED_MISSING << CODE_SHIFT)]
-    codes = known >> CODE_SHIFT
-    own_ranks[: len(known)] = ranks[codes >> 1]
-    firsts = np.flatnonzero(np.diff(codes, prepend=-1))
-    lengths = np.diff(firsts, append=len(known))
-    known[:] = (2 * firsts + lengths - 1).repeat(lengths) << CODE_SHIFT | known & POSITION
+def _renumber(codes: Array, ranks: Array, own_ranks: Array) -> None:
+    """Code numbers by their places among the node's rows, so that the table of ranks is as short."""
+    is_known = codes != RANKED_MISSING
+    old, levels, counts = np.unique(codes[is_known], return_inverse=True, return_counts=True)
+    new = 2 * counts.cumsum() - counts - 1
+    own_ranks[new >> 1], codes[is_known] = ranks[old >> 1], new[levels]
 
 
 def grow_subtree(
@@ -85,7 +83,7 @@ def grow_subtree(
     rows, (y, weights) = dealt
     encoding = _join(shares, pieces, len(rows))
     # The kernels move these in place, and the task's arguments may be needed again.
-    sample = new_sample(encoding, encoding.lists, encoding.codes, rows.copy(), weights.copy())
+    sample = new_sample(encoding, encoding.ranked, encoding.binned, rows.copy(), weights.copy())
     work = recipe.work(BestCut(), encoding, y.copy(), sample, recipe.table_weight)
     root = node.tasks.copy()[0]
     root["start"], root["end"], root["free"] = 0, len(rows), len(rows)
@@ -102,6 +100,8 @@ def _join(shares: list[Array], pieces: list[Piece], n_rows: int) -> Encoding:
     place_features(parts.features, n_rows)
     features = np.zeros(len(parts.features), FEATURE)
     features[np.concatenate(shares)] = parts.features
-    codes = np.pad(parts.codes, ((0, 0), (0, CODE_PADDING)))
-    ranks = np.append(parts.code_ranks, parts.list_ranks)
-    return Encoding(features, parts.lists, codes, ranks, parts.examples.ravel())
+    ranked, binned = (
+        np.pad(own, ((0, 0), (0, CODE_PADDING))) for own in (parts.ranked, parts.binned)
+    )
+    ranks = np.append(parts.bin_ranks, parts.ranks)
+    return Encoding(features, ranked, binned, ranks, parts.examples.ravel())

@@ -232,7 +232,7 @@ def _plan(
     features[np.concatenate(shares)] = np.concatenate(found)
     recipe = Recipe.of(examples, settings, features, targets.weights, units)
     schema = noting_missing(table.schema, features["has_missing"].tolist())
-    n_bytes = np.where(features["is_listed"], 16 if len(targets.weights) else 8, 1).sum()
+    n_bytes = np.where(features["is_ranked"], 12 if len(targets.weights) else 4, 1).sum()
     return Plan(
         recipe, schema, examples.class_sizes, table.n_rows, int(n_bytes) + BYTES_PER_GROWN_ROW
     )

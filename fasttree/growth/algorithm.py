@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.growth.encoding import Encoding
-from fasttree.growth.levels import level_values
+from fasttree.growth.levels import least_distances, level_values
 from fasttree.growth.sample import positions
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
@@ -18,7 +18,8 @@ from fasttree.kernels.grow.groups import ValueGroups, partition_bits
 from fasttree.kernels.grow.impurities import Logarithmic, Quadratic
 from fasttree.kernels.grow.medians import Medians
 from fasttree.kernels.grow.missing import EveryBranch, LearntSide, OwnBranch
-from fasttree.kernels.grow.policies import BestCut, RandomCut
+from fasttree.kernels.grow.policies import BestCut
+from fasttree.kernels.grow.random_cuts import RandomCut
 from fasttree.kernels.grow.ratios import BY_GAIN, BY_RATIO, BY_SMOOTHED_RATIO, C45, Id3
 from fasttree.kernels.grow.sparse import Sparse
 from fasttree.kernels.grow.storage import Dense
@@ -27,6 +28,7 @@ from fasttree.kernels.grow.surrogates import Surrogates
 from fasttree.kernels.grow.targets import Classes, ClassesOfOutputs, Numbers, NumbersOfOutputs
 from fasttree.kernels.grow.work import FIRST_SLOT
 from fasttree.kernels.records import Array
+from fasttree.threads import Threads
 
 MANY_CATEGORIES = 0.3  # C4.5 distrusts a feature with this many for each case
 PLENTY_PER_CLASS = 500  # from here to twice as many cases, C5.0 drops the bar of average gain
@@ -52,9 +54,11 @@ def impurity_for(settings: Settings) -> Any:
     return Logarithmic() if settings.criterion in ("entropy", "poisson") else Quadratic()
 
 
-def policy_for(settings: Settings, examples: Examples, encoding: Encoding, weight: float) -> Any:
+def policy_for(
+    settings: Settings, examples: Examples, encoding: Encoding, weight: float, threads: Threads
+) -> Any:
     if settings.splitter == "random":
-        return RandomCut(level_values(encoding, examples.table, measures=False)[0])
+        return RandomCut(level_values(encoding, examples.table, threads))
     if settings.selection == "gain":
         return BestCut()
     if settings.selection in _RANKINGS:
@@ -63,7 +67,14 @@ def policy_for(settings: Settings, examples: Examples, encoding: Encoding, weigh
     is_averaged = features["n_levels"] * features["is_categorical"] < MANY_CATEGORIES * weight
     is_averaged |= settings.categories == "groups" or not is_averaged.any()
     n_classes = examples.class_sizes[0]
-    shared = settings.min_cases, n_classes, *level_values(encoding, examples.table), is_averaged
+    values = level_values(encoding, examples.table, threads)
+    shared = (
+        settings.min_cases,
+        n_classes,
+        values,
+        least_distances(examples.table, threads),
+        is_averaged,
+    )
     if settings.selection == "c45":
         return C45(*shared)
     plenty = min(max(weight // n_classes / PLENTY_PER_CLASS - 1, 0.0), 1.0)
@@ -99,6 +110,6 @@ def cells_per_row(settings: Settings, encoding: Encoding, n_outputs: int, n_labe
     """Roughly how long a row takes at a node, by which work is cut up for threads and Ctrl-C."""
     n_cells = float(len(encoding.features))
     if encoding.sparse is not None:
-        n_cells = 4 * (len(encoding.sparse[0]) + 8 * n_cells) / encoding.lists.shape[1] + 1
+        n_cells = 4 * (len(encoding.sparse[0]) + 8 * n_cells) / encoding.n_rows + 1
     is_slow = settings.criterion == "absolute_error"
     return n_cells * (n_outputs * (30 if is_slow else 1) + n_labels / 32)

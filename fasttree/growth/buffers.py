@@ -6,7 +6,9 @@ import numpy as np
 
 from fasttree.growth.sample import lengthened
 from fasttree.kernels.encoded import MAX_BINS
-from fasttree.kernels.grow.lanes import BYTE_LANES
+from fasttree.kernels.grow.buckets import CACHED_CELLS, count_buckets
+from fasttree.kernels.grow.masks import MASK_BITS
+from fasttree.kernels.grow.sorting import MAX_DIGIT_BITS
 from fasttree.kernels.grow.sparse import Sparse
 from fasttree.kernels.grow.work import (
     CUT,
@@ -49,7 +51,7 @@ def new_job(
         state=np.zeros(1, STATE),
         open=np.zeros(2, TASK),
         tasks=np.empty(FIRST_NODES + n_branches + n_roots, TASK),
-        totals=np.empty(FIRST_SLOT + n_labels + n_means),
+        totals=np.empty(FIRST_SLOT + n_labels + 2 * n_means),
         labels=np.empty(n_labels, np.uint16),
         cuts=np.zeros(n_features, CUT),
         order=np.empty(n_features, np.uint32),
@@ -90,25 +92,34 @@ def with_more_room(job: Job, rules: Rules) -> Job:
     )
 
 
-def new_scratch(work: Work, n_slots: int, n_block_stats: int) -> Scratch:
+def new_scratch(work: Work, n_slots: int, n_bound_stats: int) -> Scratch:
     """Large buffers cost only the pages that get used."""
     rules, n_positions, n_stats = work.rules, len(work.sample.rows), FIRST_SLOT + n_slots
     is_sparse = isinstance(work.storage, Sparse)
     n_groups = max(MAX_GROUPS, rules.max_levels + 1) + 3 * LANES
-    n_cells = (n_stats + n_block_stats) * n_groups
+    n_cells = (n_stats + n_bound_stats) * n_groups
+    n_buckets = count_buckets(n_positions, FIRST_SLOT) + 3 * LANES
+    # A node that lacks some of the classes may have more buckets.
+    n_bucket_cells = min(n_buckets * n_stats, CACHED_CELLS + (MASK_BITS + 4 * LANES) * n_stats)
     spare = np.empty(n_positions + n_groups, np.int64)
     return Scratch(
         search=np.zeros(1, SEARCH),
         fine=_aligned(n_cells),
         coarse=_aligned(n_cells),
         entries=np.empty(n_groups, np.int64),
-        gains=np.empty(n_groups),
+        buckets=_aligned(n_bucket_cells + n_bound_stats * n_buckets + LANES),
+        bucket_of=np.empty(n_positions + MASK_BITS, np.uint16),
+        bucket_bounds=np.empty(n_buckets),
+        bucket_states=np.empty(n_buckets + MASK_BITS, np.uint8),
+        picked=np.empty(n_positions + MASK_BITS, np.int64),
+        digit_counts=np.empty(1 << MAX_DIGIT_BITS, np.uint32),
+        gains=np.empty(max(n_groups, n_buckets)),
         bounds=np.empty(n_groups),
         whole=np.empty(n_stats),
         missing=np.empty(n_stats),
         before=np.empty(n_stats),
         passed=np.empty(n_stats),
-        seen=np.zeros(max(MAX_BINS, n_slots + BYTE_LANES), np.uint8),
+        seen=np.zeros(max(MAX_BINS, n_slots + MASK_BITS), np.uint8),
         class_sums=np.zeros(n_slots * LANES),
         stat_of=np.empty(n_slots, np.uint16),
         group_of=np.zeros(MAX_BINS, np.uint8),
@@ -118,7 +129,7 @@ def new_scratch(work: Work, n_slots: int, n_block_stats: int) -> Scratch:
         cursors=np.empty(n_groups, np.int64),
         spare=spare,
         spare_floats=spare.view(np.float64),
-        wide=np.empty(5 * (n_positions + n_groups) if rules.needs_wide or is_sparse else 0),
+        floats=np.empty(5 * (n_positions + n_groups) if rules.needs_floats or is_sparse else 0),
         views=np.empty(len(work.storage.entries) if is_sparse else 0, np.int64),
         view_ends=np.zeros(len(work.sample.features) if is_sparse else 0, np.int64),
     )

@@ -1,4 +1,4 @@
-"""Encode a table once: byte codes for columns with few values, sorted lists for the others."""
+"""Encode a table once: byte codes for columns with few values, ranks for the others."""
 
 from __future__ import annotations
 
@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from fasttree.inputs.table import Table
-from fasttree.kernels.encode import bins, lists
+from fasttree.kernels.encode import bins, ranks
 from fasttree.kernels.encode.keys import Cells, Format
 from fasttree.kernels.encoded import (
     CODE_PADDING,
-    CODE_SHIFT,
     FEATURE,
-    LISTED_MISSING,
     MAX_BINS,
+    RANKED_MISSING,
 )
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads, shares
 
-CELLS_PER_TASK = 4_000_000  # short enough for Ctrl-C, and to keep each thread's buffers small
+CELLS_PER_TASK = 4_000_000  # short enough for Ctrl-C
+CELLS_PER_SORT = 100_000  # of several columns, which then stay in the cache
 COLUMNS_PER_PASS = 32  # hashed together: more would not fit the cache, fewer would reread X
 NO_WEIGHTS = np.empty(0)
 
@@ -36,11 +36,15 @@ class Encoding:
     """The arrays that `fasttree.kernels.encoded` describes, with each row at its own position."""
 
     features: Array
-    lists: Array
-    codes: Array
+    ranked: Array
+    binned: Array
     ranks: Array
     examples: Array
-    sparse: tuple[Array, Array] | None = None  # entries and starts, in place of `lists`
+    sparse: tuple[Array, Array] | None = None  # entries and starts, in place of any codes
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.ranked.shape[1]) - CODE_PADDING
 
 
 def encode(table: Table, weights: Array, threads: Threads, may_bin: bool = True) -> Encoding:
@@ -53,24 +57,31 @@ def encode(table: Table, weights: Array, threads: Threads, may_bin: bool = True)
     most = most_bins(n_rows) if may_bin else 0
     threads.map(partial(_try_bins, table, most, features, codes, examples), sources)
 
-    listed, binned = place_features(features, n_rows)
-    if len(listed):
+    ranked, binned = place_features(features, n_rows)
+    if len(ranked):
         codes, examples = codes[binned], examples[binned]
-    entries = np.empty((len(listed), n_rows), np.int64)
-    _fill_lists(table, features, entries, threads)
-    ranks = _rank(features, entries, codes, weights, threads)
-    return Encoding(features, entries, codes, ranks, examples.ravel())
+    encoding = Encoding(
+        features,
+        np.empty((len(ranked), n_rows + CODE_PADDING), np.int32),
+        codes,
+        np.empty(examples.size + (len(ranked) * n_rows if len(weights) else 0)),
+        examples.ravel(),
+    )
+    _rank(table, encoding, weights, threads)
+    _rank_bins(encoding, weights, threads)
+    return encoding
 
 
 def place_features(features: Array, n_rows: int) -> tuple[Array, Array]:
-    """Say where each one's codes and levels lie. Return the listed features, and the binned."""
-    is_listed = features["is_listed"] != 0
-    listed, binned = is_listed.nonzero()[0], (~is_listed).nonzero()[0]
-    features["index"][listed] = np.arange(len(listed))
+    """Say where each one's codes and levels lie. Return the ranked features, and the binned."""
+    is_ranked = features["is_ranked"] != 0
+    ranked, binned = is_ranked.nonzero()[0], (~is_ranked).nonzero()[0]
+    features["index"][ranked] = np.arange(len(ranked))
     features["index"][binned] = np.arange(len(binned))
     features["first_level"][binned] = np.arange(len(binned)) * MAX_BINS
-    features["first_level"][listed] = len(binned) * MAX_BINS + np.arange(len(listed)) * n_rows
-    return listed, binned
+    features["first_level"][ranked] = len(binned) * MAX_BINS + np.arange(len(ranked)) * n_rows
+    features["missing_code"][ranked] = RANKED_MISSING
+    return ranked, binned
 
 
 def _sources(table: Table, threads: Threads) -> list[tuple[int, int]]:
@@ -118,20 +129,20 @@ def _format(dtype: np.dtype[Any], missing: int | None) -> Format:
 def _try_bins(
     table: Table, most: int, features: Array, codes: Array, examples: Array, source: tuple[int, int]
 ) -> None:
-    """Write the codes of a source's features, or mark them as listed."""
+    """Write the codes of a source's features, or mark them as ranked."""
     (start, end), n_rows = source, table.n_rows
     features, codes, examples = features[start:end], codes[start:end], examples[start:end]
     if table.schema.types[start].kind == "category":
         feature, values = features[0], table.column(start).values
         feature.is_categorical, feature.has_missing = True, values.min() < 0
         feature.n_levels = feature.missing_code = table.schema.types[start].n_categories
-        feature.is_listed = feature.n_levels + feature.has_missing > most
-        if not feature.is_listed:
+        feature.is_ranked = feature.n_levels + feature.has_missing > most
+        if not feature.is_ranked:
             codes[0, :n_rows] = values  # -1 wraps to the highest byte
             if feature.has_missing:
                 np.minimum(codes[0], np.uint8(feature.n_levels), out=codes[0])
     elif most < 2:
-        features["is_listed"] = True
+        features["is_ranked"] = True
     else:
         cells, form = _read(table, start, end)
         buckets = np.zeros((end - start, 1 << bins.HASH_BITS), bins.BUCKET)
@@ -143,62 +154,69 @@ def _try_bins(
         )
 
 
-def _fill_lists(table: Table, features: Array, entries: Array, threads: Threads) -> None:
-    listed, n_rows = features["is_listed"].nonzero()[0], table.n_rows
-    if len(listed) and isinstance(table.cells, np.ndarray):
-        # By rows, so that a table in row order is read once, front to back.
+def _rank(table: Table, encoding: Encoding, weights: Array, threads: Threads) -> None:
+    """Write the ranked features' codes. A table in row order is read once, front to back."""
+    features, codes, n_rows = encoding.features, encoding.ranked, table.n_rows
+    ranked = features["is_ranked"].nonzero()[0]
+    if not isinstance(table.cells, np.ndarray):
+        threads.map(partial(_rank_column, table, encoding, weights), ranked.tolist())
+    elif len(ranked):
         cells, form = _read(table, 0, len(features))
-        cells = cells._replace(origins=cells.origins[listed])
-        n_tasks = max(threads.count, entries.size // CELLS_PER_TASK)
-        threads.map(lambda rows: lists.copy_bits(cells, *rows, entries), shares(n_rows, n_tasks))
-        n_tasks = max(threads.count, 8 * entries.size // CELLS_PER_TASK)
-        threads.map(lambda part: _sort(entries[slice(*part)], form), shares(len(listed), n_tasks))
-    else:
-        threads.map(partial(_fill_list, table, features, entries), listed.tolist())
-    features["missing_code"][listed] = LISTED_MISSING
-    features["has_missing"][listed] = entries[:, -1] >> CODE_SHIFT == LISTED_MISSING
+        cells, highs = cells._replace(origins=cells.origins[ranked]), _highs(cells, codes)
+        n_tasks = max(threads.count, codes.size // CELLS_PER_TASK)
+        threads.map(
+            lambda rows: ranks.copy_bits(cells, *rows, codes, highs), shares(n_rows, n_tasks)
+        )
+        own = features.take(ranked)
+
+        def sort(part: tuple[int, int]) -> None:
+            at = slice(*part)
+            _sort(codes[at], highs[at], form, weights, encoding.ranks, own[at])
+
+        threads.map(sort, shares(len(ranked), max(threads.count, codes.size // CELLS_PER_SORT)))
+        features.put(ranked, own)
 
 
-def _fill_list(table: Table, features: Array, entries: Array, index: int) -> None:
-    feature = features[index]
-    own = entries[feature.index : feature.index + 1]
-    if feature.is_categorical:
-        codes = table.column(index).values.astype(np.int64) & LISTED_MISSING
-        own[0] = codes << CODE_SHIFT | np.arange(table.n_rows)
-        own.sort()
+def _rank_column(table: Table, encoding: Encoding, weights: Array, index: int) -> None:
+    features = encoding.features[index : index + 1]
+    codes = encoding.ranked[features[0].index, np.newaxis]
+    if features[0].is_categorical:
+        codes[0, : table.n_rows] = table.column(index).values
+        codes &= RANKED_MISSING  # which -1 becomes
     else:
         cells, form = _read(table, index, index + 1)
-        lists.copy_bits(cells, 0, table.n_rows, own)
-        _sort(own, form)
+        highs = _highs(cells, codes)
+        ranks.copy_bits(cells, 0, table.n_rows, codes, highs)
+        _sort(codes, highs, form, weights, encoding.ranks, features)
 
 
-def _sort(entries: Array, form: Format) -> None:
-    """Turn columns of bits into sorted lists."""
-    row_bits = entries.shape[1].bit_length()
-    keys, is_rough = np.empty(entries.shape, np.uint64), np.empty(len(entries), np.bool_)
-    lists.pack(entries, form, row_bits, keys, is_rough)
-    entries.sort()
-    done, ends = 0, np.empty(entries.shape[1] + 1, np.int32)
-    while (done := lists.recode(entries, done, row_bits, keys, is_rough, ends)) < len(entries):
-        # Many values crowd into a sliver of this column's range: sort it by its whole keys.
-        own = entries[done]
-        rows = own & ((1 << row_bits) - 1)
-        own[:] = own[np.lexsort((keys[done, rows], own >> row_bits))]
+def _highs(cells: Cells, codes: Array) -> Array:
+    is_wider = cells.bits.itemsize > codes.itemsize
+    return np.empty((len(codes), codes.shape[1] * is_wider), np.uint32)
 
 
-def _rank(features: Array, entries: Array, codes: Array, weights: Array, threads: Threads) -> Array:
-    n_rows = entries.shape[1]
-    ranks = np.empty(len(codes) * MAX_BINS + (entries.size if len(weights) else 0))
+def _sort(
+    codes: Array, highs: Array, form: Format, weights: Array, by_level: Array, features: Array
+) -> None:
+    """Turn columns of bits into codes."""
+    n_rows = codes.shape[1] - CODE_PADDING
+    row_bits = n_rows.bit_length()
+    lists, is_rough = np.empty((len(codes), n_rows), np.int64), np.empty(len(codes), np.bool_)
+    ranks.pack(codes, highs, form, row_bits, lists, is_rough)
+    lists.sort()
+    for column in is_rough.nonzero()[0]:
+        own, keys = lists[column], np.empty(n_rows, np.uint64)
+        while not ranks.mend(own, codes[column], highs[column], form, row_bits, keys):
+            # Many values crowd into a sliver of this column's range.
+            own[:] = own[np.lexsort((keys[own & ((1 << row_bits) - 1)], own >> row_bits))]
+    ranks.write_codes(lists, row_bits, weights, codes, by_level, features)
 
+
+def _rank_bins(encoding: Encoding, weights: Array, threads: Threads) -> None:
     def rank(part: tuple[int, int]) -> None:
-        own = features[slice(*part)]
-        if len(codes):
-            bins.rank_bins(own, codes, n_rows, weights, ranks, np.empty(MAX_BINS * bins.STREAMS))
-        for feature in own if len(weights) else ():
-            if feature.is_listed and not feature.is_categorical:
-                lists.rank_list(entries[feature.index], weights, ranks[feature.first_level :])
+        own, sums = encoding.features[slice(*part)], np.empty(MAX_BINS * bins.STREAMS)
+        bins.rank_bins(own, encoding.binned, encoding.n_rows, weights, encoding.ranks, sums)
 
-    if len(ranks):
-        n_tasks = max(threads.count, n_rows * len(features) // CELLS_PER_TASK)
-        threads.map(rank, shares(len(features), n_tasks))
-    return ranks
+    if len(encoding.binned):
+        n_tasks = max(2 * threads.count - 1, encoding.binned.size // CELLS_PER_TASK)
+        threads.map(rank, shares(len(encoding.features), n_tasks))

@@ -11,12 +11,13 @@ import numpy as np
 from fasttree.growth import algorithm
 from fasttree.growth.assembly import join
 from fasttree.growth.encoding import encode
+from fasttree.growth.levels import distinct_values
 from fasttree.growth.recipe import Recipe, count_labels, total_weight
 from fasttree.growth.sample import sample_of
 from fasttree.growth.schedule import MIN_SHARED_CELLS, Schedule
 from fasttree.growth.settings import Settings
 from fasttree.growth.sparse_encoding import encode_sparse, suits_sparse
-from fasttree.growth.thresholds import distinct_values, set_thresholds
+from fasttree.growth.thresholds import set_thresholds
 from fasttree.growth.units import rescale
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
@@ -49,7 +50,7 @@ class Grower:
         self.recipe = Recipe.of(examples, settings, features, self.weights, units)
         self.shares_rows = settings.missing == "spread" and bool(features["has_missing"].any())
         weight = self.recipe.table_weight
-        self.policy = algorithm.policy_for(settings, examples, self.encoding, weight)
+        self.policy = algorithm.policy_for(settings, examples, self.encoding, weight, threads)
         snaps = settings.selection in ("c45", "c50")
         self.snaps = cache(partial(distinct_values, table)) if snaps else None
 

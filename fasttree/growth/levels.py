@@ -6,8 +6,9 @@ import numpy as np
 
 from fasttree.growth.encoding import Encoding
 from fasttree.inputs.table import Table
-from fasttree.kernels.encoded import CODE_SHIFT, LISTED_MISSING, POSITION
+from fasttree.kernels.encoded import RANKED_MISSING
 from fasttree.kernels.records import Array
+from fasttree.threads import Threads
 
 LEAST_DISTANCE = 1e-5
 
@@ -20,32 +21,48 @@ def least_distance(ordered: Array) -> float:
     return min(LEAST_DISTANCE, float(finite[-1]) / 1000 - float(finite[0]) / 1000)
 
 
-def level_values(encoding: Encoding, table: Table, measures: bool = True) -> tuple[Array, Array]:
-    """Numeric features' values by level, and `least_distance` (-1 where it parts them all).
+def distinct_values(table: Table, feature: int) -> Array:
+    """A column's values, rising, in the type that its cuts are stored as."""
+    column = table.column(feature)
+    ordered = np.sort(column.values[~column.is_missing()])
+    is_new = np.append(True, ordered[1:] != ordered[:-1])
+    distinct: Array = ordered[is_new[: len(ordered)]].astype(table.schema.types[feature].storage)
+    return distinct
+
+
+def least_distances(table: Table, threads: Threads) -> Array:
+    """Each feature's `least_distance`, or -1 where that parts all its values."""
+
+    def measure(feature: int) -> float:
+        if table.schema.types[feature].storage != "float64":
+            return -1.0
+        ordered = distinct_values(table, feature)
+        distance = least_distance(ordered)
+        return distance if (ordered[:-1] + distance >= ordered[1:]).any() else -1.0
+
+    return np.array(threads.map(measure, range(len(table.schema.types))))
+
+
+def level_values(encoding: Encoding, table: Table, threads: Threads) -> Array:
+    """Numeric features' values by level.
 
     Integers are measured from their column's least, so that large ones stay apart.
     """
-    values = np.empty(len(encoding.examples) + encoding.lists.size)
-    distances = np.full(len(encoding.features), -1.0)
-    for index, feature in enumerate(encoding.features):
-        if feature.is_categorical:
-            continue
-        if feature.is_listed:
-            entries = encoding.lists[feature.index]
-            entries = entries[: entries.searchsorted(LISTED_MISSING << CODE_SHIFT)]
-            levels, rows = feature.first_level + (entries >> CODE_SHIFT + 1), entries & POSITION
+    values = np.empty(len(encoding.examples) + len(encoding.ranked) * encoding.n_rows)
+
+    def fill(index: int) -> None:
+        feature, own = encoding.features[index], table.column(index).values
+        if feature.is_ranked:
+            codes = encoding.ranked[feature.index, : encoding.n_rows]
+            if feature.has_missing:
+                own, codes = own[codes != RANKED_MISSING], codes[codes != RANKED_MISSING]
+            levels = codes >> 1
         else:
-            levels = feature.first_level + np.arange(feature.n_levels)
-            rows = encoding.examples[levels]
-        ordered = table.column(index).values[rows]
-        if ordered.dtype.kind != "f":
-            ordered = ordered.astype(np.uint64)
-            values[levels] = ordered - ordered[:1]
-            continue
-        values[levels] = ordered = ordered.astype(np.float64)
-        if not measures:
-            continue
-        distance = least_distance(ordered)
-        if ((ordered[:-1] < ordered[1:]) & (ordered[:-1] + distance >= ordered[1:])).any():
-            distances[index] = distance
-    return values, distances
+            levels = np.arange(feature.n_levels)
+            own = own[encoding.examples[feature.first_level :][levels]]
+        if own.dtype.kind != "f" and len(own):
+            own = own.astype(np.uint64) - own.min(keepdims=True).astype(np.uint64)
+        values[feature.first_level :][levels] = own
+
+    threads.map(fill, np.flatnonzero(encoding.features["is_categorical"] == 0).tolist())
+    return values

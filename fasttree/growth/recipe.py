@@ -82,7 +82,7 @@ class Recipe(NamedTuple):
             max_features=min(settings.max_features or n_features, n_features),
             max_branches=2 if settings.categories == "subsets" else max(self.max_levels, 2) + 1,
             max_levels=self.max_levels,
-            needs_wide=settings.missing == "surrogate" or settings.criterion == "absolute_error",
+            needs_floats=settings.missing == "surrogate" or settings.criterion == "absolute_error",
             counts_every_node=settings.max_leaves is not None,
             cells_per_row=algorithm.cells_per_row(settings, encoding, n_outputs, self.n_labels),
         )

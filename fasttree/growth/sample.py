@@ -13,56 +13,45 @@ from fasttree.threads import Threads, shares
 
 
 def sample_of(encoding: Encoding, rows: Array | None, weights: Array, threads: Threads) -> Sample:
-    """A copy of the rising `rows`; with None, the encoding's own arrays, which growth shuffles."""
-    lists, codes, n_rows = encoding.lists, encoding.codes, encoding.lists.shape[1]
+    """A copy of some `rows`; with None, the encoding's own arrays, which growth shuffles."""
+    ranked, binned = encoding.ranked, encoding.binned
     if rows is None:
-        rows = np.arange(n_rows, dtype=np.int32)
-    else:
-        if encoding.sparse is None:
-            lists, codes = _select(encoding, rows, threads)
-        rows = rows.astype(np.int32)
-    return new_sample(encoding, lists, codes, rows, weights)
+        rows = np.arange(encoding.n_rows, dtype=np.int32)
+    elif encoding.sparse is None:
+        ranked, binned = select(encoding, encoding.features, rows, threads)
+    return new_sample(encoding, ranked, binned, rows.astype(np.int32, copy=False), weights)
 
 
 def new_sample(
-    encoding: Encoding, lists: Array, codes: Array, rows: Array, weights: Array
+    encoding: Encoding | Sample, ranked: Array, binned: Array, rows: Array, weights: Array
 ) -> Sample:
-    branches, destinations, moved_from, moved_to = np.empty((4, len(rows) + 1), np.uint32)
+    branches, moved_from, moved_to = np.empty((3, len(rows) + CODE_PADDING), np.uint32)
+    tables = encoding.ranks, encoding.examples
     return Sample(
-        encoding.features,
-        lists,
-        codes,
-        encoding.ranks,
-        encoding.examples,
-        rows,
-        weights,
-        branches,
-        destinations,
-        moved_from,
-        moved_to,
+        encoding.features, ranked, binned, *tables, rows, weights, branches, moved_from, moved_to
     )
 
 
 def positions(encoding: Encoding, rows: Array) -> Array:
     """Each row's place in `rows`, or -1."""
-    position_of = np.full(encoding.lists.shape[1], -1, np.int32)
+    position_of = np.full(encoding.n_rows, -1, np.int32)
     position_of[rows] = np.arange(len(rows))
     return position_of
 
 
-def _select(encoding: Encoding, rows: Array, threads: Threads) -> tuple[Array, Array]:
-    position_of = positions(encoding, rows)
-    lists = np.empty((len(encoding.lists), len(rows) + 1), np.int64)
-    codes = np.empty((len(encoding.codes), len(rows) + CODE_PADDING), np.uint8)
+def select(
+    encoding: Encoding | Sample, features: Array, rows: Array, threads: Threads
+) -> tuple[Array, Array]:
+    """The ranked and binned codes of some rows. Other features' are untouched, and so free."""
+    ranked = np.empty((len(encoding.ranked), len(rows) + CODE_PADDING), np.int32)
+    binned = np.empty((len(encoding.binned), len(rows) + CODE_PADDING), np.uint8)
 
-    def select(part: tuple[int, int]) -> None:
-        features = encoding.features[slice(*part)]
-        select_rows(features, encoding.lists, encoding.codes, rows, position_of, lists, codes)
+    def copy(part: tuple[int, int]) -> None:
+        select_rows(features[slice(*part)], encoding.ranked, encoding.binned, rows, ranked, binned)
 
-    n_features = len(encoding.features)
-    n_tasks = max(threads.count, n_features * len(position_of) // (10 * CELLS_PER_TASK))
-    threads.map(select, shares(n_features, n_tasks))
-    return lists, codes
+    n_tasks = max(threads.count, len(features) * len(rows) // (10 * CELLS_PER_TASK))
+    threads.map(copy, shares(len(features), n_tasks))
+    return ranked, binned
 
 
 def lengthened(array: Array, extra: int, axis: int = -1) -> Array:

@@ -8,10 +8,10 @@ from fasttree.growth.encoding import Encoding
 from fasttree.growth.settings import Settings
 from fasttree.inputs.table import SparseColumns, Table
 from fasttree.kernels.encode.sparse import code_entries
-from fasttree.kernels.encoded import FEATURE
+from fasttree.kernels.encoded import CODE_PADDING, FEATURE
 from fasttree.kernels.records import Array
 
-MAX_DENSITY = 0.25  # above it, a byte or an entry for every cell is as fast, and no larger
+MAX_DENSITY = 0.25  # above it, a code for every cell is as fast, and little larger
 
 
 def suits_sparse(table: Table, settings: Settings) -> bool:
@@ -29,12 +29,12 @@ def suits_sparse(table: Table, settings: Settings) -> bool:
 def encode_sparse(table: Table, weights: Array) -> Encoding:
     assert isinstance(table.cells, SparseColumns)
     matrix, n_features = table.cells.csc, len(table.cells)
-    is_listed = matrix.data != 0
-    columns = np.repeat(np.arange(n_features, dtype=np.int32), np.diff(matrix.indptr))[is_listed]
+    is_stored = matrix.data != 0
+    columns = np.repeat(np.arange(n_features, dtype=np.int32), np.diff(matrix.indptr))[is_stored]
     # Sort by column, then by each value's place among all the distinct values.
-    distinct, places = np.unique(matrix.data[is_listed], return_inverse=True)
+    distinct, places = np.unique(matrix.data[is_stored], return_inverse=True)
     order = np.argsort(columns.astype(np.int64) * len(distinct) + places)
-    entries = matrix.indices[is_listed][order].astype(np.int64)
+    entries = matrix.indices[is_stored][order].astype(np.int64)
     starts = np.append(0, np.cumsum(np.bincount(columns, minlength=n_features)))
     features, ranks = np.zeros(n_features, FEATURE), np.empty(len(entries) + n_features)
     n_negative, n_known = int((distinct < 0).sum()), int((distinct == distinct).sum())
@@ -42,5 +42,7 @@ def encode_sparse(table: Table, weights: Array) -> Encoding:
     code_entries(
         entries, starts, places[order], n_negative, n_known, weights, total, features, ranks
     )
-    lists, codes = np.empty((0, table.n_rows), np.int64), np.empty((0, table.n_rows), np.uint8)
-    return Encoding(features, lists, codes, ranks, np.empty(0, np.int32), (entries, starts))
+    ranked, binned = (
+        np.empty((0, table.n_rows + CODE_PADDING), kind) for kind in (np.int32, np.uint8)
+    )
+    return Encoding(features, ranked, binned, ranks, np.empty(0, np.int32), (entries, starts))

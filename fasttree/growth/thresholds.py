@@ -11,15 +11,6 @@ from fasttree.inputs.table import SparseColumns, Table
 from fasttree.kernels.records import Array
 
 
-def distinct_values(table: Table, feature: int) -> Array:
-    """A column's values, rising, in the type that its cuts are stored as."""
-    column = table.column(feature)
-    ordered = np.sort(column.values[~column.is_missing()])
-    is_new = np.append(True, ordered[1:] != ordered[:-1])
-    distinct: Array = ordered[is_new[: len(ordered)]].astype(table.schema.types[feature].storage)
-    return distinct
-
-
 def set_thresholds(tests: Array, table: Table, snaps: Callable[[int], Array] | None) -> None:
     """Cut at midpoints or, if `snaps` gives `distinct_values`, at the highest at or below them."""
     cuts = np.isfinite(tests["threshold"]).nonzero()[0]

@@ -69,8 +69,8 @@ def order_codes(
     """Renumber the values in rising order, and describe each column that had at most `most`."""
     for column in range(len(sizes)):
         feature, own = features[column], values[column, : sizes[column]]
-        feature.is_listed = sizes[column] > most
-        if feature.is_listed:
+        feature.is_ranked = sizes[column] > most
+        if feature.is_ranked:
             continue
         n_known, n_levels, previous = _sort_known(own, form, order), 0, np.uint64(0)
         for place in range(n_known):
@@ -115,7 +115,7 @@ def rank_bins(
     """Set the mid-rank of each level of the binned features, and their most common codes."""
     for index in range(len(features)):
         feature = features[index]
-        if feature.is_listed:
+        if feature.is_ranked:
             continue
         own, n_codes = codes[feature.index, :n_rows], feature.n_levels + feature.has_missing
         for cell in range(n_codes * STREAMS):

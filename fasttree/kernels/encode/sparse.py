@@ -1,6 +1,6 @@
 """Give codes and ranks to the sorted entries of a sparse matrix."""
 
-from fasttree.kernels.encoded import CODE_SHIFT, LISTED_MISSING
+from fasttree.kernels.encoded import CODE_SHIFT, RANKED_MISSING
 from fasttree.kernels.jit import inline, kernel
 from fasttree.kernels.records import Array
 
@@ -24,7 +24,7 @@ def code_entries(
     for index in range(len(features)):
         feature, start, end = features[index], starts[index], starts[index + 1]
         feature.index, feature.first_level = index, start + index
-        feature.is_listed, feature.missing_code = True, LISTED_MISSING
+        feature.is_ranked, feature.missing_code = True, RANKED_MISSING
         zeros_weight, own_ranks = total_weight, ranks[start + index :]
         for place in range(start, end):
             zeros_weight -= _weight(weights, entries[place])
@@ -42,7 +42,7 @@ def code_entries(
             level, below = level + 1, below + weight
         feature.has_missing = place < end
         for missing in range(place, end):
-            entries[missing] |= LISTED_MISSING << CODE_SHIFT
+            entries[missing] |= RANKED_MISSING << CODE_SHIFT
 
 
 @inline

@@ -6,6 +6,7 @@ For a large node Python calls them one by one, and shares SEARCH and PARTITION o
 
 from fasttree.kernels.grow.draws import draw_feature
 from fasttree.kernels.grow.policies import NO_FEATURE
+from fasttree.kernels.grow.scan import least_of_interest
 from fasttree.kernels.grow.split import decide, divide_rows, must_be_leaf
 from fasttree.kernels.grow.structs import by_reference
 from fasttree.kernels.grow.work import (
@@ -26,7 +27,7 @@ OPEN = 1  # take a node from the stack, and sum it up
 SEARCH = 2  # find the best cut of each feature in order[first:last]
 DECIDE = 4  # choose among the cuts, and give each row a branch; or make a leaf
 DIVIDE = 8  # move the rows, and stack the children
-PARTITION = 16  # move the codes and entries of features first to last
+PARTITION = 16  # move the codes of features first to last
 ALL_STEPS = 31
 
 CELLS_PER_CALL = 20_000_000  # then Python gets a turn, and so does Ctrl-C
@@ -90,6 +91,7 @@ def _open(work: Work) -> None:
     job.open[0] = job.tasks[state.n_tasks]
     task = job.open[0]
     work.missing.gather(work, task)
+    state.bar = NO_GAIN
     job.totals[ROWS] = task.end - task.start
     work.target.summarise(work, task)
     node = job.nodes[task.node]
@@ -118,19 +120,24 @@ def _open(work: Work) -> None:
 
 @inner
 def _search(work: Work, first: int, last: int) -> None:
+    """A feature that needs much sorting is put off, since a later one may raise the bar past it."""
     job, search, depth = work.job, work.scratch.search[0], work.job.open[0].depth
-    search.bar = NO_GAIN
-    for turn in range(first, last):
-        search.feature = index = job.order[turn]
-        cut, feature = job.cuts[index], work.sample.features[index]
-        cut.gain = cut.top = NO_GAIN
-        cut.gap = 0.0
-        if job.constant_from[index] < depth:
-            continue
-        if work.storage.search(work, feature):
-            work.policy.finish(work, feature)
-        else:
-            job.constant_from[index] = depth
+    search.bar, search.n_put_off = NO_GAIN, 0
+    for is_first_round in (True, False):
+        for turn in range(first, last if is_first_round or search.n_put_off else first):
+            search.feature = index = job.order[turn]
+            cut, feature = job.cuts[index], work.sample.features[index]
+            if not is_first_round and cut.promise < least_of_interest(work, search.bar):
+                continue
+            cut.gain = cut.top = cut.promise = NO_GAIN
+            cut.gap = 0.0
+            if job.constant_from[index] < depth:
+                continue
+            search.may_put_off = is_first_round and turn < last - 1
+            if work.storage.search(work, feature):
+                work.policy.finish(work, feature)
+            else:
+                job.constant_from[index] = depth
 
 
 @inner

@@ -78,9 +78,9 @@ class C50(_C50, C45):  # type: ignore[misc]
 def _count_places(work: Work, feature: Record, cut: Record) -> float:
     """A cut in a wide gap is cheap to name: count the gaps as wide that the node's range holds."""
     scratch, search, task = work.scratch, work.scratch.search[0], work.job.open[0]
-    if feature.is_listed:
-        entries = work.sample.lists[feature.index]
-        lowest, highest = entries[task.start], entries[task.end - search.n_missing - 1]
+    if feature.is_ranked:
+        n_known = task.end - task.start - search.n_missing
+        lowest, highest = scratch.picked[0], scratch.picked[n_known - 1]
     else:  # `fine` is still the cumulated histogram
         first, last = 0, search.n_groups - 1
         while scratch.fine[first] == 0:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from fasttree.kernels.encoded import CODE_SHIFT
 from fasttree.kernels.grow.lanes import lane_numbers, last, running_sum, splat
-from fasttree.kernels.grow.numeric import set_missing_aside
+from fasttree.kernels.grow.numeric import has_missing_group, set_missing_aside
+from fasttree.kernels.grow.sorting import sort_rows
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.tally import tally_bins, tally_runs
 from fasttree.kernels.grow.work import FIRST_SLOT, WEIGHT, Work
@@ -31,17 +32,18 @@ class NoCategories(NamedTuple):
 @inner
 def search_categories(work: Work, feature: Record) -> None:
     task, search = work.job.open[0], work.scratch.search[0]
-    if feature.is_listed:
-        entries = work.sample.lists[feature.index, task.start : task.end]
+    if feature.is_ranked:
+        sort_rows(work, feature)
+        entries = work.scratch.picked[: task.end - task.start]
         tally_runs(work, entries, min(len(entries), feature.n_levels + 1))
     else:
         tally_bins(work, feature)
     work.target.complete(
         work.scratch.fine, search.stride, search.n_groups, work.job.state[0].n_slots
     )
-    if not feature.is_listed:
+    if not feature.is_ranked:
         _drop_empty_groups(work)
-    set_missing_aside(work, feature)
+    set_missing_aside(work, work.scratch.fine, has_missing_group(work, feature))
     work.categories.divide(work, work.job.cuts[work.scratch.search[0].feature])
 
 

@@ -6,7 +6,6 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from fasttree.kernels.records import Array
 from fasttree.kernels.vectors import (
     FLOATS,
     I32,
@@ -16,11 +15,7 @@ from fasttree.kernels.vectors import (
     Operands,
     compiles,
     constant,
-    count_flags,
-    repeat,
 )
-
-BYTE_LANES = 64
 
 
 def splat(value: float) -> Lanes:
@@ -115,70 +110,3 @@ def _(builder: Any, operands: Operands) -> Any:
     mantissas = builder.bitcast(builder.sub(bits, builder.shl(exponents, shift)), FLOATS.llvm)
     exponents = builder.sitofp(builder.trunc(exponents, ir.VectorType(I32, LANES)), FLOATS.llvm)
     return cgutils.pack_array(builder, [mantissas, exponents])
-
-
-def unequal_bits(codes: Array, index: int, code: int, n_codes: int) -> int:
-    """A bit for each of `n_codes` bytes, at most 64, that is not `code`. It reads all 64."""
-    unequal = codes[index : index + min(n_codes, BYTE_LANES)] != code
-    return sum(1 << int(lane) for lane in np.flatnonzero(unequal))
-
-
-@compiles(unequal_bits, types.int64)
-def _(builder: Any, operands: Operands) -> Any:
-    codes = builder.load(operands.address(ir.VectorType(ir.IntType(8), BYTE_LANES)), align=1)
-    code = repeat(builder, operands.scalar(2, types.uint8), BYTE_LANES)
-    bits = builder.bitcast(builder.icmp_unsigned("!=", codes, code), I64)
-    n_codes = operands.scalar(3, types.int64)
-    wanted = builder.and_(bits, builder.not_(builder.shl(I64(-1), n_codes)))
-    return builder.select(builder.icmp_signed("<", n_codes, I64(BYTE_LANES)), wanted, bits)
-
-
-def lowest_bit(bits: int) -> int:
-    """The number of the lowest bit that is set; there must be one."""
-    return (bits & -bits).bit_length() - 1
-
-
-@compiles(lowest_bit, types.int64)
-def _(builder: Any, operands: Operands) -> Any:
-    return builder.cttz(operands.values[0], ir.IntType(1)(1))
-
-
-def can_compress() -> bool:
-    """Whether the processor has an instruction for `part_lanes`. Without one a loop is faster."""
-    return False
-
-
-@compiles(can_compress, types.boolean)
-def _(builder: Any, operands: Operands) -> Any:
-    _triple, _name, features = operands.context.codegen().magic_tuple()
-    return ir.IntType(1)("+avx512f" in features.split(","))
-
-
-def part_lanes(
-    entries: Array, index: int, left: Array, n_left: int, right: Array, n_right: int, middle: int
-) -> int:
-    """Append eight entries to `left` or, if their low half is at least `middle`, to `right`.
-
-    Return the new `n_right`. Eight cells of each side may be overwritten.
-    """
-    own = entries[index : index + LANES].copy()
-    is_right = own.astype(np.uint32) >= middle
-    n_more = int(is_right.sum())
-    left[n_left:][: LANES - n_more], right[n_right:][:n_more] = own[~is_right], own[is_right]
-    return n_right + n_more
-
-
-@compiles(part_lanes, types.int64)
-def _(builder: Any, operands: Operands) -> Any:
-    vector = ir.VectorType(I64, LANES)
-    own = builder.load(operands.address(vector), align=8)
-    lows = builder.and_(own, constant(I64, [2**32 - 1] * LANES))
-    is_right = builder.icmp_signed(">=", lows, repeat(builder, operands.scalar(6, types.int64)))
-    kind = ir.FunctionType(vector, [vector, is_right.type, vector])
-    name = "llvm.experimental.vector.compress.v8i64"
-    compress = cgutils.get_or_insert_function(builder.module, kind, name)
-    for side, flags in ((2, builder.not_(is_right)), (4, is_right)):
-        builder.store(
-            builder.call(compress, [own, flags, own]), operands.address(vector, side), align=8
-        )
-    return builder.add(operands.scalar(5, types.int64), count_flags(builder, is_right))

@@ -7,8 +7,9 @@ sum of the children before it. Adding a row and finding the median both take log
 
 from fasttree.kernels.encoded import POSITION
 from fasttree.kernels.grow.lanes import lane_numbers
+from fasttree.kernels.grow.numeric import begin_entries
 from fasttree.kernels.grow.scan import least_of_interest, offer, sides_for_missing
-from fasttree.kernels.grow.sorting import argsort
+from fasttree.kernels.grow.sorting import argsort, sort_rows
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.tally import clear
 from fasttree.kernels.grow.targets import NumbersOfOutputs
@@ -28,7 +29,7 @@ class Medians(NumbersOfOutputs):
     def centre(self, work: Work, output: int, task: Record) -> float:
         """The weighted median. It leaves the rows, by rising target, in `spare`."""
         y, order = self.y[output, task.start : task.end], work.scratch.spare
-        argsort(y, order, work.scratch.wide)
+        argsort(y, order, work.scratch.floats)
         half = 0.0
         for position in range(task.start, task.end):
             half += self.weight_at(position) / 2
@@ -52,8 +53,10 @@ class Medians(NumbersOfOutputs):
                 job.totals[WEIGHT] += self.weight_at(position)
                 state.cost += self.weight_at(position) * abs(offset)
 
-    def search_otherwise(self, work: Work, feature: Record, entries: Array, n_known: int) -> None:
-        search = work.scratch.search[0]
+    def search_ranked(self, work: Work, feature: Record) -> None:
+        search, task = work.scratch.search[0], work.job.open[0]
+        entries, n_known = work.scratch.picked[: task.end - task.start], sort_rows(work, feature)
+        begin_entries(work, entries, n_known)
         for side in sides_for_missing(work):
             # On the left, the missing rows come first; if surrogates place them, not at all.
             first = n_known if side == 0 else 0
@@ -66,7 +69,7 @@ class Medians(NumbersOfOutputs):
 def _search(work: Work, feature: Record, entries: Array, first: int, side: int) -> None:
     """Try each cut of the entries, read from `first` round to the one before it."""
     scratch, search, n_rows = work.scratch, work.scratch.search[0], len(entries)
-    costs, is_cut = scratch.wide, scratch.spare
+    costs, is_cut = scratch.floats, scratch.spare
     weight, min_rows = 0.0, work.rules.min_rows_leaf
     for n_left in range(1, n_rows + 1):
         place = _wrapped(first + n_left - 1, n_rows)
@@ -102,7 +105,7 @@ def _wrapped(place: int, n_rows: int) -> int:
 def _add_costs(work: Work, output: int, entries: Array, first: int, step: int) -> float:
     """Add the cost of each cut's left side (step 1) or right side (-1). Return that of all rows."""
     scratch, target, task, n_rows = work.scratch, work.target, work.job.open[0], len(entries)
-    costs, medians, is_cut = scratch.wide, scratch.wide[n_rows + 1 :], scratch.spare
+    costs, medians, is_cut = scratch.floats, scratch.floats[n_rows + 1 :], scratch.spare
     tree, starts = medians[n_rows + 1 :], scratch.cursors
     values = target.terms[target.n_outputs() + output, task.start : task.end]
     n_levels = starts[0] = 0

@@ -101,10 +101,10 @@ class EveryBranch(OwnBranch):
             feature = sample.features[index]
             if work.job.constant_from[index] < task.depth:
                 continue
-            if feature.is_listed:
-                _merge(sample.lists[feature.index], task, work.scratch.spare[:n_rows])
+            if feature.is_ranked:
+                _join(sample.ranked[feature.index], task)
             else:
-                _join(sample.codes[feature.index], task)
+                _join(sample.binned[feature.index], task)
         _join(sample.rows, task)
         _join(work.target.y[0], task)
         _join(sample.weights, task)
@@ -124,20 +124,3 @@ def _join(values: Array, task: Record) -> None:
     home = home[len(own) :]
     for index in range(len(shared)):
         home[index] = shared[index]
-
-
-@inline
-def _merge(entries: Array, task: Record, merged: Array) -> None:
-    own, shared = task.start, task.shared_start
-    own_shift = task.home - task.start
-    shared_shift = task.home + (task.end - task.start) - task.shared_start
-    for index in range(len(merged)):
-        if shared == task.shared_end or (own < task.end and entries[own] < entries[shared]):
-            merged[index] = entries[own] + own_shift
-            own += 1
-        else:
-            merged[index] = entries[shared] + shared_shift
-            shared += 1
-    home = entries[task.home :]
-    for index in range(len(merged)):
-        home[index] = merged[index]

@@ -1,30 +1,29 @@
-"""How the features' splits compete. CART's rule is here; C4.5's family is in `ratios`.
+"""How the features' splits compete. CART's rule is here; see also `random_cuts` and `ratios`.
 
 A policy has these methods:
 
 stops             whether the open node is a leaf for a reason of the algorithm's own
-begin, finish     called around the search of one feature, to set its limits and adjust its gain
-narrow_range      the part of a list that holds the cuts worth trying
+prepare           called before a numeric feature is tallied
+begin, finish     called around the scan of one feature, to set its limits and adjust its gain
+search_ranked     set the cut of a numeric feature with many values
+raise_bar         note a gain that some cut of the feature reaches
 parts             whether a cut may lie between two entries; `parts_all_levels` if any may
 tie, gap          how near two gains must be to tie, and what decides between them
 choose            the feature to split, or NO_FEATURE
 """
 
-import math
-import sys
-from typing import NamedTuple
-
 from fasttree.kernels.encoded import CODE_SHIFT
-from fasttree.kernels.grow.draws import uniform
+from fasttree.kernels.grow.buckets import search_buckets
+from fasttree.kernels.grow.numeric import search_levels
 from fasttree.kernels.grow.scan import wins_tie
+from fasttree.kernels.grow.sorting import FEW_ROWS
 from fasttree.kernels.grow.structs import NoFields, struct
-from fasttree.kernels.grow.tally import pass_over
+from fasttree.kernels.grow.tally import tally_few
 from fasttree.kernels.grow.work import NO_GAIN, TIE, WEIGHT, Work
 from fasttree.kernels.jit import inline
 from fasttree.kernels.records import Array, Record
 
 NO_FEATURE = -1
-_LARGEST_FLOAT = sys.float_info.max
 
 
 @struct
@@ -37,8 +36,19 @@ class Policy:
     def finish(self, work: Work, feature: Record) -> None:
         pass
 
-    def narrow_range(self, work: Work, entries: Array, start: int, end: int) -> tuple[int, int]:
-        return start, end
+    def prepare(self, work: Work, feature: Record) -> None:
+        pass
+
+    def search_ranked(self, work: Work, feature: Record) -> None:
+        if work.job.open[0].end - work.job.open[0].start > FEW_ROWS:
+            search_buckets(work, feature)
+        else:
+            tally_few(work, feature)
+            search_levels(work, feature)
+
+    def raise_bar(self, work: Work, gain: float) -> None:
+        search = work.scratch.search[0]
+        search.bar, search.may_put_off = max(search.bar, gain), False
 
     def parts_all_levels(self, feature: int) -> bool:
         return True
@@ -58,13 +68,20 @@ class HighestGain(Policy):
     """CART: the highest gain wins, so one bar serves all the features."""
 
     def begin(self, work: Work) -> None:
-        _limit_weight(work)
+        # Rounding must not decide whether a side that just meets the limit is allowed.
+        slack = TIE * work.job.totals[WEIGHT]
+        work.scratch.search[0].min_weight = work.rules.min_weight_leaf - slack
+
+    def raise_bar(self, work: Work, gain: float) -> None:
+        """Threads that share the node race here, harmlessly: any bar that they leave is reached."""
+        search, state = work.scratch.search[0], work.job.state[0]
+        search.bar = state.bar = max(search.bar, state.bar, gain)
 
     def gap(self, work: Work, feature: Record, low: int, high: int) -> float:
         """The distance between two codes' mid-ranks; none from the missing values."""
         if high == feature.missing_code:
             return 0.0
-        ranks, first, shift = work.sample.ranks, feature.first_level, feature.is_listed
+        ranks, first, shift = work.sample.ranks, feature.first_level, feature.is_ranked
         if first >= len(ranks):
             return (high - low) / 2
         return float(ranks[first + (high >> shift)] - ranks[first + (low >> shift)])
@@ -89,70 +106,6 @@ class BestCut(NoFields, HighestGain):
     pass
 
 
-class _Values(NamedTuple):
-    values: Array  # by level
-
-
-@struct
-class RandomCut(_Values, HighestGain):
-    """Each numeric feature offers one cut, drawn evenly between its least and greatest value."""
-
-    def begin(self, work: Work) -> None:
-        _limit_weight(work)
-        search, task = work.scratch.search[0], work.job.open[0]
-        feature = work.sample.features[search.feature]
-        if feature.is_categorical:
-            return
-        if feature.is_listed:
-            entries = work.sample.lists[feature.index]
-            low, high = entries[task.start], entries[task.end - search.n_missing - 1]
-        else:
-            work.target.complete(
-                work.scratch.fine, search.stride, search.n_groups, work.job.state[0].n_slots
-            )
-            first, last = 0, search.n_groups - 1
-            while work.scratch.fine[first] == 0:
-                first += 1
-            while work.scratch.fine[last] == 0:
-                last -= 1
-            low, high = work.scratch.entries[first], work.scratch.entries[last]
-        least, most = value_of(self.values, feature, low), value_of(self.values, feature, high)
-        share = uniform(work, len(work.job.order) + search.feature)
-        drawn = least * (1 - share) + most * share
-        if most == math.inf:  # the cut parts it from the rest, as it does an infinite `least`
-            drawn = _LARGEST_FLOAT
-        search.threshold = drawn if least <= drawn < most else least
-
-    def narrow_range(self, work: Work, entries: Array, start: int, end: int) -> tuple[int, int]:
-        search, low = work.scratch.search[0], start
-        feature = work.sample.features[search.feature]
-        while end - low > 1:
-            middle = (low + end) >> 1
-            if value_of(self.values, feature, entries[middle]) <= search.threshold:
-                low = middle
-            else:
-                end = middle
-        pass_over(work, entries[start:low])
-        return low, end
-
-    def parts_all_levels(self, feature: int) -> bool:
-        return False
-
-    def parts(self, work: Work, feature: int, low: int, high: int) -> bool:
-        own, threshold = work.sample.features[feature], work.scratch.search[0].threshold
-        if low >> CODE_SHIFT == own.missing_code or value_of(self.values, own, low) > threshold:
-            return False
-        is_missing = high >> CODE_SHIFT == own.missing_code
-        return bool(is_missing or value_of(self.values, own, high) > threshold)
-
-
-@inline
-def _limit_weight(work: Work) -> None:
-    # Rounding must not decide whether a side that just meets the limit is allowed.
-    slack = TIE * work.job.totals[WEIGHT]
-    work.scratch.search[0].min_weight = work.rules.min_weight_leaf - slack
-
-
 @inline
 def value_of(values: Array, feature: Record, entry: int) -> float:
-    return float(values[feature.first_level + (entry >> CODE_SHIFT >> feature.is_listed)])
+    return float(values[feature.first_level + (entry >> CODE_SHIFT >> feature.is_ranked)])

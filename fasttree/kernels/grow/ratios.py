@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION
 from fasttree.kernels.grow.lanes import last, splat
+from fasttree.kernels.grow.numeric import search_sorted
 from fasttree.kernels.grow.policies import NO_FEATURE, Policy, value_of
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, TIE, WEIGHT, Work, signed
@@ -115,6 +116,9 @@ class C45(_C45, Policy):
             least = min(tenth, MAX_MIN_CASES)
         search.min_weight, search.bar = least - EQUAL, NO_GAIN
 
+    def search_ranked(self, work: Work, feature: Record) -> None:
+        search_sorted(work, feature)  # `finish` counts the cuts
+
     def parts_all_levels(self, feature: int) -> bool:
         return bool(self.least_distances[feature] < 0)
 
@@ -160,8 +164,8 @@ def count_cuts(work: Work, feature: Record) -> int:
     scratch, search, task = work.scratch, work.scratch.search[0], work.job.open[0]
     least, most = search.min_weight, scratch.whole[WEIGHT] - search.min_weight
     n_cuts, weight, count, previous = 0, 0.0, 0.0, -1
-    if feature.is_listed:
-        for entry in work.sample.lists[feature.index, task.start : task.end - search.n_missing]:
+    if feature.is_ranked:
+        for entry in scratch.picked[: task.end - task.start - search.n_missing]:
             is_cut = previous >= 0 and work.policy.parts(work, search.feature, previous, entry)
             n_cuts += is_cut & (weight >= least) & (weight <= most)
             weight, previous = weight + work.target.weight_at(entry & POSITION), entry

@@ -39,13 +39,12 @@ def rate(work: Work, cells: Array, stride: int, n_cuts: int) -> float:
 
 
 @inline
-def bound(work: Work, stride: int, n_blocks: int) -> None:
-    """Set `bounds[b]` to a gain that no cut in block b of the cumulated `coarse` can pass.
+def bound(work: Work, cells: Array, stride: int, n_blocks: int, bounds: Array) -> None:
+    """Raise `bounds[b]` to a gain that no cut in group b + 1 of a cumulated tally can pass.
 
     Each slot's term is convex, so within a polygon it is highest at a corner.
     """
-    scratch = work.scratch
-    cells, before, whole = scratch.coarse, scratch.before, scratch.whole
+    before, whole = work.scratch.before, work.scratch.whole
     for block in range(0, n_blocks, LANES):
         start = load(cells, stride + block) + before[WEIGHT]
         end = load(cells, stride + block + 1) + before[WEIGHT]
@@ -58,7 +57,7 @@ def bound(work: Work, stride: int, n_blocks: int) -> None:
                 term = work.impurity.of_cut(corner[0], corner[1], whole[stat], whole[WEIGHT])
                 most = larger(most, term)
             gain += most
-        store(scratch.bounds, block, gain)
+        store(bounds, block, larger(gain, load(bounds, block)))
 
 
 @inline

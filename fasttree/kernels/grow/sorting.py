@@ -1,8 +1,91 @@
 """Sorting inside a kernel, where NumPy's cannot be called."""
 
-from fasttree.kernels.grow.work import unsigned
-from fasttree.kernels.jit import inner
-from fasttree.kernels.records import Array
+from fasttree.kernels.encoded import CODE_SHIFT, RANKED_MISSING
+from fasttree.kernels.grow.masks import LOWER_LANES, count_bits, lower_bits
+from fasttree.kernels.grow.work import Work, signed, unsigned
+from fasttree.kernels.jit import inline, inner
+from fasttree.kernels.records import Array, Record
+
+FEW_ROWS = 64  # so many are put in order by comparing each with all
+MAX_DIGIT_BITS = 11
+
+
+@inline
+def count_lower(values: Array, start: int, end: int, value: int) -> int:
+    count = 0
+    for first in range(start, end, LOWER_LANES):
+        count += count_bits(lower_bits(values, first, value, end - first))
+    return count
+
+
+@inner
+def sort_rows(work: Work, feature: Record) -> int:
+    """Put all the open node's entries in `picked`, sorted. Return how many have a value."""
+    task, picked = work.job.open[0], work.scratch.picked
+    codes, start = work.sample.ranked[feature.index, task.start : task.end], task.start
+    n_known = len(codes)
+    if feature.has_missing:
+        n_known, end = 0, len(codes)
+        for row in range(len(codes)):
+            is_known = codes[row] != RANKED_MISSING
+            end -= not is_known
+            picked[unsigned(n_known if is_known else end)] = (
+                signed(codes[row]) << CODE_SHIFT | start + row
+            )
+            n_known += is_known
+    else:
+        for row in range(len(codes)):
+            picked[row] = signed(codes[row]) << CODE_SHIFT | start + row
+    sort_picked(work, n_known)
+    return n_known
+
+
+@inner
+def sort_picked(work: Work, size: int) -> None:
+    """Sort the first entries of `picked`, among which equal codes have rising positions."""
+    entries, spare = work.scratch.picked, work.scratch.spare
+    if size <= FEW_ROWS:
+        for index in range(size):
+            spare[unsigned(count_lower(entries, 0, size, entries[index]))] = entries[index]
+    elif _sort_by_digits(entries[:size], spare[:size], work.scratch.digit_counts) % 2 == 0:
+        return
+    for index in range(size):
+        entries[index] = spare[index]
+
+
+@inline
+def _sort_by_digits(source: Array, target: Array, counts: Array) -> int:
+    """A radix sort by code, from one array to the other and back. Return how often."""
+    least = most = source[0]
+    for index in range(len(source)):
+        least, most = min(least, source[index]), max(most, source[index])
+    least = least >> CODE_SHIFT << CODE_SHIFT
+    n_bits = _bit_length((most - least) >> CODE_SHIFT | 1)
+    n_passes = -(-n_bits // min(_bit_length(len(source)), MAX_DIGIT_BITS))
+    width = -(-n_bits // n_passes)
+    mask = (1 << width) - 1
+    for shift in range(CODE_SHIFT, CODE_SHIFT + n_passes * width, width):
+        for digit in range(mask + 1):
+            counts[digit] = 0
+        for index in range(len(source)):
+            counts[unsigned((source[index] - least) >> shift & mask)] += 1
+        total = 0
+        for digit in range(mask + 1):
+            counts[digit], total = total, total + counts[digit]
+        for index in range(len(source)):
+            cursor = unsigned((source[index] - least) >> shift & mask)
+            target[counts[cursor]] = source[index]
+            counts[cursor] += 1
+        source, target = target, source
+    return n_passes
+
+
+@inline
+def _bit_length(value: int) -> int:
+    length = 0
+    while value >> length:
+        length += 1
+    return length
 
 
 @inner

@@ -11,8 +11,8 @@ A view serves every node whose positions lie in its start to end.
 
 from typing import NamedTuple
 
-from fasttree.kernels.encoded import CODE_SHIFT, LISTED_MISSING, POSITION
-from fasttree.kernels.grow.numeric import count_known, scan_range
+from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
+from fasttree.kernels.grow.numeric import begin_entries, scan_range
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.tally import pass_over
 from fasttree.kernels.grow.work import Work, signed, unsigned
@@ -32,11 +32,14 @@ class Sparse(NamedTuple):
         scratch, task = work.scratch, work.job.open[0]
         n_picked = _pick(work, feature)
         has_zeros = n_picked < task.end - task.start
-        entries = scratch.spare[: n_picked + has_zeros]
+        entries = scratch.picked[: n_picked + has_zeros]
         if n_picked == 0 or not (has_zeros or (entries[0] ^ entries[-1]) >> CODE_SHIFT):
             return False
         n_below = _insert_zero(work, feature, n_picked) if has_zeros else 0
-        n_known = count_known(work, feature, entries)
+        n_known = len(entries)
+        while entries[n_known - 1] >> CODE_SHIFT == RANKED_MISSING:
+            n_known -= 1
+        begin_entries(work, entries, n_known)
         if n_below:
             scan_range(work, entries, 0, n_below)
         if has_zeros:  # what lies left of the remaining entries is the node without them
@@ -45,7 +48,6 @@ class Sparse(NamedTuple):
             pass_over(work, entries[n_below:])
             for stat in range(work.job.state[0].n_stats):
                 scratch.passed[stat] = work.job.totals[stat] - scratch.passed[stat]
-                scratch.before[stat] = scratch.passed[stat]
         scan_range(work, entries, n_below, n_known)
         return True
 
@@ -53,16 +55,16 @@ class Sparse(NamedTuple):
         branches, task, n_missing = work.sample.branches, work.job.open[0], 0
         for position in range(task.start, task.end):
             branches[unsigned(position)] = feature.common_code > low
-        for entry in work.scratch.spare[: _pick(work, feature)]:
-            is_missing = entry >> CODE_SHIFT == LISTED_MISSING
+        for entry in work.scratch.picked[: _pick(work, feature)]:
+            is_missing = entry >> CODE_SHIFT == RANKED_MISSING
             branches[entry & POSITION] = fallback if is_missing else entry >> CODE_SHIFT > low
             n_missing += is_missing
         return n_missing
 
     def follow(self, work: Work) -> None:
-        moved_to = work.sample.moved_to[work.job.open[0].start :]
+        moved_from = work.sample.moved_from[work.job.open[0].start :]
         for index in range(work.job.state[0].n_moves):
-            self.position_of[work.sample.rows[moved_to[index]]] = moved_to[index]
+            self.position_of[work.sample.rows[moved_from[index]]] = moved_from[index]
 
     def partition(self, work: Work, first: int, end: int) -> None:
         pass
@@ -70,10 +72,10 @@ class Sparse(NamedTuple):
 
 @inner
 def _pick(work: Work, feature: Record) -> int:
-    """Put the open node's entries, with positions, in `spare`; return how many."""
+    """Put the open node's entries, with positions, in `picked`; return how many."""
     storage, scratch, task = work.storage, work.scratch, work.job.open[0]
     first, end = storage.starts[feature.index], storage.starts[feature.index + 1]
-    views, top, picked = scratch.views[first:end], scratch.view_ends[feature.index], scratch.spare
+    views, top, picked = scratch.views[first:end], scratch.view_ends[feature.index], scratch.picked
     while top and not (
         views[top - 2] >> CODE_SHIFT <= task.start and task.end <= views[top - 2] & POSITION
     ):
@@ -97,7 +99,7 @@ def _pick(work: Work, feature: Record) -> int:
 @inline
 def _insert_zero(work: Work, feature: Record, n_picked: int) -> int:
     """Put one row that is zero among the picked, to stand for all; return its place."""
-    entries, is_taken, start = work.scratch.spare, work.scratch.wide, work.job.open[0].start
+    entries, is_taken, start = work.scratch.picked, work.scratch.floats, work.job.open[0].start
     for offset in range(n_picked + 1):
         is_taken[offset] = 0.0
     for index in range(n_picked):

@@ -54,18 +54,16 @@ def add_test(work: Work, node: Record, index: int, low: int, high: int) -> Recor
 
 @inline
 def _row_of(work: Work, feature: Record, entry: int) -> int:
-    if feature.is_listed:
+    if feature.is_ranked:
         return int(work.sample.rows[entry & POSITION])
     return int(work.sample.examples[feature.first_level + (entry >> CODE_SHIFT)])
 
 
 @inline
-def code_and_position(work: Work, feature: Record, place: int) -> tuple[int, int]:
-    """Of the row at a place in the open node's range of a feature's list or codes."""
-    if feature.is_listed:
-        entry = work.sample.lists[unsigned(feature.index), unsigned(place)]
-        return entry >> CODE_SHIFT, entry & POSITION
-    return signed(work.sample.codes[unsigned(feature.index), unsigned(place)]), place
+def code_at(work: Work, feature: Record, position: int) -> int:
+    if feature.is_ranked:
+        return signed(work.sample.ranked[unsigned(feature.index), unsigned(position)])
+    return signed(work.sample.binned[unsigned(feature.index), unsigned(position)])
 
 
 @inner

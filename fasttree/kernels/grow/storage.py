@@ -8,48 +8,41 @@ partition  bring the codes of some features after them
 
 from typing import NamedTuple
 
-from fasttree.kernels.encoded import CODE_SHIFT
-from fasttree.kernels.grow.lanes import BYTE_LANES, unequal_bits
-from fasttree.kernels.grow.numeric import count_known, scan_range, search_bins
+from fasttree.kernels.grow.masks import MASK_BITS, unequal_bits
+from fasttree.kernels.grow.numeric import search_levels
 from fasttree.kernels.grow.partition import partition_features
-from fasttree.kernels.grow.split import code_and_position
 from fasttree.kernels.grow.structs import struct
+from fasttree.kernels.grow.tally import tally_bins
 from fasttree.kernels.grow.work import Work, unsigned
 from fasttree.kernels.jit import inline
-from fasttree.kernels.records import Record
+from fasttree.kernels.records import Array, Record
 
 
 @struct
 class Dense(NamedTuple):
     def search(self, work: Work, feature: Record) -> bool:
-        if _is_constant(work, feature):
+        sample = work.sample
+        if (
+            _is_constant(work, sample.ranked[feature.index])
+            if feature.is_ranked
+            else _is_constant(work, sample.binned[feature.index])
+        ):
             return False
         if feature.is_categorical:
             work.categories.search_categories(work, feature)
-        elif feature.is_listed:
-            task = work.job.open[0]
-            entries = work.sample.lists[feature.index, task.start : task.end]
-            n_known = count_known(work, feature, entries)
-            if work.target.is_additive():
-                scan_range(work, entries, 0, n_known)
-            else:
-                work.target.search_otherwise(work, feature, entries, n_known)
+            return True
+        work.policy.prepare(work, feature)
+        if feature.is_ranked:
+            work.target.search_ranked(work, feature)
         else:
-            search_bins(work, feature)
+            tally_bins(work, feature)
+            search_levels(work, feature)
         return True
 
     def mark(self, work: Work, feature: Record, low: int, fallback: int) -> int:
-        sample, task, branch_of = work.sample, work.job.open[0], work.scratch.branch_of
-        is_categorical, missing_code, n_missing = feature.is_categorical, feature.missing_code, 0
-        for place in range(task.start, task.end):
-            code, position = code_and_position(work, feature, place)
-            if code == missing_code:
-                branch = fallback
-                n_missing += 1
-            else:
-                branch = branch_of[unsigned(code)] if is_categorical else code > low
-            sample.branches[unsigned(position)] = branch
-        return n_missing
+        if feature.is_ranked:
+            return _mark(work, feature, work.sample.ranked[feature.index], low, fallback)
+        return _mark(work, feature, work.sample.binned[feature.index], low, fallback)
 
     def follow(self, work: Work) -> None:
         pass
@@ -59,12 +52,23 @@ class Dense(NamedTuple):
 
 
 @inline
-def _is_constant(work: Work, feature: Record) -> bool:
+def _is_constant(work: Work, codes: Array) -> bool:
     start, end = work.job.open[0].start, work.job.open[0].end
-    if feature.is_listed:
-        entries = work.sample.lists[feature.index]
-        return bool((entries[start] ^ entries[end - 1]) >> CODE_SHIFT == 0)
-    codes = work.sample.codes[feature.index]
-    while start < end and not unequal_bits(codes, start, codes[end - 1], end - start):
-        start += BYTE_LANES
+    final = codes[unsigned(end - 1)]
+    while start < end and not unequal_bits(codes, start, final, end - start):
+        start += MASK_BITS
     return bool(start >= end)
+
+
+@inline
+def _mark(work: Work, feature: Record, codes: Array, low: int, fallback: int) -> int:
+    task, branch_of, missing_code = work.job.open[0], work.scratch.branch_of, feature.missing_code
+    codes, branches = codes[task.start : task.end], work.sample.branches[task.start :]
+    n_missing = 0
+    for row in range(len(codes)):
+        branches[row] = fallback if codes[row] == missing_code else codes[row] > low
+        n_missing += codes[row] == missing_code
+    for row in range(len(codes) if feature.is_categorical else 0):
+        if codes[row] != missing_code:
+            branches[row] = branch_of[unsigned(codes[row])]
+    return n_missing

@@ -1,8 +1,9 @@
 """Surrogate splits: other features' tests that send rows the way the chosen one does."""
 
-from fasttree.kernels.encoded import CODE_SHIFT
+from fasttree.kernels.encoded import CODE_SHIFT, POSITION
 from fasttree.kernels.grow.missing import LearntSide, heavier_side
-from fasttree.kernels.grow.split import add_test, code_and_position
+from fasttree.kernels.grow.sorting import sort_rows
+from fasttree.kernels.grow.split import add_test, code_at
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import MAX_TESTS, NO_GAIN, TIE, Work
 from fasttree.kernels.jit import inline, inner
@@ -10,7 +11,7 @@ from fasttree.kernels.records import Record
 
 OPEN_BRANCH = 2  # of a row that no test has decided yet
 MIN_ROWS_BESIDE_CUT = 2
-_LEFT, _RIGHT, _N_ROWS, _SIZE = range(4)  # what `wide` holds for each level
+_LEFT, _RIGHT, _N_ROWS, _SIZE = range(4)  # what `floats` holds for each level
 
 
 @struct
@@ -34,7 +35,7 @@ class Surrogates(LearntSide):
             if index != primary and job.constant_from[index] > task.depth:
                 _mimic(work, index, node.missing, tie)
         # Rows are judged by the split's own branches, so the surrogates' go elsewhere for now.
-        settled = work.sample.destinations
+        settled = work.sample.moved_to
         for position in range(task.start, task.end):
             settled[position] = branches[position]
         while node.n_tests < MAX_TESTS:
@@ -54,18 +55,17 @@ class Surrogates(LearntSide):
 @inline
 def _adopt(work: Work, node: Record, index: int, tie: float, n_missing: int) -> None:
     cut, feature, task = work.job.cuts[index], work.sample.features[index], work.job.open[0]
-    settled, branch_of = work.sample.destinations, work.scratch.branch_of
+    settled, branch_of = work.sample.moved_to, work.scratch.branch_of
     if feature.is_categorical:
-        for place in range(task.start, task.end):  # for categories that only open rows have
-            code = code_and_position(work, feature, place)[0]
-            branch_of[min(code, feature.n_levels)] = OPEN_BRANCH
+        for position in range(task.start, task.end):  # for categories that only open rows have
+            branch_of[min(code_at(work, feature, position), feature.n_levels)] = OPEN_BRANCH
         _mimic(work, index, node.missing, tie)
     add_test(work, node, index, cut.low, cut.high).flipped = is_flipped = cut.missing
     cut.gain = NO_GAIN
     if n_missing == 0:
         return
-    for place in range(task.start, task.end):
-        code, position = code_and_position(work, feature, place)
+    for position in range(task.start, task.end):
+        code = code_at(work, feature, position)
         if settled[position] == OPEN_BRANCH and code != feature.missing_code:
             is_above = code > cut.low >> CODE_SHIFT
             settled[position] = branch_of[code] if feature.is_categorical else is_above ^ is_flipped
@@ -76,7 +76,7 @@ def _mimic(work: Work, index: int, heavier: int, tie: float) -> None:
     """Find the feature's test that sends most weight the split's way. `missing` gets `flipped`."""
     scratch, cut, feature = work.scratch, work.job.cuts[index], work.sample.features[index]
     n_levels = _tally_sides(work, feature)
-    sums, entries = scratch.wide, scratch.spare
+    sums, entries = scratch.floats, scratch.spare
     cut.gain, cut.missing = 0.0, 0
     if feature.is_categorical:
         for level in range(n_levels):
@@ -106,22 +106,27 @@ def _mimic(work: Work, index: int, heavier: int, tie: float) -> None:
 
 @inline
 def _tally_sides(work: Work, feature: Record) -> int:
-    """Sum, by level, the rows that both features know: into `wide`, with an entry in `spare`."""
-    task, sums, entries = work.job.open[0], work.scratch.wide, work.scratch.spare
+    """Sum, by level, the rows that both features know: into `floats`, with an entry in `spare`."""
+    task, sums, entries = work.job.open[0], work.scratch.floats, work.scratch.spare
     n_levels, previous = 0, -1
-    for cell in range(_SIZE * (task.end - task.start if feature.is_listed else feature.n_levels)):
+    for cell in range(_SIZE * (task.end - task.start if feature.is_ranked else feature.n_levels)):
         sums[cell] = 0.0
-    for place in range(task.start, task.end):
-        code, position = code_and_position(work, feature, place)
+    if feature.is_ranked:
+        sort_rows(work, feature)
+    for place in range(task.end - task.start):
+        position = (
+            work.scratch.picked[place] & POSITION if feature.is_ranked else task.start + place
+        )
+        code = code_at(work, feature, position)
         branch = work.sample.branches[position]
         if branch == OPEN_BRANCH or code == feature.missing_code:
             continue
         n_levels += code != previous
-        previous, level = code, n_levels - 1 if feature.is_listed else code
+        previous, level = code, n_levels - 1 if feature.is_ranked else code
         entries[level] = code << CODE_SHIFT | position
         sums[level * _SIZE + branch] += work.target.weight_at(position)
         sums[level * _SIZE + _N_ROWS] += 1.0
-    if feature.is_listed:
+    if feature.is_ranked:
         return n_levels
     n_levels = 0
     for code in range(feature.n_levels):

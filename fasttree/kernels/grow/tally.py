@@ -4,21 +4,13 @@ Stats that the target leaves implied are not filled in until `cumulate`, or its 
 """
 
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION
-from fasttree.kernels.grow.lanes import (
-    BYTE_LANES,
-    last,
-    lowest_bit,
-    running_sum,
-    splat,
-    unequal_bits,
-)
+from fasttree.kernels.grow.lanes import last, running_sum, splat
+from fasttree.kernels.grow.masks import MASK_BITS, count_bits, lowest_bit, unequal_bits
+from fasttree.kernels.grow.sorting import count_lower
 from fasttree.kernels.grow.work import Work, signed, unsigned
 from fasttree.kernels.jit import inline, inner
-from fasttree.kernels.prefetch import prefetch
 from fasttree.kernels.records import Array, Record
 from fasttree.kernels.vectors import LANES, load, store
-
-_ENTRIES_AHEAD = 512
 
 
 @inline
@@ -48,21 +40,13 @@ def cumulate(work: Work, cells: Array, stride: int, n_groups: int) -> None:
 
 
 @inline
-def prefetch_entries(entries: Array, start: int, end: int) -> None:
-    """Fetch those that will be read after this range, while its gathers wait for the cache."""
-    for index in range(start + _ENTRIES_AHEAD, end + _ENTRIES_AHEAD, LANES):
-        prefetch(entries, index * entries.itemsize)
-
-
-@inline
 def tally_blocks(work: Work, entries: Array, size: int) -> tuple[int, int]:
     """Tally block b of the entries as group b + 1 of `coarse`; return the blocks and stride."""
     cells, state, target = work.scratch.coarse, work.job.state[0], work.target
     n_blocks = (len(entries) + size - 1) // size
     stride = stride_for(n_blocks + 1)
-    clear(cells, (state.n_stats + target.n_block_stats()) * stride + LANES)
+    clear(cells, (state.n_stats + target.n_bound_stats()) * stride + LANES)
     for block in range(n_blocks):
-        prefetch_entries(entries, block * size, (block + 1) * size)
         target.add_block(work, stride, block + 1, entries[block * size : (block + 1) * size])
     return n_blocks, stride
 
@@ -95,39 +79,76 @@ def tally_runs(work: Work, entries: Array, most_groups: int) -> None:
 
 
 @inner
+def tally_few(work: Work, feature: Record) -> None:
+    """Tally a ranked feature's levels at a small node, in `fine`.
+
+    A row's group is the number of rows below it, so equal codes leave some groups empty.
+    """
+    scratch, search, task = work.scratch, work.scratch.search[0], work.job.open[0]
+    codes, start, end = work.sample.ranked[feature.index], task.start, task.end
+    stride, n_groups = stride_for(end - start), 0
+    clear(scratch.fine, work.job.state[0].n_stats * stride)
+    for position in range(start, end):
+        code = signed(codes[unsigned(position)])
+        group = count_lower(codes, start, end, code)
+        scratch.entries[unsigned(group)] = code << CODE_SHIFT | position
+        work.target.add(scratch.fine, stride, group, position)
+        n_groups = max(n_groups, group + 1)
+    search.n_groups, search.stride = n_groups, stride
+
+
+@inner
 def tally_bins(work: Work, feature: Record) -> None:
     """Tally each code of a binned feature as a group of `fine`. Some groups may be empty."""
-    task = work.job.open[0]
-    codes = work.sample.codes[feature.index]
+    scratch, search, task = work.scratch, work.scratch.search[0], work.job.open[0]
+    codes = work.sample.binned[feature.index, task.start :]
     n_codes = feature.n_levels + feature.has_missing
     if n_codes > 2 * LANES and task.end - task.start < n_codes:
-        _tally_present_codes(work, codes[task.start : task.end], n_codes)
-    else:
-        _tally_all_codes(work, codes, n_codes, feature.common_code)
+        _tally_present_codes(work, codes[: task.end - task.start], n_codes)
+        return
+    search.n_groups, search.stride = n_codes, stride_for(n_codes)
+    add_rows(work, scratch.fine, codes, feature.common_code, False)
+    for code in range(n_codes):
+        scratch.entries[code] = code << CODE_SHIFT
 
 
 @inline
-def _tally_all_codes(work: Work, codes: Array, n_codes: int, common: int) -> None:
-    """Visit only the rows without the common code, whose group is then what is left over."""
-    scratch, task, n_stats = work.scratch, work.job.open[0], work.job.state[0].n_stats
-    cells, stride, end = scratch.fine, stride_for(n_codes), task.end
-    clear(cells, n_stats * stride)
-    for first in range(task.start, end, BYTE_LANES):
-        others = unequal_bits(codes, first, common, end - first)
+def add_rows(work: Work, cells: Array, groups: Array, common: int, is_for_bounds: bool) -> None:
+    """Tally the node's row r in `groups[r]`, with the search's stride and number of groups.
+
+    Rows of the `common` group, unless that is -1, need no visit: it is what is left over.
+    """
+    task, search, target = work.job.open[0], work.scratch.search[0], work.target
+    start, n_rows, stride = task.start, task.end - task.start, search.stride
+    n_stats = work.job.state[0].n_stats + (target.n_bound_stats() if is_for_bounds else 0)
+    clear(cells, n_stats * stride + LANES)
+    for first in range(0, n_rows, MASK_BITS):
+        size = min(n_rows - first, MASK_BITS)
+        others = unequal_bits(groups, first, common, size)
+        if 4 * count_bits(others) > 3 * size:
+            for row in range(first, first + size):
+                _add(work, cells, stride, signed(groups[unsigned(row)]), start + row, is_for_bounds)
+            continue
         while others:
-            position = first + lowest_bit(others)
+            row = first + lowest_bit(others)
             others &= others - 1
-            work.target.add(cells, stride, signed(codes[unsigned(position)]), position)
-    for stat in range(n_stats):
-        if work.target.is_implied(stat):
+            _add(work, cells, stride, signed(groups[unsigned(row)]), start + row, is_for_bounds)
+    for stat in range(n_stats if common >= 0 else 0):
+        if target.is_implied(stat):
             continue
         sums = splat(0.0)
-        for index in range(stat * stride, stat * stride + n_codes, LANES):
+        for index in range(stat * stride, stat * stride + search.n_groups, LANES):
             sums += load(cells, index)
-        cells[unsigned(stat * stride + common)] = work.job.totals[stat] - last(running_sum(sums))
-    for code in range(n_codes):
-        scratch.entries[code] = code << CODE_SHIFT
-    scratch.search[0].n_groups, scratch.search[0].stride = n_codes, stride
+        cells[unsigned(stat * stride + common)] += work.job.totals[stat] - last(running_sum(sums))
+
+
+@inline
+def _add(
+    work: Work, cells: Array, stride: int, group: int, position: int, is_for_bounds: bool
+) -> None:
+    work.target.add(cells, stride, group, position)
+    if is_for_bounds:
+        work.target.add_for_bounds(cells, stride, group, position)
 
 
 @inline
@@ -138,8 +159,8 @@ def _tally_present_codes(work: Work, codes: Array, n_codes: int) -> None:
     for row in range(len(codes)):
         seen[codes[row]] = 1
     n_groups = 0
-    for first in range(0, n_codes, BYTE_LANES):
-        present = unequal_bits(seen, first, 0, BYTE_LANES)
+    for first in range(0, n_codes, MASK_BITS):
+        present = unequal_bits(seen, first, 0, MASK_BITS)
         while present:
             code = first + lowest_bit(present)
             present &= present - 1

@@ -4,9 +4,10 @@ A target has these methods:
 
 summarise  set the open node's totals and cost, and prepare its rows for `add`
 is_pure    whether a range of rows all have one target
-add        count a row into a group; `add_block` counts many into `coarse`, for `corners` too
+add        count a row into a group; `add_for_bounds` counts what only `corners` needs of it
+add_block  both, for many entries, into `coarse`
 complete   fill in the stats that those leave implied, as `is_implied` tells
-corners    four (part, weight) points around every cut inside a block, for one slot
+corners    four (part, weight) points around every cut inside a group, for one slot
 """
 
 from typing import NamedTuple
@@ -14,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.kernels.encoded import POSITION
-from fasttree.kernels.grow.lanes import BYTE_LANES, lowest_bit, splat, unequal_bits
+from fasttree.kernels.grow.lanes import splat
+from fasttree.kernels.grow.masks import MASK_BITS, lowest_bit, unequal_bits
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import FIRST_SLOT, ROWS, WEIGHT, Work, signed, unsigned
 from fasttree.kernels.records import Array, Record
@@ -36,11 +38,11 @@ class Target(_Target):
         return 1
 
     def is_additive(self) -> bool:
-        """Whether tallies can find the best cut. If not, `search_otherwise` does."""
+        """Whether tallies can find the best cut."""
         return True
 
-    def search_otherwise(self, work: Work, feature: Record, entries: Array, n_known: int) -> None:
-        pass
+    def search_ranked(self, work: Work, feature: Record) -> None:
+        work.policy.search_ranked(work, feature)
 
     def centre(self, work: Work, output: int, task: Record) -> float:
         """The mean target. Measured from one of them, equal targets give it exactly.
@@ -73,7 +75,7 @@ class Target(_Target):
 class Classes(Target):
     """A slot for each class at the node; `terms` holds each row's stat."""
 
-    def n_block_stats(self) -> int:
+    def n_bound_stats(self) -> int:
         return 0
 
     def summarise(self, work: Work, task: Record) -> None:
@@ -100,8 +102,8 @@ class Classes(Target):
                 sums[unsigned(y[row] * LANES + row % LANES)] += self.weight_at(task.start + row)
                 seen[unsigned(y[row])] = 1
         n_slots = 0
-        for first in range(0, len(job.labels), BYTE_LANES):
-            present = unequal_bits(seen, first, 0, BYTE_LANES)
+        for first in range(0, len(job.labels), MASK_BITS):
+            present = unequal_bits(seen, first, 0, MASK_BITS)
             while present:
                 label, total = first + lowest_bit(present), 0.0
                 present &= present - 1
@@ -140,6 +142,9 @@ class Classes(Target):
             cells[unsigned(stat * stride + group)] += weight
         if len(self.weights):
             cells[unsigned(group)] += 1.0
+
+    def add_for_bounds(self, cells: Array, stride: int, group: int, position: int) -> None:
+        pass
 
     def add_block(self, work: Work, stride: int, group: int, entries: Array) -> None:
         cells, n_slots = work.scratch.coarse, work.job.state[0].n_slots
@@ -186,10 +191,10 @@ class Classes(Target):
 class Numbers(Target):
     """A slot for each output; `terms` holds weight times target, from the impurity's origin.
 
-    A tally of blocks has a second stat for each output: the sum of the terms' magnitudes.
+    A tally for bounds has a second stat for each output: the sum of the terms' magnitudes.
     """
 
-    def n_block_stats(self) -> int:
+    def n_bound_stats(self) -> int:
         return self.n_outputs()
 
     def summarise(self, work: Work, task: Record) -> None:
@@ -200,13 +205,14 @@ class Numbers(Target):
             y, terms = self.y[output, task.start : task.end], self.terms[output, task.start :]
             mean = self.centre(work, output, task)
             origin = work.impurity.origin(mean)
-            weight = total = cost = 0.0
+            weight = total = magnitude = cost = 0.0
             for row in range(len(y)):
                 weight += self.weight_at(task.start + row)
                 terms[row] = self.weight_at(task.start + row) * (y[row] - origin)
-                total += terms[row]
+                total, magnitude = total + terms[row], magnitude + abs(terms[row])
                 cost += self.weight_at(task.start + row) * work.impurity.of_value(y[row], mean)
             job.totals[WEIGHT], job.totals[FIRST_SLOT + output] = weight, total
+            job.totals[state.n_stats + output] = magnitude
             job.means[task.node, output] = mean
             state.cost += max(cost, 0.0)
 
@@ -227,6 +233,11 @@ class Numbers(Target):
         for output in range(self.n_outputs()):
             term = self.terms[output, unsigned(position)]
             cells[unsigned((FIRST_SLOT + output) * stride + group)] += term
+
+    def add_for_bounds(self, cells: Array, stride: int, group: int, position: int) -> None:
+        for output in range(self.n_outputs()):
+            stat = FIRST_SLOT + self.n_outputs() + output
+            cells[unsigned(stat * stride + group)] += abs(self.terms[output, unsigned(position)])
 
     def add_block(self, work: Work, stride: int, group: int, entries: Array) -> None:
         cells = work.scratch.coarse

@@ -12,7 +12,7 @@ signed: Any = np.int64  # for a narrow integer, before arithmetic
 ROWS, WEIGHT, FIRST_SLOT = 0, 1, 2  # the stats of a tally
 MAX_CLASSES = 32_768
 MAX_TESTS = 6  # of one node: its split and five surrogates
-MAX_GROUPS = 256  # in a tally, except one of categories
+MAX_GROUPS = 256  # in a tally, except one of categories or of buckets
 
 NO_GAIN = -1.0  # of a cut that is not allowed; real gains are never this low
 TIE = 1e-10  # gains this close, relative to the node's weighted impurity, are tied
@@ -40,6 +40,7 @@ TASK = record(
 # A job's progress, and what its steps tell one another about the open node.
 STATE = record(
     cost=np.float64,  # weight times impurity
+    bar=np.float64,  # of all the threads that search it
     slack=np.float64,  # a cut this near the bar is looked at, so that the bar decides no tie
     n_slots=np.int64,
     n_stats=np.int64,
@@ -58,6 +59,7 @@ STATE = record(
 CUT = record(
     gain=np.float64,
     top=np.float64,  # the feature's highest gain, with which `gain` is tied
+    promise=np.float64,  # a bound on its gain while its search is put off; else NO_GAIN
     gap=np.float64,
     left_weight=np.float64,
     whole_weight=np.float64,  # of the rows that were divided: all, or those with a value
@@ -78,6 +80,8 @@ SEARCH = record(
     n_sides=np.int64,  # 2 if missing rows are tried on the left as well as on the right
     n_groups=np.int64,
     stride=np.int64,
+    may_put_off=np.int64,
+    n_put_off=np.int64,
     n_terms=np.int64,  # of gains, worked out since the kernel was called: a measure of time
 )
 
@@ -97,7 +101,7 @@ class Rules(NamedTuple):
     max_features: int
     max_branches: int
     max_levels: int
-    needs_wide: bool
+    needs_floats: bool
     counts_every_node: bool  # and not only leaves, so that any node can be made one later
     cells_per_row: float  # the time that a row takes at a node, in that of a plain cell
 
@@ -105,21 +109,20 @@ class Rules(NamedTuple):
 class Sample(NamedTuple):
     """The rows that one tree grows on. A node owns one range of positions in every array.
 
-    Splitting a node moves its rows within that range and renumbers them, so whatever a subtree
+    Splitting a node moves its rows within that range, so whatever a subtree
     reads lies close together, and threads that grow different subtrees share no cell.
     """
 
     features: Array  # FEATURE
-    lists: Array  # (listed features, positions) int64
-    codes: Array  # (binned features, positions + CODE_PADDING) uint8
-    ranks: Array  # by level: mid-rank by weight; leaves out listed features if rows weigh alike
+    ranked: Array  # (ranked features, positions + CODE_PADDING) int32
+    binned: Array  # (binned features, positions + CODE_PADDING) uint8
+    ranks: Array  # by level: mid-rank by weight; leaves out ranked features if rows weigh alike
     examples: Array  # by binned level: a row that has it
     rows: Array  # by position: the row that lies there
     weights: Array  # by position; empty where all are 1
-    branches: Array  # by position, during a split: the row's branch,
-    destinations: Array  # ... and its next position
+    branches: Array  # by position, during a split: the row's branch
     moved_from: Array  # from the node's start: the positions of the rows that must move,
-    moved_to: Array  # ... and where to
+    moved_to: Array  # ... and where to, if there are more than two ranges
 
 
 class Job(NamedTuple):
@@ -149,6 +152,12 @@ class Scratch(NamedTuple):
     fine: Array  # a tally of levels
     coarse: Array  # a tally of blocks, or of sets of categories
     entries: Array  # by group of `fine`: one of its entries; then the entry after the last group
+    buckets: Array  # a tally of buckets
+    bucket_of: Array  # by row of the open node: its group in `buckets`
+    bucket_bounds: Array  # by bucket
+    bucket_states: Array  # by group of `buckets`
+    picked: Array  # sorted entries of the open node
+    digit_counts: Array  # for sorting those
     gains: Array  # by group
     bounds: Array  # by block
     whole: Array  # by stat: the rows being divided,
@@ -165,7 +174,7 @@ class Scratch(NamedTuple):
     cursors: Array  # by branch
     spare: Array  # int64 by position, from 0
     spare_floats: Array  # the same memory
-    wide: Array  # five floats for each position, for searches that need no tally
+    floats: Array  # five floats for each position, for searches that need no tally
     views: Array  # of sparse features
     view_ends: Array
 

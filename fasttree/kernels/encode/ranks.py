@@ -1,0 +1,153 @@
+"""Replace values by their ranks. NumPy does the sorting, of integers that pack a key above a row.
+
+Until then a column's bits wait where its codes will lie: `codes` holds their low halves, and
+`highs`, which has no columns for a narrower type, the rest.
+"""
+
+import numpy as np
+
+from fasttree.kernels.encode.keys import Cells, Format, is_missing, key_of, prefetch_rows
+from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
+from fasttree.kernels.jit import inline, kernel
+from fasttree.kernels.records import Array, Record
+
+_ROWS_AT_ONCE = 256
+_LONGEST_MENDED_RUN = 64
+_TOP = (1 << 63) - 1
+
+
+@kernel
+def copy_bits(cells: Cells, start: int, end: int, codes: Array, highs: Array) -> None:
+    share = -(-_ROWS_AT_ONCE // len(codes))
+    for first in range(start, end, _ROWS_AT_ONCE):
+        for column in range(len(codes)):
+            ahead, stop = first + _ROWS_AT_ONCE + column * share, min(first + _ROWS_AT_ONCE, end)
+            prefetch_rows(cells, ahead, ahead + share)
+            own, own_highs = codes[column, first:stop].view(np.uint32), highs[column, first:stop]
+            origin = cells.origins[column] + first * cells.row_step
+            for row in range(len(own)):
+                bits = np.uint64(cells.bits[np.uint64(origin + row * cells.row_step)])
+                own[row] = np.uint32(bits)
+                if cells.bits.itemsize > own.itemsize:
+                    own_highs[row] = bits >> np.uint64(32)
+
+
+@inline
+def _bits(lows: Array, highs: Array, row: int) -> np.uint64:
+    high = np.uint64(highs[np.uint64(row)] if len(highs) else np.uint32(0))
+    return high << np.uint64(32) | np.uint64(np.uint32(lows[np.uint64(row)]))
+
+
+@kernel
+def pack(
+    codes: Array, highs: Array, form: Format, row_bits: int, lists: Array, is_rough: Array
+) -> None:
+    """Fill each list with `key << row_bits | row`, with missing values highest.
+
+    A column is rough if its keys had to lose low bits that differ.
+    """
+    for column in range(len(lists)):
+        entries, lows, own_highs = lists[column], codes[column], highs[column]
+        least, most, set_bits = ~np.uint64(0), np.uint64(0), np.uint64(0)
+        for row in range(len(entries)):
+            bits = _bits(lows, own_highs, row)
+            if not is_missing(bits, form):
+                key = key_of(bits, form)
+                least, most, set_bits = min(least, key), max(most, key), set_bits | key
+        shift = np.uint64(0)
+        while (most - least) >> shift >> np.uint64(62 - row_bits):
+            shift += np.uint64(1)
+        is_rough[column] = set_bits >> shift << shift != set_bits
+        for row in range(len(entries)):
+            bits = _bits(lows, own_highs, row)
+            top = np.int64((key_of(bits, form) - least) >> shift)
+            entries[row] = (_TOP >> row_bits if is_missing(bits, form) else top) << row_bits | row
+
+
+@kernel
+def mend(
+    entries: Array, lows: Array, highs: Array, form: Format, row_bits: int, keys: Array
+) -> bool:
+    """Finish sorting a rough list, and number its levels in place of its keys.
+
+    False means that it is too far out of order: sort it by the whole `keys`, and call again.
+    """
+    row_mask, n_known = (1 << row_bits) - 1, _count_known(entries, row_bits)
+    for row in range(len(entries)):
+        keys[row] = key_of(_bits(lows, highs, row), form)
+    for index in range(1, n_known):
+        entry, place = entries[index], index
+        while (
+            place
+            and (entries[place - 1] ^ entry) >> row_bits == 0
+            and keys[entries[place - 1] & row_mask] > keys[entry & row_mask]
+        ):
+            entries[place] = entries[place - 1]
+            place -= 1
+        entries[place] = entry
+        if index - place > _LONGEST_MENDED_RUN:
+            return False
+    level, previous = 0, -1
+    for place in range(n_known):
+        entry = entries[place]
+        level += (entry ^ previous) >> row_bits != 0 or (
+            keys[entry & row_mask] != keys[previous & row_mask]
+        )
+        entries[place], previous = level << row_bits | entry & row_mask, entry
+    return True
+
+
+@inline
+def _count_known(entries: Array, row_bits: int) -> int:
+    n_known = len(entries)
+    while n_known and entries[n_known - 1] >> row_bits == _TOP >> row_bits:
+        n_known -= 1
+    return n_known
+
+
+@kernel
+def write_codes(
+    lists: Array, row_bits: int, weights: Array, codes: Array, ranks: Array, features: Array
+) -> None:
+    """From sorted lists, which this uses up, give each row its code and describe the features."""
+    row_mask = (1 << row_bits) - 1
+    for column in range(len(lists)):
+        entries, own, feature = lists[column], codes[column], features[column]
+        n_known = _count_known(entries, row_bits)
+        for place in range(n_known, len(entries)):
+            own[entries[place] & row_mask] = RANKED_MISSING
+        last, following = 0, -1
+        for place in range(n_known - 1, -1, -1):  # note where each value's run ends
+            entry = entries[np.uint64(place)]
+            last = place if (entry ^ following) >> row_bits else last
+            entries[np.uint64(place)], following = last << CODE_SHIFT | entry & row_mask, entry
+        first, last = 0, -1
+        for place in range(n_known):
+            first = place if place > last else first
+            last = entries[place] >> CODE_SHIFT
+            own[entries[place] & POSITION] = first + last
+        feature.has_missing, feature.common_code = n_known < len(entries), -1
+        if n_known:
+            _find_common(entries[:n_known], own, feature)
+        if len(weights):
+            _weigh(entries[:n_known], weights, ranks[feature.first_level :])
+
+
+@inline
+def _find_common(entries: Array, codes: Array, feature: Record) -> None:
+    """A value that over half of the rows have is the middle one."""
+    middle = entries[len(entries) >> 1]
+    code, last = codes[middle & POSITION], middle >> CODE_SHIFT
+    if 2 * (2 * last - code) >= len(entries):
+        feature.common_code = code
+
+
+@inline
+def _weigh(entries: Array, weights: Array, ranks: Array) -> None:
+    """Set the mid-rank, by weight, of each level."""
+    first, below, weight = 0, 0.0, 0.0
+    for place in range(len(entries)):
+        weight += weights[entries[place] & POSITION]
+        if entries[place] >> CODE_SHIFT == place:
+            ranks[(first + place) >> 1] = below + weight / 2
+            first, below, weight = place + 1, below + weight, 0.0

@@ -1,0 +1,97 @@
+"""Compare many integers at once, for a bit each. As in `vectors`, each function has two forms.
+
+A comparison reads all its lanes, however few are wanted, so arrays need padding at their end.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import types
+
+from fasttree.kernels.records import Array
+from fasttree.kernels.vectors import I64, Operands, compiles, repeat
+
+MASK_BITS = 64
+LOWER_LANES = 16
+
+
+def _as_bits(flags: Array) -> int:
+    return sum(1 << int(lane) for lane in np.flatnonzero(flags))
+
+
+def _load(builder: Any, operands: Operands, width: int) -> Any:
+    size = operands.kinds[0].dtype.bitwidth
+    return builder.load(operands.address(ir.VectorType(ir.IntType(size), width)), align=size // 8)
+
+
+def _like_values(builder: Any, operands: Operands, index: int, width: int) -> Any:
+    return repeat(builder, operands.scalar(index, operands.kinds[0].dtype), width)
+
+
+def _wanted_bits(builder: Any, operands: Operands, flags: Any) -> Any:
+    """Those of as many lanes as the last argument says."""
+    bits = builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), I64)
+    n_values = operands.scalar(-1, types.int64)
+    wanted = builder.and_(bits, builder.not_(builder.shl(I64(-1), n_values)))
+    return builder.select(builder.icmp_signed("<", n_values, I64(MASK_BITS)), wanted, bits)
+
+
+def unequal_bits(values: Array, index: int, value: int, n_values: int) -> int:
+    """Which of the values from `index`, up to 64 of them, are not `value`."""
+    return _as_bits(values[index : index + min(n_values, MASK_BITS)].astype(np.int64) != value)
+
+
+@compiles(unequal_bits, types.int64)
+def _(builder: Any, operands: Operands) -> Any:
+    values, value = (
+        _load(builder, operands, MASK_BITS),
+        _like_values(builder, operands, 2, MASK_BITS),
+    )
+    return _wanted_bits(builder, operands, builder.icmp_unsigned("!=", values, value))
+
+
+def outside_bits(values: Array, index: int, start: int, end: int, n_values: int) -> int:
+    """Which of the unsigned values from `index`, up to 64 of them, are not in range(start, end)."""
+    own = values[index : index + min(n_values, MASK_BITS)]
+    return _as_bits((own < start) | (own >= end))
+
+
+@compiles(outside_bits, types.int64)
+def _(builder: Any, operands: Operands) -> Any:
+    start, end = (_like_values(builder, operands, index, MASK_BITS) for index in (2, 3))
+    offsets = builder.sub(_load(builder, operands, MASK_BITS), start)
+    return _wanted_bits(
+        builder, operands, builder.icmp_unsigned(">=", offsets, builder.sub(end, start))
+    )
+
+
+def lower_bits(values: Array, index: int, value: int, n_values: int) -> int:
+    """Which of the signed values from `index`, up to 16 of them, are below `value`."""
+    return _as_bits(values[index : index + min(n_values, LOWER_LANES)] < value)
+
+
+@compiles(lower_bits, types.int64)
+def _(builder: Any, operands: Operands) -> Any:
+    values = _load(builder, operands, LOWER_LANES)
+    value = _like_values(builder, operands, 2, LOWER_LANES)
+    return _wanted_bits(builder, operands, builder.icmp_signed("<", values, value))
+
+
+def lowest_bit(bits: int) -> int:
+    """The number of the lowest bit that is set; there must be one."""
+    return (bits & -bits).bit_length() - 1
+
+
+@compiles(lowest_bit, types.int64)
+def _(builder: Any, operands: Operands) -> Any:
+    return builder.cttz(operands.values[0], ir.IntType(1)(1))
+
+
+def count_bits(bits: int) -> int:
+    return bits.bit_count()
+
+
+@compiles(count_bits, types.int64)
+def _(builder: Any, operands: Operands) -> Any:
+    return builder.ctpop(operands.values[0])
