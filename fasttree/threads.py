@@ -12,7 +12,7 @@ from typing import Self, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_SECONDS_PER_WAIT = 0.1
+SECONDS_PER_WAIT = 0.1
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -68,7 +68,7 @@ class Threads:
         for future in futures:
             # Ctrl-C does not end a plain wait on Windows, nor once polars has been imported.
             while not (future.done() or failures):
-                wait([future], _SECONDS_PER_WAIT)
+                wait([future], SECONDS_PER_WAIT)
         if failures:
             raise failures[0]
         return [results[index] for index in range(len(items))]

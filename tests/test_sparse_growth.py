@@ -11,8 +11,9 @@ from fasttree.growth import grower, schedule, sparse_encoding
 @pytest.mark.parametrize("seed", range(40))
 def test_same_tree_as_dense(seed, monkeypatch):
     monkeypatch.setattr(sparse_encoding, "MAX_DENSITY", 1)
-    for module in (schedule, grower) if seed % 4 == 0 else ():
-        monkeypatch.setattr(module, "MIN_SHARED_CELLS", 1)
+    monkeypatch.setattr(grower, "MIN_THREADED_CELLS", 1)
+    monkeypatch.setattr(schedule, "MIN_HANDED_CELLS", 1)
+    monkeypatch.setattr(schedule, "MIN_SHARED_CELLS", 1)
     rng = np.random.default_rng(seed)
     shape = (rng.choice([5, 40, 700, 3000]), 6)
     X = np.round(rng.normal(size=shape) * rng.choice([1, 3, 100], 6))

@@ -44,10 +44,13 @@ class C50Grower(Grower):
         roots["start"][1:], roots["end"] = ends[:-1], ends
         sample = sample_of(self.encoding, rows.astype(np.intp), weights, self.threads)
         work = self._work(self.y.take(rows, axis=1), sample)
-        schedule = Schedule(work, self.n_labels, None, self.threads, lambda n_done: None)
-        branches = schedule.run_together(roots, self.shares_rows)
-        draft, _ = join(branches, self.schema, self.examples.class_sizes)
-        set_thresholds(draft.tests, self.examples.table, self.snaps)
+        schedule = Schedule(
+            work, self.n_labels, None, self.shares_rows, self.threads, lambda n_done: None
+        )
+        branches = schedule.run(roots, range(1, 1 + len(roots)))
+        draft, _ = join(branches, self.schema, self.examples.class_sizes, self.threads)
+        draft.nodes["first_child"][0], draft.nodes["n_children"][0] = 1, len(roots)
+        set_thresholds(draft.tests, self.examples.table, self.snaps, self.threads)
         tree = draft.cut()
         if self.settings.max_depth is not None:
             firsts = tree.nodes["first_count"]

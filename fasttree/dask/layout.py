@@ -21,12 +21,13 @@ from fasttree.growth.settings import Settings
 from fasttree.inputs.table import Table
 from fasttree.kernels.encoded import FEATURE
 from fasttree.kernels.grow.policies import BestCut
-from fasttree.kernels.grow.work import NEVER, Work
+from fasttree.kernels.grow.work import NEVER, PACE, Work
 from fasttree.kernels.records import Array
 from fasttree.kernels.regroup.nodes import regroup_rows
 from fasttree.threads import Threads
 
 ELSEWHERE = -1  # as a feature's `constant_from`, it makes every step pass the feature over
+_NO_HALTS = np.array([(0, np.inf, np.inf, np.inf)], PACE)
 
 
 class Targets(NamedTuple):
@@ -110,12 +111,13 @@ class Layout:
         sample = new_sample(encoding, *codes, rows.astype(np.int32), weights)
         work = recipe.work(BestCut(), encoding, y, sample, recipe.table_weight)
         self.work = work._replace(
-            scratch=new_scratch(work, self.n_labels + self.n_means, self.n_means)
+            scratch=new_scratch(work, self.n_labels, self.n_means, _NO_HALTS.copy())
         )
 
     def jobs(self) -> list[Work]:
         """The work, with a new job for each node."""
         tasks, starts = self.nodes.tasks.copy(), self.nodes.starts
         tasks["start"], tasks["end"], tasks["free"] = starts[:-1], starts[1:], 0
-        shared = self.constant_from, self.work.rules, self.n_labels, self.n_means
-        return [self.work._replace(job=new_job(task, *shared, is_subtree=False)) for task in tasks]
+        one_split = self.work.rules._replace(max_depth=0)  # which sizes a job's arrays
+        shared = self.constant_from, one_split, self.n_labels, self.n_means
+        return [self.work._replace(job=new_job(task, *shared)) for task in tasks[:, np.newaxis]]

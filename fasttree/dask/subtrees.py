@@ -58,14 +58,13 @@ def _piece(sample: Sample, features: Array, own: slice) -> Piece:
             _renumber(
                 ranked[feature.index], sample.ranks[feature.first_level :], ranks[feature.index]
             )
-            feature.common_code = -1
     bin_ranks = sample.ranks[: len(sample.examples)].reshape(-1, MAX_BINS).copy()
     examples = sample.examples.reshape(-1, MAX_BINS)
     return Piece(features, ranked, ranks, sample.binned[:, own].copy(), bin_ranks, examples)
 
 
 def _renumber(codes: Array, ranks: Array, own_ranks: Array) -> None:
-    """Code numbers by their places among the node's rows, so that the table of ranks is as short."""
+    """Code numbers by their places among the node's rows, for a table of ranks as short."""
     is_known = codes != RANKED_MISSING
     old, levels, counts = np.unique(codes[is_known], return_inverse=True, return_counts=True)
     new = 2 * counts.cumsum() - counts - 1
@@ -85,11 +84,11 @@ def grow_subtree(
     # The kernels move these in place, and the task's arguments may be needed again.
     sample = new_sample(encoding, encoding.ranked, encoding.binned, rows.copy(), weights.copy())
     work = recipe.work(BestCut(), encoding, y.copy(), sample, recipe.table_weight)
-    root = node.tasks.copy()[0]
+    root = node.tasks.copy()
     root["start"], root["end"], root["free"] = 0, len(rows), len(rows)
     max_leaves = recipe.settings.max_leaves
-    schedule = Schedule(work, recipe.n_labels, max_leaves, Threads(1), lambda n_done: None)
-    branches = schedule.run(root, shares_rows=False)
+    schedule = Schedule(work, recipe.n_labels, max_leaves, False, Threads(1), lambda n_done: None)
+    branches = schedule.run(root)
     for branch in branches:
         branch.job = trimmed(branch.job)
     return branches

@@ -32,6 +32,7 @@ from fasttree.kernels.grow.policies import NO_FEATURE
 from fasttree.kernels.grow.work import TASK, Job
 from fasttree.kernels.records import Array, Record
 from fasttree.progress import progress
+from fasttree.threads import Threads
 from fasttree.tree.tree import Tree
 
 SUBTREES_PER_THREAD = 1.5  # at least; more would balance better, but each level is two round trips
@@ -91,7 +92,7 @@ class Growth:
         plan, cluster = self.plan, self.cluster
         settings, n_subtrees = plan.recipe.settings, SUBTREES_PER_THREAD * len(cluster.slots)
         most_rows = min(plan.n_rows / n_subtrees, cluster.task_bytes / plan.bytes_per_row)
-        large = [Waiting(root_task(plan.n_rows, settings.seed), 0, None)]
+        large = [Waiting(root_task(plan.n_rows, settings.seed)[0], 0, None)]
         small: list[Waiting] = []
         with progress(settings.verbose, plan.n_rows, "row") as report:
             while large:
@@ -101,10 +102,10 @@ class Growth:
                     (small if is_small else large).append(child)
             if small:
                 self._grow_subtrees(sorted(small, key=lambda node: -node.n_rows), report)
-        draft, priorities = join(self.branches, plan.schema, plan.class_sizes)
+        draft, priorities = join(self.branches, plan.schema, plan.class_sizes, Threads(1))
         self.branches.clear()
         self._set_thresholds(draft.tests)
-        return plan.recipe.finish(draft, priorities)
+        return plan.recipe.finish(draft, priorities, False, Threads(1))
 
     def _is_at_limit(self, node: Waiting) -> bool:
         """Whether it is a leaf by its depth, so that none of its cells need be looked at."""
@@ -138,9 +139,9 @@ class Growth:
         self._descend(_nodes(ordered), splits)
         children: list[Waiting] = []
         for node, job in zip(ordered, (job for own in jobs for job in own), strict=True):
-            branch = self._attach(node, [Branch(job, node.n_rows)])
+            branch = self._attach(node, [Branch(job)])
             if len(job.tasks):
-                left, right = job.tasks
+                right, left = job.tasks
                 children += Waiting(left, node.place, branch), Waiting(right, self.n_places, branch)
                 self.n_places += 1
             else:
@@ -186,7 +187,7 @@ class Growth:
     def _attach(self, node: Waiting, branches: list[Branch]) -> Branch:
         for branch in branches:
             branch.job = Job(*map(usable, branch.job))
-        branches[0].parent, branches[0].node = node.parent, int(node.task["node"])
+        branches[0].parent, branches[0].places = node.parent, [int(node.task["node"])]
         self.branches += branches
         return branches[0]
 
@@ -241,6 +242,6 @@ def _plan(
 def _with_thresholds(tests: Array, features: Array, table: Table) -> Array:
     own = tests.copy()
     own["feature"] = features.searchsorted(tests["feature"])
-    set_thresholds(own, table, snaps=None)
+    set_thresholds(own, table, None, Threads(1))
     own["feature"] = tests["feature"]
     return own

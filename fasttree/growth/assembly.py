@@ -3,58 +3,67 @@
 from __future__ import annotations
 
 import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from operator import add
 
 import numpy as np
 
 from fasttree.growth.schedule import Branch
 from fasttree.inputs.schema import Schema
-from fasttree.kernels.records import Array
-from fasttree.tree.ranges import join_records
-from fasttree.tree.tree import Tree
+from fasttree.kernels.records import COUNT, LEVEL, NODE, TEST, Array
+from fasttree.kernels.tree.graft import graft
+from fasttree.threads import Threads
+from fasttree.tree.tree import NODES_PER_TASK, Tree
 
 _PRIORITY_BITS = 33  # gains that agree this far are tied, so that rounding does not order them
 
 
 def join(
-    branches: list[Branch], schema: Schema, class_sizes: tuple[int, ...]
+    branches: list[Branch], schema: Schema, class_sizes: tuple[int, ...], threads: Threads
 ) -> tuple[Tree, Array]:
-    """A draft tree (see `Tree.cut_with_sources`), and its nodes' priorities."""
-    parts, roots = [], {}
-    n_nodes = n_tests = n_levels = n_counts = 0
-    for branch in branches:
-        job, state = branch.job, branch.job.state[0]
-        nodes, tests = job.nodes[: state["n_nodes"]], job.tests[: state["n_tests"]]
-        if branch.parent is not None:
-            nodes["first_child"] += n_nodes
-            nodes["first_test"] += n_tests
-            nodes["first_count"] += n_counts
-            tests["first_level"] += n_levels
-        levels, counts = job.levels[: state["n_levels"]], job.counts[: state["n_counts"]]
-        parts.append(
-            (nodes, tests, levels, counts, job.means[: len(nodes)], job.priorities[: len(nodes)])
-        )
-        roots[branch] = n_nodes
-        n_nodes, n_tests = n_nodes + len(nodes), n_tests + len(tests)
-        n_levels, n_counts = n_levels + len(levels), n_counts + len(counts)
-    nodes, tests, levels, counts, means, priorities = map(_concatenate, zip(*parts, strict=True))
-    if len(branches) > 1:
-        places, grown = np.transpose(
-            [
-                (roots[branch.parent] + branch.node + root, roots[branch] + root)
-                for branch in branches
-                if branch.parent
-                for root in range(branch.n_roots)
+    """A draft tree (see `Tree.cut_with_sources`), and its nodes' priorities if jobs have them.
+
+    Jobs that grew their branches in turn give records in the standard order.
+    """
+    places: dict[Branch | None, Sequence[int]] = {}
+    starts: dict[Branch | None, tuple[int, ...]] = {}
+    sizes, ends = {}, (max(branches[0].places) + 1, 0, 0, 0)
+    for branch in _depth_first(branches):
+        places[branch] = branch.places
+        if branch.parent:
+            first, roots = starts[branch.parent][0], places[branch.parent]
+            places[branch] = [
+                roots[node] if node < len(roots) else first + node - len(roots)
+                for node in branch.places
             ]
-        )
-        for by_node in (nodes, means, priorities):
-            by_node[places] = by_node[grown]
-    return Tree(schema, class_sizes, nodes, tests, levels, counts, means), priorities
+        n_nodes, *others = branch.job.state.item()[-4:]
+        starts[branch], sizes[branch] = ends, (n_nodes - len(branch.places), *others)
+        ends = tuple(map(add, ends, sizes[branch]))
+    job = branches[0].job
+    records = tuple(map(np.zeros, ends, (NODE, TEST, LEVEL, COUNT)))
+    means = np.zeros((ends[0], job.means.shape[1]))
+    priorities = np.empty(ends[0] if len(job.priorities) else 0)
+
+    def copy(branch: Branch) -> None:
+        own, whole = branch.job[-6:], (*records, means, priorities)
+        graft(own, sizes[branch], np.array(places[branch]), whole, starts[branch])
+
+    (threads if ends[0] > NODES_PER_TASK else Threads(1)).map(
+        copy, sorted(sizes, key=sizes.__getitem__, reverse=True)
+    )
+    return Tree(schema, class_sizes, *records, means), priorities
 
 
-def _concatenate(arrays: tuple[Array, ...]) -> Array:
-    if len(arrays) == 1:
-        return arrays[0]
-    return join_records(arrays) if arrays[0].dtype.names else np.concatenate(arrays)
+def _depth_first(branches: list[Branch]) -> Iterator[Branch]:
+    """What a job hands over last lies first in the tree."""
+    children = defaultdict(list)
+    for branch in branches:
+        children[branch.parent].append(branch)
+    stack = children[None]
+    while stack:
+        yield (branch := stack.pop())
+        stack += children[branch]
 
 
 def best_first(tree: Tree, priorities: Array, max_leaves: int) -> Array:

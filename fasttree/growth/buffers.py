@@ -23,29 +23,21 @@ from fasttree.kernels.grow.work import (
     Scratch,
     Work,
 )
-from fasttree.kernels.records import COUNT, LEVEL, NODE, TEST, Array, Record
+from fasttree.kernels.records import COUNT, LEVEL, NODE, TEST, Array
 from fasttree.kernels.vectors import LANES
 
 FIRST_NODES = 64
 
 
-def new_job(
-    roots: Array | Record,
-    constant_from: Array,
-    rules: Rules,
-    n_labels: int,
-    n_means: int,
-    is_subtree: bool,
-) -> Job:
-    """A job whose first nodes are the tasks `roots`: one, or some siblings."""
-    roots = np.atleast_1d(roots)
+def new_job(roots: Array, constant_from: Array, rules: Rules, n_labels: int, n_means: int) -> Job:
+    """A job whose stack is `roots`. Its first nodes are theirs."""
     n_roots, n_rows = len(roots), int((roots["end"] - roots["start"]).sum())
     n_branches, n_levels = min(rules.max_branches, n_rows), min(rules.max_levels, n_rows)
     # Room that goes unused costs no memory, but enlarging does. Regression ends in tiny leaves.
     n_leaves = n_rows // max(rules.min_rows_leaf, 1 if n_means else 4)
-    height = min(rules.max_depth - int(roots["depth"][0]), 30)
+    height = min(max(rules.max_depth - int(roots["depth"][0]), 0), 30)
     n_nodes = min(2 * n_leaves, 2 * n_roots << height) + FIRST_NODES
-    n_nodes = (n_nodes if is_subtree else MAX_TESTS) + n_branches + n_roots
+    n_nodes = n_nodes + n_branches + n_roots
     n_features = len(constant_from)
     job = Job(
         state=np.zeros(1, STATE),
@@ -62,11 +54,12 @@ def new_job(
         levels=np.empty(2 * MAX_TESTS * n_levels, LEVEL),
         counts=np.empty(n_nodes * bool(n_labels) + n_labels, COUNT),
         means=np.empty((n_nodes, n_means)),
-        priorities=np.zeros(n_nodes),
+        priorities=np.zeros(n_nodes * rules.is_best_first),
     )
     job.tasks[:n_roots] = roots
     job.tasks["node"][:n_roots] = np.arange(n_roots)
-    job.state["n_tasks"] = job.state["n_nodes"] = n_roots
+    state = job.state[0]
+    state["n_tasks"], state["n_nodes"], state["n_waiting"] = n_roots, n_roots, n_rows
     return job
 
 
@@ -78,7 +71,7 @@ def with_more_room(job: Job, rules: Rules) -> Job:
         "tasks": state["n_tasks"] + rules.max_branches,
         "nodes": n_nodes,
         "means": n_nodes,
-        "priorities": n_nodes,
+        "priorities": n_nodes * rules.is_best_first,
         "tests": state["n_tests"] + MAX_TESTS,
         "levels": state["n_levels"] + MAX_TESTS * rules.max_levels,
         "counts": state["n_counts"] + len(job.labels),
@@ -92,8 +85,9 @@ def with_more_room(job: Job, rules: Rules) -> Job:
     )
 
 
-def new_scratch(work: Work, n_slots: int, n_bound_stats: int) -> Scratch:
+def new_scratch(work: Work, n_labels: int, n_means: int, pace: Array) -> Scratch:
     """Large buffers cost only the pages that get used."""
+    n_slots, n_bound_stats = n_labels + n_means, n_means
     rules, n_positions, n_stats = work.rules, len(work.sample.rows), FIRST_SLOT + n_slots
     is_sparse = isinstance(work.storage, Sparse)
     n_groups = max(MAX_GROUPS, rules.max_levels + 1) + 3 * LANES
@@ -103,6 +97,7 @@ def new_scratch(work: Work, n_slots: int, n_bound_stats: int) -> Scratch:
     n_bucket_cells = min(n_buckets * n_stats, CACHED_CELLS + (MASK_BITS + 4 * LANES) * n_stats)
     spare = np.empty(n_positions + n_groups, np.int64)
     return Scratch(
+        pace=pace,
         search=np.zeros(1, SEARCH),
         fine=_aligned(n_cells),
         coarse=_aligned(n_cells),

@@ -14,7 +14,7 @@ from fasttree.growth.encoding import encode
 from fasttree.growth.levels import distinct_values
 from fasttree.growth.recipe import Recipe, count_labels, total_weight
 from fasttree.growth.sample import sample_of
-from fasttree.growth.schedule import MIN_SHARED_CELLS, Schedule
+from fasttree.growth.schedule import Schedule
 from fasttree.growth.settings import Settings
 from fasttree.growth.sparse_encoding import encode_sparse, suits_sparse
 from fasttree.growth.thresholds import set_thresholds
@@ -22,10 +22,12 @@ from fasttree.growth.units import rescale
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
 from fasttree.kernels.grow.work import TASK, Sample, Work
-from fasttree.kernels.records import Array, Record
+from fasttree.kernels.records import Array
 from fasttree.progress import progress
 from fasttree.threads import Threads
 from fasttree.tree.tree import Tree
+
+MIN_THREADED_CELLS = 100_000  # below this, starting a thread costs more than it saves
 
 
 class Grower:
@@ -36,7 +38,7 @@ class Grower:
     ) -> None:
         self.n_labels = count_labels(examples)
         table = examples.table
-        if table.n_rows * len(table.schema.types) <= MIN_SHARED_CELLS:
+        if table.n_rows * len(table.schema.types) <= MIN_THREADED_CELLS:
             threads = Threads(1)
         self.examples, self.settings = examples, settings
         self.threads, self.reused = threads, reused
@@ -67,14 +69,15 @@ class Grower:
         n_rows = len(work.sample.rows)
         root = root_task(n_rows, settings.seed if seed is None else seed)
         with progress(settings.verbose and not self.reused, n_rows, "row") as report:
-            schedule = Schedule(work, self.n_labels, settings.max_leaves, threads, report)
-            branches = schedule.run(root, self.shares_rows)
-        del work, schedule
+            limits = self.n_labels, settings.max_leaves, self.shares_rows
+            branches = Schedule(work, *limits, threads, report).run(root)
+        del work
         if not self.reused:  # it is used up, and its memory can serve the assembly
             del self.encoding
-        draft, priorities = join(branches, self.schema, self.examples.class_sizes)
-        set_thresholds(draft.tests, self.examples.table, self.snaps)
-        return self.recipe.finish(draft, priorities)
+        draft, priorities = join(branches, self.schema, self.examples.class_sizes, threads)
+        del branches
+        set_thresholds(draft.tests, self.examples.table, self.snaps, threads)
+        return self.recipe.finish(draft, priorities, not self.shares_rows, threads)
 
     def lay_out(self, repeats: Array | None, threads: Threads) -> Work:
         """All that the kernels need for one tree, but for jobs and scratch."""
@@ -96,11 +99,11 @@ class Grower:
         return self.recipe.work(self.policy, self.encoding, y, sample, weight)
 
 
-def root_task(n_rows: int, seed: int) -> Record:
+def root_task(n_rows: int, seed: int) -> Array:
     task = np.zeros(1, TASK)
     task["end"], task["free"], task["seed"] = n_rows, n_rows, seed
     task["priority"], task["least_value"], task["most_value"] = math.inf, -math.inf, math.inf
-    return task[0]
+    return task
 
 
 def noting_missing(schema: Schema, has_missing: list[int]) -> Schema:

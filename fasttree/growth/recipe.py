@@ -12,7 +12,8 @@ from fasttree.growth.units import Units
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.grow.work import MAX_CLASSES, NEVER, Rules, Sample, Work
 from fasttree.kernels.records import Array
-from fasttree.tree.tree import Tree
+from fasttree.threads import Threads, shares
+from fasttree.tree.tree import NODES_PER_TASK, Tree
 
 
 class Recipe(NamedTuple):
@@ -57,15 +58,20 @@ class Recipe(NamedTuple):
             scratch=none,
         )
 
-    def finish(self, draft: Tree, priorities: Array) -> Tree:
+    def finish(self, draft: Tree, priorities: Array, is_in_order: bool, threads: Threads) -> Tree:
         """The tree for a draft from `join`, once that has its thresholds."""
         if self.settings.max_leaves is not None:
             tree, sources = draft.cut_with_sources()
             is_kept = best_first(tree, priorities[sources], self.settings.max_leaves)
             # New leaves keep their own counts: how far growth went below them depends on timing.
             draft.nodes["n_children"][sources[~is_kept]] = 0
-        self.units.restore(draft)
-        return draft.cut()
+        self.units.restore_counts(draft)
+        parts = shares(len(draft.nodes), min(len(draft.nodes) // NODES_PER_TASK, 4 * threads.count))
+        threads.map(lambda part: self.units.restore_nodes(draft, slice(*part)), parts)
+        if not is_in_order or self.settings.max_leaves is not None:
+            return draft.cut()
+        threads.map(lambda part: draft.describe(*part), parts)
+        return draft
 
     def _rules(self, encoding: Encoding, n_outputs: int, root_weight: float) -> Rules:
         settings, unit, n_features = self.settings, self.units.impurity, len(encoding.features)
@@ -83,7 +89,7 @@ class Recipe(NamedTuple):
             max_branches=2 if settings.categories == "subsets" else max(self.max_levels, 2) + 1,
             max_levels=self.max_levels,
             needs_floats=settings.missing == "surrogate" or settings.criterion == "absolute_error",
-            counts_every_node=settings.max_leaves is not None,
+            is_best_first=settings.max_leaves is not None,
             cells_per_row=algorithm.cells_per_row(settings, encoding, n_outputs, self.n_labels),
         )
 

@@ -7,9 +7,10 @@ import numpy as np
 from fasttree.growth.encoding import CELLS_PER_TASK, Encoding
 from fasttree.kernels.encode.select import select_rows
 from fasttree.kernels.encoded import CODE_PADDING
-from fasttree.kernels.grow.work import Sample
+from fasttree.kernels.grow.work import Sample, Work
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads, shares
+from fasttree.tree.ranges import positions_in
 
 
 def sample_of(encoding: Encoding, rows: Array | None, weights: Array, threads: Threads) -> Sample:
@@ -63,9 +64,25 @@ def lengthened(array: Array, extra: int, axis: int = -1) -> Array:
     return longer
 
 
-def with_more_positions(sample: Sample, extra: int) -> Sample:
-    by_level = ("features", "ranks", "examples")
-    arrays = sample._asdict().items()
-    return sample._replace(
-        **{name: lengthened(array, extra) for name, array in arrays if name not in by_level}
-    )
+def with_more_positions(work: Work, extra: int) -> Work:
+    sample, y = work.sample, lengthened(work.target.y, extra)
+    by_position = sample.ranked, sample.binned, sample.rows, sample.weights
+    return _on(work, y, new_sample(sample, *(lengthened(array, extra) for array in by_position)))
+
+
+def with_own_rows(work: Work, tasks: Array) -> Work:
+    """Copy the tasks' rows, each followed by those that it shares, and point the tasks there."""
+    starts = np.column_stack([tasks["start"], tasks["shared_start"]]).ravel()
+    sizes = np.column_stack([tasks["end"], tasks["shared_end"]]).ravel() - starts
+    places, ends, sample = positions_in(starts, sizes), sizes.cumsum(), work.sample
+    tasks["start"] = tasks["home"] = ends[::2] - sizes[::2]
+    tasks["end"] = tasks["shared_start"] = ends[::2]
+    tasks["shared_end"], tasks["free"] = ends[1::2], len(places)
+    codes = select(sample, sample.features, places, Threads(1))
+    own = new_sample(sample, *codes, sample.rows[places], sample.weights[places])
+    return _on(work, work.target.y.take(places, axis=1), own)
+
+
+def _on(work: Work, y: Array, sample: Sample) -> Work:
+    target = type(work.target)(y, np.empty(y.shape, work.target.terms.dtype), sample.weights)
+    return work._replace(sample=sample, target=target)

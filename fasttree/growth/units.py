@@ -24,17 +24,19 @@ class Units:
     target: float
     impurity: float
 
-    def restore(self, tree: Tree) -> None:
-        """Put a draft into the user's units."""
+    def restore_counts(self, draft: Tree) -> None:
         if self.weight != 1:
-            tree.nodes["weight"] *= self.weight
-            tree.counts["weight"] *= self.weight
+            draft.counts["weight"] *= self.weight
+
+    def restore_nodes(self, draft: Tree, which: slice) -> None:
+        if self.weight != 1:
+            draft.nodes["weight"][which] *= self.weight
         if self.impurity != 1:
             with np.errstate(over="ignore"):
-                tree.nodes["impurity"] *= self.impurity
-                tree.nodes["gain"] *= self.impurity
+                draft.nodes["impurity"][which] *= self.impurity
+                draft.nodes["gain"][which] *= self.impurity
         if self.target != 1:
-            tree.means[:] *= self.target
+            draft.means[which] *= self.target
 
 
 def rescale(examples: Examples, settings: Settings) -> tuple[Array, Array, Units]:

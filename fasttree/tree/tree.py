@@ -10,12 +10,14 @@ import numpy as np
 
 from fasttree.inputs.schema import Schema
 from fasttree.kernels.records import STOP, Array
-from fasttree.kernels.tree.arrange import arrange, label_nodes, sum_counts
+from fasttree.kernels.tree.arrange import arrange, describe, sum_counts
 from fasttree.tree.ranges import positions_in, starts_of
 
 # scikit-learn's marks for a leaf's children, and for its feature and threshold.
 NO_CHILD = -1
 UNDEFINED = -2
+
+NODES_PER_TASK = 10_000  # fewer are not worth a thread
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,11 +59,16 @@ class Tree:
             part if size == len(part) else part[:size].copy()
             for part, size in zip(new, sizes, strict=True)
         )
-        if self.class_sizes:
-            label_nodes(nodes, counts, self.class_sizes[0], sums)
         source = source[: len(nodes)]
         means = self.means[source]
-        return Tree(self.schema, self.class_sizes, nodes, tests, levels, counts, means), source
+        tree = Tree(self.schema, self.class_sizes, nodes, tests, levels, counts, means)
+        tree.describe(0, len(nodes))
+        return tree, source
+
+    def describe(self, start: int, end: int) -> None:
+        """Finish some nodes of a draft whose records are in order, and have their depths."""
+        sums, n_classes = np.zeros(sum(self.class_sizes)), sum(self.class_sizes[:1])
+        describe(self.nodes, self.counts, n_classes, sums, start, end)
 
     def class_weights(self, nodes: Array | None = None) -> Array:
         """The weight of each class, a row for each of `nodes` (by default, for every node)."""

@@ -27,7 +27,8 @@ def force_threads(monkeypatch):
     """Call to have even the smallest nodes shared among threads from then on."""
 
     def force():
-        for module in (schedule, grower):
-            monkeypatch.setattr(module, "MIN_SHARED_CELLS", 1)
+        monkeypatch.setattr(grower, "MIN_THREADED_CELLS", 1)
+        monkeypatch.setattr(schedule, "MIN_HANDED_CELLS", 1)
+        monkeypatch.setattr(schedule, "MIN_SHARED_CELLS", 1)
 
     return force

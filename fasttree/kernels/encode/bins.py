@@ -112,7 +112,7 @@ STREAMS = 8  # sums for each code, taken in turn, so that equal codes do not que
 def rank_bins(
     features: Array, codes: Array, n_rows: int, weights: Array, ranks: Array, sums: Array
 ) -> None:
-    """Set the mid-rank of each level of the binned features, and their most common codes."""
+    """Set the mid-rank of each level of the binned features."""
     for index in range(len(features)):
         feature = features[index]
         if feature.is_ranked:
@@ -124,12 +124,10 @@ def rank_bins(
             sums[np.int64(own[row]) * STREAMS + row % STREAMS] += (
                 weights[row] if len(weights) else 1.0
             )
-        below = most = 0.0
+        below = 0.0
         for code in range(n_codes):
             weight = 0.0
             for stream in range(STREAMS):
                 weight += sums[code * STREAMS + stream]
             ranks[feature.first_level + code] = below + weight / 2
             below += weight
-            if weight > most:
-                most, feature.common_code = weight, code

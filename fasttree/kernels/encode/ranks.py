@@ -9,7 +9,7 @@ import numpy as np
 from fasttree.kernels.encode.keys import Cells, Format, is_missing, key_of, prefetch_rows
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
 from fasttree.kernels.jit import inline, kernel
-from fasttree.kernels.records import Array, Record
+from fasttree.kernels.records import Array
 
 _ROWS_AT_ONCE = 256
 _LONGEST_MENDED_RUN = 64
@@ -126,20 +126,9 @@ def write_codes(
             first = place if place > last else first
             last = entries[place] >> CODE_SHIFT
             own[entries[place] & POSITION] = first + last
-        feature.has_missing, feature.common_code = n_known < len(entries), -1
-        if n_known:
-            _find_common(entries[:n_known], own, feature)
+        feature.has_missing = n_known < len(entries)
         if len(weights):
             _weigh(entries[:n_known], weights, ranks[feature.first_level :])
-
-
-@inline
-def _find_common(entries: Array, codes: Array, feature: Record) -> None:
-    """A value that over half of the rows have is the middle one."""
-    middle = entries[len(entries) >> 1]
-    code, last = codes[middle & POSITION], middle >> CODE_SHIFT
-    if 2 * (2 * last - code) >= len(entries):
-        feature.common_code = code
 
 
 @inline

@@ -31,7 +31,7 @@ def code_entries(
         level, below, place, is_past_zero = 0, 0.0, start, False
         while not is_past_zero or (place < end and places[place] < n_known):
             if not is_past_zero and (place == end or places[place] >= n_negative):
-                feature.common_code, weight, is_past_zero = 2 * level, zeros_weight, True
+                feature.zero_code, weight, is_past_zero = 2 * level, zeros_weight, True
             else:
                 weight, value = 0.0, places[place]
                 while place < end and places[place] == value:

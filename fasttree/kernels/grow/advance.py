@@ -1,8 +1,10 @@
 """The grower's loop, and the kernels' one entry from Python.
 
-A node goes through five steps. One thread takes a small subtree through all of them in one call.
-For a large node Python calls them one by one, and shares SEARCH and PARTITION out by feature.
+A node goes through five steps, and one call takes node after node through them all. It halts at a
+large node, for Python to call the other steps one by one and share SEARCH and PARTITION out.
 """
+
+import math
 
 from fasttree.kernels.grow.draws import draw_feature
 from fasttree.kernels.grow.policies import NO_FEATURE
@@ -22,6 +24,7 @@ from fasttree.kernels.grow.work import (
     Work,
 )
 from fasttree.kernels.jit import inline, inner, kernel
+from fasttree.kernels.records import STOP, UNDECIDED
 
 OPEN = 1  # take a node from the stack, and sum it up
 SEARCH = 2  # find the best cut of each feature in order[first:last]
@@ -30,25 +33,37 @@ DIVIDE = 8  # move the rows, and stack the children
 PARTITION = 16  # move the codes of features first to last
 ALL_STEPS = 31
 
+# Why a call ended.
+PAUSED = 0  # the steps, the stack or the budget are at an end
+NO_ROOM = 1  # the job's arrays must be enlarged
+SPARE_TASKS = 2  # an idle thread could take `n_spare` of them
+LARGE_NODE = 3  # it is open
+
 CELLS_PER_CALL = 20_000_000  # then Python gets a turn, and so does Ctrl-C
 
 
 @kernel
-def advance(work: Work, steps: int, first: int, last: int) -> bool:
-    """Take the job on by these steps. False means that its arrays need more room first."""
+def advance(work: Work, steps: int, first: int, last: int) -> int:
+    """Take the job on by these steps, and say why it halts."""
     return _advance(by_reference(work), steps, first, last)
 
 
 @inline
-def _advance(work: Work, steps: int, first: int, last: int) -> bool:
-    state, task = work.job.state[0], work.job.open[0]
+def _advance(work: Work, steps: int, first: int, last: int) -> int:
+    state, task, pace = work.job.state[0], work.job.open[0], work.scratch.pace[0]
     search, budget = work.scratch.search[0], float(CELLS_PER_CALL)
     search.n_terms = 0
     while True:
         if steps & OPEN:
+            if pace.n_idle > 0 and _find_spare_tasks(work):
+                pace.n_idle -= 1  # at once, or every other thread would halt for the same one
+                return SPARE_TASKS
             if not _has_room(work):
-                return False
+                return NO_ROOM
             _open(work)
+            most_rows = min(pace.most_rows, pace.least_shared if pace.n_idle > 0 else math.inf)
+            if state.is_splitting and task.end - task.start > most_rows:
+                return LARGE_NODE
         if state.is_splitting and steps & SEARCH:
             _search(work, first, min(last, state.n_drawn))
         if steps & DECIDE:
@@ -65,7 +80,21 @@ def _advance(work: Work, steps: int, first: int, last: int) -> bool:
             work.storage.partition(work, first, last)
         budget -= (task.end - task.start) * work.rules.cells_per_row + 16 * state.n_drawn
         if steps != ALL_STEPS or state.n_tasks == 0 or budget < search.n_terms:
-            return True
+            return PAUSED
+
+
+@inline
+def _find_spare_tasks(work: Work) -> bool:
+    """Cut the stack's rows in two as evenly as can be, if each part is then worth a thread."""
+    state, smaller = work.job.state[0], work.scratch.pace[0].least_handed
+    state.n_spare = n_rows = 0
+    for index in range(state.n_tasks - 1):
+        if state.n_waiting - n_rows < smaller:
+            break
+        n_rows += work.job.tasks[index].end - work.job.tasks[index].start
+        if min(n_rows, state.n_waiting - n_rows) >= smaller:
+            smaller, state.n_spare = min(n_rows, state.n_waiting - n_rows), index + 1
+    return bool(state.n_spare)
 
 
 @inline
@@ -90,12 +119,15 @@ def _open(work: Work) -> None:
     state.n_tasks -= 1
     job.open[0] = job.tasks[state.n_tasks]
     task = job.open[0]
+    state.n_waiting -= task.end - task.start
     work.missing.gather(work, task)
     state.bar = NO_GAIN
     job.totals[ROWS] = task.end - task.start
     work.target.summarise(work, task)
     node = job.nodes[task.node]
     node.n_rows, node.weight = task.end - task.start, job.totals[WEIGHT]
+    node.depth, node.first_test, node.first_count = task.depth, state.n_tests, state.n_counts
+    node.missing, node.absent = STOP, UNDECIDED
     node.impurity = state.cost / node.weight
     state.n_ranges, state.slack = 0, max(SLACK * state.cost, 4 * work.policy.tie(work))
     if work.target.is_additive():
@@ -152,6 +184,6 @@ def _conclude(work: Work, best: int) -> None:
     )
     if state.is_splitting:
         decide(work, best)
-    if rules.counts_every_node or not state.is_splitting:
+    if rules.is_best_first or not state.is_splitting:
         work.target.write_counts(work, node)
     work.constraint.clip(work, node)

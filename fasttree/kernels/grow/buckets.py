@@ -52,8 +52,8 @@ def search_buckets(work: Work, feature: Record) -> None:
     n_buckets = count_buckets(len(codes), n_stats)
     search.n_groups = n_buckets + 1 + feature.has_missing
     search.stride = stride = stride_for(n_buckets + 2)
-    common = _assign(codes, feature, n_buckets, scratch.bucket_of)
-    add_rows(work, scratch.buckets, scratch.bucket_of, common, True)
+    _assign(work, feature, n_buckets)
+    add_rows(work, scratch.buckets, scratch.bucket_of, True)
     set_missing_aside(work, scratch.buckets, feature.has_missing != 0)
     cumulate(work, scratch.buckets, stride, n_buckets + 1)
     clear(scratch.bucket_bounds, n_buckets)
@@ -70,17 +70,17 @@ def search_buckets(work: Work, feature: Record) -> None:
 
 
 @inline
-def _assign(codes: Array, feature: Record, n_buckets: int, groups: Array) -> int:
-    """Give each row its group. Return that of the common code, or -1."""
-    least, most = code_range(codes, feature.missing_code)
+def _assign(work: Work, feature: Record, n_buckets: int) -> None:
+    """Set `bucket_of`. Reading on past the node's end spares the vector loop a remainder."""
+    task, groups = work.job.open[0], work.scratch.bucket_of
+    codes = work.sample.ranked[feature.index, task.start :]
+    least, most = code_range(codes[: task.end - task.start], RANKED_MISSING)
     # In 32 bits, for twice the lanes. Rounding may move a bucket's edge, but keeps the order.
-    scale, top = np.float32(n_buckets / (most - least + 1)), np.float32(n_buckets - 1)
-    for row in range(len(codes)):
-        bucket = np.int32(min(np.float32(np.int32(codes[row] - least)) * scale, top))
-        groups[row] = n_buckets + 1 if codes[row] == RANKED_MISSING else bucket + 1
-    if not least <= feature.common_code <= most:
-        return -1
-    return int(min(np.float32(feature.common_code - least) * scale, top)) + 1
+    scale, top = np.float32(n_buckets / (most - least + 1)), np.float32(n_buckets)
+    for row in range((task.end - task.start + MASK_BITS - 1) & -MASK_BITS):
+        place = np.float32(np.int32(codes[row] - least)) * scale + np.float32(1)
+        place = top + np.float32(1) if codes[row] == RANKED_MISSING else min(place, top)
+        groups[row] = np.int32(max(place, np.float32(0)))
 
 
 @inline

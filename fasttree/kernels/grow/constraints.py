@@ -78,7 +78,7 @@ class Constrained(NamedTuple):
         work.target.clip_value(work, node, work.job.open[0])
 
     def descend(self, work: Work, children: Array) -> None:
-        task, left, right = work.job.open[0], children[0], children[1]
+        task, left, right = work.job.open[0], children[1], children[0]
         direction = self.directions[work.job.tests[work.job.nodes[task.node].first_test].feature]
         if direction == 0:
             return

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from fasttree.kernels.encoded import CODE_SHIFT, RANKED_MISSING
+from fasttree.kernels.grow.masks import MASK_BITS
 from fasttree.kernels.grow.scan import (
     bound,
     least_of_interest,
@@ -25,9 +26,11 @@ MIN_ROWS_FOR_BLOCKS = 96
 def code_range(codes: Array, missing_code: int) -> tuple[int, int]:
     """The least and the greatest code of a value. In 32 bits, the loop has twice the lanes."""
     least, most = np.int32(RANKED_MISSING), np.int32(0)
-    for row in range(len(codes)):
-        code = np.int32(codes[row])
-        least, most = min(least, code), max(most, np.int32(0) if code == missing_code else code)
+    # Whole vectors, and then the last vector's worth again: a remainder would go one by one.
+    for own in (codes[: len(codes) & -MASK_BITS], codes[-MASK_BITS:]):
+        for row in range(len(own)):
+            code = np.int32(own[row])
+            least, most = min(least, code), max(most, np.int32(0) if code == missing_code else code)
     return signed(least), signed(most)
 
 

@@ -10,13 +10,14 @@ from fasttree.kernels.grow.numeric import code_range, set_missing_aside, start_f
 from fasttree.kernels.grow.policies import HighestGain, value_of
 from fasttree.kernels.grow.scan import least_of_interest, offer, rate, sides_for_missing
 from fasttree.kernels.grow.structs import struct
-from fasttree.kernels.grow.tally import clear, cumulate
+from fasttree.kernels.grow.tally import add_rows, cumulate
 from fasttree.kernels.grow.work import WEIGHT, Work, signed, unsigned
 from fasttree.kernels.jit import inline
 from fasttree.kernels.records import Array, Record
 from fasttree.kernels.vectors import LANES
 
 _LARGEST_FLOAT = sys.float_info.max
+_HIGHEST = RANKED_MISSING << CODE_SHIFT
 _STREAMS = LANES // 2  # groups for each side, taken in turn, so that no row waits for the last
 
 
@@ -51,12 +52,12 @@ class RandomCut(_Values, HighestGain):
         values, threshold, start = self.values[feature.first_level :], search.threshold, task.start
         search.n_groups = LANES + feature.has_missing
         search.stride = stride = LANES + LANES * feature.has_missing
-        clear(scratch.fine, work.job.state[0].n_stats * stride)
+        groups = scratch.bucket_of
         for row in range(len(codes)):
-            group = LANES
-            if codes[row] != RANKED_MISSING:
-                group = (values[unsigned(codes[row] >> 1)] > threshold) * _STREAMS + row % _STREAMS
-            work.target.add(scratch.fine, stride, group, start + row)
+            is_missing = codes[row] == RANKED_MISSING
+            is_right = values[unsigned(0 if is_missing else codes[row] >> 1)] > threshold
+            groups[row] = LANES if is_missing else is_right * _STREAMS + row % _STREAMS
+        add_rows(work, scratch.fine, groups, False)
         set_missing_aside(work, scratch.fine, feature.has_missing != 0)
         cumulate(work, scratch.fine, stride, LANES)
         for side in sides_for_missing(work):
@@ -65,7 +66,7 @@ class RandomCut(_Values, HighestGain):
             gain = scratch.gains[_STREAMS - 1]
             if gain >= least_of_interest(work, search.bar):
                 weight = scratch.fine[stride + _STREAMS - 1] + scratch.before[WEIGHT]
-                low, high = _entries_around(codes, start, values, threshold)
+                low, high = _entries_around(codes, groups, start)
                 offer(work, feature, gain, weight, low, high, side)
 
     def parts_all_levels(self, feature: int) -> bool:
@@ -80,11 +81,9 @@ class RandomCut(_Values, HighestGain):
 
 
 @inline
-def _entries_around(codes: Array, start: int, values: Array, threshold: float) -> tuple[int, int]:
-    low, high = -1, RANKED_MISSING << CODE_SHIFT
+def _entries_around(codes: Array, groups: Array, start: int) -> tuple[int, int]:
+    low, high = -1, _HIGHEST
     for row in range(len(codes)):
-        if codes[row] != RANKED_MISSING:
-            entry = signed(codes[row]) << CODE_SHIFT | start + row
-            is_left = values[unsigned(codes[row] >> 1)] <= threshold
-            low, high = max(low, entry if is_left else low), min(high, high if is_left else entry)
+        entry, is_left = signed(codes[row]) << CODE_SHIFT | start + row, groups[row] < _STREAMS
+        low, high = max(low, entry if is_left else -1), min(high, _HIGHEST if is_left else entry)
     return low, high

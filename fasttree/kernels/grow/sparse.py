@@ -24,7 +24,7 @@ _MIN_SAVING = 16  # entries, for a view to be worth keeping
 
 @struct
 class Sparse(NamedTuple):
-    entries: Array  # code << 32 | row, by feature and then by rising code; zero's is `common_code`
+    entries: Array  # code << 32 | row, by feature and then by rising code; zero's is `zero_code`
     starts: Array  # by feature, and one more
     position_of: Array  # by row; -1 for one that is not in the sample
 
@@ -54,7 +54,7 @@ class Sparse(NamedTuple):
     def mark(self, work: Work, feature: Record, low: int, fallback: int) -> int:
         branches, task, n_missing = work.sample.branches, work.job.open[0], 0
         for position in range(task.start, task.end):
-            branches[unsigned(position)] = feature.common_code > low
+            branches[unsigned(position)] = feature.zero_code > low
         for entry in work.scratch.picked[: _pick(work, feature)]:
             is_missing = entry >> CODE_SHIFT == RANKED_MISSING
             branches[entry & POSITION] = fallback if is_missing else entry >> CODE_SHIFT > low
@@ -107,8 +107,8 @@ def _insert_zero(work: Work, feature: Record, n_picked: int) -> int:
     offset, place = 0, n_picked
     while is_taken[offset]:
         offset += 1
-    while place and entries[place - 1] >> CODE_SHIFT > feature.common_code:
+    while place and entries[place - 1] >> CODE_SHIFT > feature.zero_code:
         entries[place] = entries[place - 1]
         place -= 1
-    entries[place] = signed(feature.common_code) << CODE_SHIFT | start + offset
+    entries[place] = signed(feature.zero_code) << CODE_SHIFT | start + offset
     return place

@@ -7,7 +7,7 @@ from fasttree.kernels.grow.draws import mix
 from fasttree.kernels.grow.partition import move, plan_moves
 from fasttree.kernels.grow.work import Work, signed, unsigned
 from fasttree.kernels.jit import inline, inner
-from fasttree.kernels.records import SPREAD, UNDECIDED, Record
+from fasttree.kernels.records import SPREAD, Record
 
 
 @inline
@@ -16,7 +16,6 @@ def decide(work: Work, index: int) -> None:
     job, state, task = work.job, work.job.state[0], work.job.open[0]
     node, cut, feature = job.nodes[task.node], job.cuts[index], work.sample.features[index]
     node.gain, node.n_children = cut.gain / node.weight, cut.n_branches
-    node.first_test, node.n_tests, node.absent = state.n_tests, 0, UNDECIDED
     if feature.is_categorical:
         work.scratch.search[0].feature = index
         work.categories.search_categories(work, feature)
@@ -79,22 +78,25 @@ def divide_rows(work: Work) -> None:
     if len(work.sample.weights):
         move(work, work.sample.weights)
     node.first_child = state.n_nodes
-    job.priorities[task.node] = min(task.priority, node.gain * node.weight)
+    priority = min(task.priority, node.gain * node.weight)
+    if len(job.priorities):
+        job.priorities[task.node] = priority
     children = job.tasks[state.n_tasks : state.n_tasks + node.n_children]
     are_leaves = True
     for branch in range(len(children)):
-        children[branch] = task
-        child = children[branch]
+        children[-1 - branch] = task  # the first is on top, so records come in the tree's order
+        child = children[-1 - branch]
         child.start, child.end = ends[branch - 1] if branch else task.start, ends[branch]
         child.shared_start, child.shared_end = ends[len(children) - 1], task.end
         child.node, child.depth = state.n_nodes + branch, task.depth + 1
         child.seed = mix(task.seed + unsigned(branch + 1))
-        child.priority = job.priorities[task.node]
+        child.priority = priority
         are_leaves &= must_be_leaf(work, child)
     work.missing.share_out(work, children)
     work.constraint.descend(work, children)
     state.n_nodes += len(children)
     state.n_tasks += len(children)
+    state.n_waiting += ends[len(children) - 1] - task.start
     if are_leaves and state.n_ranges == len(children):
         state.n_ranges = 0
 

@@ -107,21 +107,22 @@ def tally_bins(work: Work, feature: Record) -> None:
         _tally_present_codes(work, codes[: task.end - task.start], n_codes)
         return
     search.n_groups, search.stride = n_codes, stride_for(n_codes)
-    add_rows(work, scratch.fine, codes, feature.common_code, False)
+    add_rows(work, scratch.fine, codes, False)
     for code in range(n_codes):
         scratch.entries[code] = code << CODE_SHIFT
 
 
 @inline
-def add_rows(work: Work, cells: Array, groups: Array, common: int, is_for_bounds: bool) -> None:
+def add_rows(work: Work, cells: Array, groups: Array, is_for_bounds: bool) -> None:
     """Tally the node's row r in `groups[r]`, with the search's stride and number of groups.
 
-    Rows of the `common` group, unless that is -1, need no visit: it is what is left over.
+    Where many are in one group they need no visit: that group is what is left over.
     """
     task, search, target = work.job.open[0], work.scratch.search[0], work.target
     start, n_rows, stride = task.start, task.end - task.start, search.stride
     n_stats = work.job.state[0].n_stats + (target.n_bound_stats() if is_for_bounds else 0)
     clear(cells, n_stats * stride + LANES)
+    common, has_skipped = _likely_common(groups, n_rows), False
     for first in range(0, n_rows, MASK_BITS):
         size = min(n_rows - first, MASK_BITS)
         others = unequal_bits(groups, first, common, size)
@@ -129,17 +130,29 @@ def add_rows(work: Work, cells: Array, groups: Array, common: int, is_for_bounds
             for row in range(first, first + size):
                 _add(work, cells, stride, signed(groups[unsigned(row)]), start + row, is_for_bounds)
             continue
+        has_skipped = True
         while others:
             row = first + lowest_bit(others)
             others &= others - 1
             _add(work, cells, stride, signed(groups[unsigned(row)]), start + row, is_for_bounds)
-    for stat in range(n_stats if common >= 0 else 0):
+    for stat in range(n_stats if has_skipped else 0):
         if target.is_implied(stat):
             continue
         sums = splat(0.0)
         for index in range(stat * stride, stat * stride + search.n_groups, LANES):
             sums += load(cells, index)
         cells[unsigned(stat * stride + common)] += work.job.totals[stat] - last(running_sum(sums))
+
+
+@inline
+def _likely_common(groups: Array, n_rows: int) -> int:
+    """The majority of five rows, if they have one: Boyer and Moore's vote."""
+    common, lead = 0, 0
+    for fifth in range(5):
+        group = signed(groups[unsigned((n_rows - 1) * fifth >> 2)])
+        common = common if lead else group
+        lead += 1 if group == common else -1
+    return common
 
 
 @inline

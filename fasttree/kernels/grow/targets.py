@@ -117,7 +117,7 @@ class Classes(Target):
 
     def write_counts(self, work: Work, node: Record) -> None:
         job, state = work.job, work.job.state[0]
-        node.first_count, node.n_counts = state.n_counts, state.n_slots
+        node.n_counts = state.n_slots
         for slot in range(state.n_slots):
             count = job.counts[state.n_counts + slot]
             count.label, count.weight = job.labels[slot], job.totals[FIRST_SLOT + slot]
@@ -131,9 +131,12 @@ class Classes(Target):
         counts, share = work.job.counts[node.first_count :], self.centre(work, 0, task)
         clipped = min(max(share, task.least_value), task.most_value)
         if node.n_counts and clipped != share:
-            counts[0].label, counts[0].weight = 0, node.weight * (1 - clipped)
-            counts[1].label, counts[1].weight = 1, node.weight * clipped
-            node.n_counts, work.job.state[0].n_counts = 2, node.first_count + 2
+            node.n_counts = 0
+            for label, part in enumerate((1 - clipped, clipped)):
+                count = counts[node.n_counts]
+                count.label, count.weight = label, node.weight * part
+                node.n_counts += count.weight > 0
+            work.job.state[0].n_counts = node.first_count + node.n_counts
 
     def add(self, cells: Array, stride: int, group: int, position: int) -> None:
         weight = self.weight_at(position)

@@ -49,10 +49,20 @@ STATE = record(
     n_moves=np.int64,
     is_splitting=np.int64,
     n_tasks=np.int64,
+    n_waiting=np.int64,  # rows of those tasks, without any that they share
+    n_spare=np.int64,
     n_nodes=np.int64,
     n_tests=np.int64,
     n_levels=np.int64,
     n_counts=np.int64,
+)
+
+# When a job halts for other threads' sake. All threads of a tree read the same one.
+PACE = record(
+    n_idle=np.int64,  # threads; only a hint, which changes no result
+    least_handed=np.float64,  # rows, for tasks to be worth a thread
+    least_shared=np.float64,  # ... and a node several
+    most_rows=np.float64,  # of a node that one call may split
 )
 
 # The best split that one feature offers the open node.
@@ -102,7 +112,7 @@ class Rules(NamedTuple):
     max_branches: int
     max_levels: int
     needs_floats: bool
-    counts_every_node: bool  # and not only leaves, so that any node can be made one later
+    is_best_first: bool  # then every node gets counts, so that any can be made a leaf later
     cells_per_row: float  # the time that a row takes at a node, in that of a plain cell
 
 
@@ -142,12 +152,13 @@ class Job(NamedTuple):
     levels: Array
     counts: Array
     means: Array  # (nodes, outputs)
-    priorities: Array  # by node
+    priorities: Array  # by node, in best-first growth
 
 
 class Scratch(NamedTuple):
     """One thread's buffers."""
 
+    pace: Array  # one PACE
     search: Array  # one SEARCH
     fine: Array  # a tally of levels
     coarse: Array  # a tally of blocks, or of sets of categories

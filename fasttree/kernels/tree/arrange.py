@@ -24,7 +24,7 @@ def arrange(
     nodes, tests, levels, counts = new
     n_nodes, n_tests, n_levels, n_counts = 1, 0, 0, 0
     nodes[0] = old_nodes[0]
-    nodes[0].parent, nodes[0].depth = -1, 0
+    nodes[0].depth = 0
     source[0] = stack[0] = 0
     height = 1
     while height:
@@ -50,16 +50,11 @@ def arrange(
             n_tests += 1
         for branch in range(node.n_children):
             nodes[n_nodes] = old_nodes[first_child + branch]
-            nodes[n_nodes].parent, nodes[n_nodes].depth = index, node.depth + 1
+            nodes[n_nodes].depth = node.depth + 1
             source[n_nodes] = first_child + branch
             stack[height + node.n_children - 1 - branch] = n_nodes
             n_nodes += 1
         height += node.n_children
-    for index in range(n_nodes - 1, -1, -1):
-        node = nodes[index]
-        if node.n_children:
-            last = nodes[node.first_child + node.n_children - 1]
-            node.n_counts = last.first_count + last.n_counts - node.first_count
     return n_nodes, n_tests, n_levels, n_counts
 
 
@@ -89,11 +84,24 @@ def _merge_leaves(old: Parts, root: int, stack: Array, sums: Array, merged: Arra
 
 
 @kernel
-def label_nodes(nodes: Array, counts: Array, n_classes: int, sums: Array) -> None:
-    """Set every node's `label` and `errors` from the first `n_classes` classes."""
-    for index in range(len(nodes)):
-        node = nodes[index]
-        _label(node, counts[node.first_count : node.first_count + node.n_counts], n_classes, sums)
+def describe(
+    nodes: Array, counts: Array, n_classes: int, sums: Array, start: int, end: int
+) -> None:
+    """For some nodes of an arranged tree, set their children's `parent`, and their own `n_counts`.
+
+    Also `label` and `errors`, from the first `n_classes` classes.
+    """
+    if start == 0:
+        nodes[0].parent = -1
+    for index in range(start, end):
+        node = last = nodes[index]
+        for child in range(node.first_child, node.first_child + node.n_children):
+            nodes[child].parent = index
+        if n_classes:
+            while last.n_children:
+                last = nodes[last.first_child + last.n_children - 1]
+            node.n_counts = last.first_count + last.n_counts - node.first_count
+            _label(node, counts[node.first_count :][: node.n_counts], n_classes, sums)
 
 
 @inline

@@ -1,0 +1,82 @@
+"""Threads that take work as it comes: each does the largest piece that waits."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import math
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from fasttree.threads import SECONDS_PER_WAIT, Threads
+
+Part = Callable[[], object]
+Errand = Iterator[Sequence[Part]]
+
+
+@dataclass
+class _Run:
+    errand: Errand
+    n_parts: int = 1  # that must end before the errand goes on
+
+
+class Crew:
+    """Runs errands: generators, which yield parts that several threads may do at once.
+
+    The thread that ends the last part resumes the errand, so none waits for another while there is
+    work. `on_idle` is told how many threads have none, whenever that may have changed.
+    """
+
+    def __init__(self, threads: Threads, on_idle: Callable[[int], object]) -> None:
+        self._threads, self._on_idle = threads, on_idle
+        self._waiting: list[tuple[float, int, _Run, Part | None]] = []
+        self._tickets, self._changed = itertools.count(), threading.Condition()
+        self._n_open = 0  # waiting, or being done
+
+    @property
+    def n_idle(self) -> int:
+        return max(self._threads.count - self._n_open, 0)
+
+    def add(self, errand: Errand, size: float) -> None:
+        with self._changed:
+            self._put(_Run(errand), [None], size)
+            self._changed.notify()
+
+    def run(self) -> None:
+        """Until every errand has ended, those that they add included."""
+        self._threads.map(self._serve, range(self._threads.count))
+
+    def _put(self, run: _Run, parts: Sequence[Part | None], size: float) -> None:
+        for part in parts:
+            heapq.heappush(self._waiting, (-size, next(self._tickets), run, part))
+        self._n_open += len(parts)
+        self._on_idle(self.n_idle)
+
+    def _serve(self, _: int) -> None:
+        parts: Sequence[Part] = ()
+        run = None
+        while True:
+            with self._changed:
+                if run is not None:
+                    self._n_open -= 1
+                    self._put(run, parts, math.inf)
+                    self._changed.notify(len(parts) - 1 if self._n_open else self._threads.count)
+                while self._n_open and not (self._waiting or self._threads.stopping):
+                    self._changed.wait(SECONDS_PER_WAIT)
+                if not self._waiting or self._threads.stopping:
+                    return
+                _, _, run, part = heapq.heappop(self._waiting)
+            parts = self._do(run, part)
+
+    def _do(self, run: _Run, part: Part | None) -> Sequence[Part]:
+        """Return the errand's next parts, if this was its last."""
+        if part is not None:
+            part()
+            with self._changed:
+                run.n_parts -= 1
+                if run.n_parts:
+                    return ()
+        parts = next(run.errand, ())
+        run.n_parts = len(parts)
+        return parts
