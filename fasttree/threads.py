@@ -29,7 +29,9 @@ def count_threads(n_jobs: int | None) -> int:
 
 def shares(size: int, n_parts: int) -> list[tuple[int, int]]:
     """Cut range(size) into at most `n_parts` nearly equal (start, end) pairs."""
-    n_parts = max(1, min(n_parts, size))
+    n_parts = min(n_parts, size)
+    if n_parts <= 1:
+        return [(0, size)]
     return list(pairwise(size * part // n_parts for part in range(n_parts + 1)))
 
 

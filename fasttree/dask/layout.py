@@ -118,6 +118,5 @@ class Layout:
         """The work, with a new job for each node."""
         tasks, starts = self.nodes.tasks.copy(), self.nodes.starts
         tasks["start"], tasks["end"], tasks["free"] = starts[:-1], starts[1:], 0
-        one_split = self.work.rules._replace(max_depth=0)  # which sizes a job's arrays
-        shared = self.constant_from, one_split, self.n_labels, self.n_means
-        return [self.work._replace(job=new_job(task, *shared)) for task in tasks[:, np.newaxis]]
+        shared = self.constant_from, self.work.rules, self.n_labels, self.n_means
+        return [self.work._replace(job=new_job(task, *shared, 0)) for task in tasks[:, np.newaxis]]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from fasttree.growth.sample import lengthened
@@ -10,6 +12,7 @@ from fasttree.kernels.grow.buckets import CACHED_CELLS, count_buckets
 from fasttree.kernels.grow.masks import MASK_BITS
 from fasttree.kernels.grow.sorting import MAX_DIGIT_BITS
 from fasttree.kernels.grow.sparse import Sparse
+from fasttree.kernels.grow.tiny import MAX_TINY_ROWS
 from fasttree.kernels.grow.work import (
     CUT,
     FIRST_SLOT,
@@ -29,15 +32,19 @@ from fasttree.kernels.vectors import LANES
 FIRST_NODES = 64
 
 
-def new_job(roots: Array, constant_from: Array, rules: Rules, n_labels: int, n_means: int) -> Job:
-    """A job whose stack is `roots`. Its first nodes are theirs."""
-    n_roots, n_rows = len(roots), int((roots["end"] - roots["start"]).sum())
+def new_job(
+    roots: Array, constant_from: Array, rules: Rules, n_labels: int, n_means: int, most_rows: float
+) -> Job:
+    """A job whose stack is `roots`. Its first nodes are theirs.
+
+    If they have over `most_rows`, it is expected to make one split only.
+    """
+    n_roots, n_rows = len(roots), sum((roots["end"] - roots["start"]).tolist())
     n_branches, n_levels = min(rules.max_branches, n_rows), min(rules.max_levels, n_rows)
     # Room that goes unused costs no memory, but enlarging does. Regression ends in tiny leaves.
-    n_leaves = n_rows // max(rules.min_rows_leaf, 1 if n_means else 4)
-    height = min(max(rules.max_depth - int(roots["depth"][0]), 0), 30)
-    n_nodes = min(2 * n_leaves, 2 * n_roots << height) + FIRST_NODES
-    n_nodes = n_nodes + n_branches + n_roots
+    n_leaves = n_rows // max(rules.min_rows_leaf, 1 if n_means else 4) if n_rows <= most_rows else 0
+    height = min(rules.max_depth - int(roots["depth"][0]), 30)
+    n_nodes = min(2 * n_leaves, 2 * n_roots << height) + FIRST_NODES + n_branches + n_roots
     n_features = len(constant_from)
     job = Job(
         state=np.zeros(1, STATE),
@@ -58,8 +65,8 @@ def new_job(roots: Array, constant_from: Array, rules: Rules, n_labels: int, n_m
     )
     job.tasks[:n_roots] = roots
     job.tasks["node"][:n_roots] = np.arange(n_roots)
-    state = job.state[0]
-    state["n_tasks"], state["n_nodes"], state["n_waiting"] = n_roots, n_roots, n_rows
+    job.state["n_tasks"] = job.state["n_nodes"] = n_roots
+    job.state["n_waiting"] = n_rows
     return job
 
 
@@ -96,18 +103,21 @@ def new_scratch(work: Work, n_labels: int, n_means: int, pace: Array) -> Scratch
     # A node that lacks some of the classes may have more buckets.
     n_bucket_cells = min(n_buckets * n_stats, CACHED_CELLS + (MASK_BITS + 4 * LANES) * n_stats)
     spare = np.empty(n_positions + n_groups, np.int64)
+    fine, coarse, buckets = _aligned(n_cells, n_cells, n_bucket_cells + n_bound_stats * n_buckets)
     return Scratch(
         pace=pace,
         search=np.zeros(1, SEARCH),
-        fine=_aligned(n_cells),
-        coarse=_aligned(n_cells),
+        fine=fine,
+        coarse=coarse,
         entries=np.empty(n_groups, np.int64),
-        buckets=_aligned(n_bucket_cells + n_bound_stats * n_buckets + LANES),
+        buckets=buckets,
         bucket_of=np.empty(n_positions + MASK_BITS, np.uint16),
         bucket_bounds=np.empty(n_buckets),
         bucket_states=np.empty(n_buckets + MASK_BITS, np.uint8),
         picked=np.empty(n_positions + MASK_BITS, np.int64),
         digit_counts=np.empty(1 << MAX_DIGIT_BITS, np.uint32),
+        set_gains=np.empty(1 << MAX_TINY_ROWS),
+        set_weights=np.empty(1 << MAX_TINY_ROWS),
         gains=np.empty(max(n_groups, n_buckets)),
         bounds=np.empty(n_groups),
         whole=np.empty(n_stats),
@@ -130,7 +140,11 @@ def new_scratch(work: Work, n_labels: int, n_means: int, pace: Array) -> Scratch
     )
 
 
-def _aligned(n_cells: int) -> Array:
-    """Floats that start at a cache line, so that no vector straddles two."""
-    cells = np.empty(n_cells + LANES)
-    return cells[-cells.ctypes.data // cells.itemsize % LANES :]
+def _aligned(*sizes: int) -> Iterator[Array]:
+    """Floats that start at a cache line, so that no vector straddles two, with one to spare."""
+    cells = np.empty(sum(sizes) + 2 * LANES * (len(sizes) + 1))
+    start = -cells.ctypes.data // cells.itemsize % LANES
+    for size in sizes:
+        end = start + (size // LANES + 2) * LANES
+        yield cells[start:end]
+        start = end

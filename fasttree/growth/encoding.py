@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any
+from functools import partial
 
 import numpy as np
 
+from fasttree.growth.sources import CACHED_CELLS, CELLS_PER_TASK, Source, read, sources
 from fasttree.inputs.table import Table
 from fasttree.kernels.encode import bins, ranks
 from fasttree.kernels.encode.keys import Cells, Format
@@ -20,9 +20,6 @@ from fasttree.kernels.encoded import (
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads, shares
 
-CELLS_PER_TASK = 4_000_000  # short enough for Ctrl-C
-CELLS_PER_SORT = 100_000  # of several columns, which then stay in the cache
-COLUMNS_PER_PASS = 32  # hashed together: more would not fit the cache, fewer would reread X
 NO_WEIGHTS = np.empty(0)
 
 
@@ -53,13 +50,13 @@ def encode(table: Table, weights: Array, threads: Threads, may_bin: bool = True)
     features = np.zeros(n_features, FEATURE)
     codes = np.empty((n_features, n_rows + CODE_PADDING), np.uint8)
     examples = np.empty((n_features, MAX_BINS), np.int32)
-    sources = _sources(table, threads)
+    runs = sources(table, threads.count)
     most = most_bins(n_rows) if may_bin else 0
-    threads.map(partial(_try_bins, table, most, features, codes, examples), sources)
+    threads.map(partial(_try_bins, table, most, features, codes, examples), runs)
 
     ranked, binned = place_features(features, n_rows)
     if len(ranked):
-        codes, examples = codes[binned], examples[binned]
+        codes, examples = codes.take(binned, 0), examples.take(binned, 0)
     encoding = Encoding(
         features,
         np.empty((len(ranked), n_rows + CODE_PADDING), np.int32),
@@ -67,7 +64,10 @@ def encode(table: Table, weights: Array, threads: Threads, may_bin: bool = True)
         np.empty(examples.size + (len(ranked) * n_rows if len(weights) else 0)),
         examples.ravel(),
     )
-    _rank(table, encoding, weights, threads)
+    if isinstance(table.cells, np.ndarray):
+        _rank(table, encoding, weights, threads, (0, n_features))
+    else:
+        threads.map(partial(_rank, table, encoding, weights, Threads(1)), runs)
     _rank_bins(encoding, weights, threads)
     return encoding
 
@@ -84,50 +84,8 @@ def place_features(features: Array, n_rows: int) -> tuple[Array, Array]:
     return ranked, binned
 
 
-def _sources(table: Table, threads: Threads) -> list[tuple[int, int]]:
-    """Runs of features to read together: several of one array, else one at a time."""
-    n_features = len(table.schema.types)
-    if not isinstance(table.cells, np.ndarray):
-        return shares(n_features, n_features)
-    width = max(1, min(COLUMNS_PER_PASS, 50 * CELLS_PER_TASK // table.n_rows))
-    return shares(n_features, -(-n_features // (width * threads.count)) * threads.count)
-
-
-def _read(table: Table, start: int, end: int) -> tuple[Cells, Format]:
-    """Features start to end, which must share an array, as bits. Nothing is copied."""
-    if isinstance(table.cells, np.ndarray):
-        matrix, missing = table.cells, None
-    else:
-        values, missing = table.column(start)
-        matrix, start, end = values[:, np.newaxis], 0, 1
-    size = matrix.itemsize
-    if not matrix.flags.aligned or matrix.strides[0] % size or matrix.strides[1] % size:
-        matrix, start, end = matrix[:, start:end].copy(), 0, end - start
-    steps = [stride // size for stride in matrix.strides]
-    reaches = [step * (length - 1) for step, length in zip(steps, matrix.shape, strict=True)]
-    if matrix.flags.forc:
-        bits = matrix.ravel("K").view(f"u{size}")
-    else:
-        lowest = matrix[:: -1 if steps[0] < 0 else 1, :: -1 if steps[1] < 0 else 1]
-        length = 1 + sum(map(abs, reaches))
-        bits = np.lib.stride_tricks.as_strided(lowest, (length,), (size,)).view(f"u{size}")
-    bits.flags.writeable = False
-    origins = np.arange(start, end) * steps[1] - min(reaches[0], 0) - min(reaches[1], 0)
-    return Cells(bits, origins, steps[0]), _format(matrix.dtype, missing)
-
-
-@cache
-def _format(dtype: np.dtype[Any], missing: int | None) -> Format:
-    def bits(value: float) -> np.uint64:
-        return np.uint64(np.array(value, dtype).view(f"u{dtype.itemsize}"))
-
-    sign = np.uint64(1 << (8 * dtype.itemsize - 1) if dtype.kind in "fi" else 0)
-    infinity = bits(np.inf if dtype.kind == "f" else 0)
-    return Format(sign, infinity, bits(missing or 0), missing is not None)
-
-
 def _try_bins(
-    table: Table, most: int, features: Array, codes: Array, examples: Array, source: tuple[int, int]
+    table: Table, most: int, features: Array, codes: Array, examples: Array, source: Source
 ) -> None:
     """Write the codes of a source's features, or mark them as ranked."""
     (start, end), n_rows = source, table.n_rows
@@ -144,7 +102,7 @@ def _try_bins(
     elif most < 2:
         features["is_ranked"] = True
     else:
-        cells, form = _read(table, start, end)
+        cells, form = read(table, start, end)
         buckets = np.zeros((end - start, 1 << bins.HASH_BITS), bins.BUCKET)
         values, sizes = np.empty((end - start, MAX_BINS), bins.VALUE), np.zeros(end - start, int)
         bins.number_values(cells, n_rows, most, buckets, values, sizes, codes)
@@ -154,45 +112,32 @@ def _try_bins(
         )
 
 
-def _rank(table: Table, encoding: Encoding, weights: Array, threads: Threads) -> None:
-    """Write the ranked features' codes. A table in row order is read once, front to back."""
-    features, codes, n_rows = encoding.features, encoding.ranked, table.n_rows
+def _rank(
+    table: Table, encoding: Encoding, weights: Array, threads: Threads, source: Source
+) -> None:
+    """Write the codes of a source's ranked features. Rows are read once, front to back."""
+    features, n_rows = encoding.features[slice(*source)], table.n_rows
     ranked = features["is_ranked"].nonzero()[0]
-    if not isinstance(table.cells, np.ndarray):
-        threads.map(partial(_rank_column, table, encoding, weights), ranked.tolist())
-    elif len(ranked):
-        cells, form = _read(table, 0, len(features))
-        cells, highs = cells._replace(origins=cells.origins[ranked]), _highs(cells, codes)
-        n_tasks = max(threads.count, codes.size // CELLS_PER_TASK)
-        threads.map(
-            lambda rows: ranks.copy_bits(cells, *rows, codes, highs), shares(n_rows, n_tasks)
-        )
-        own = features.take(ranked)
-
-        def sort(part: tuple[int, int]) -> None:
-            at = slice(*part)
-            _sort(codes[at], highs[at], form, weights, encoding.ranks, own[at])
-
-        threads.map(sort, shares(len(ranked), max(threads.count, codes.size // CELLS_PER_SORT)))
-        features.put(ranked, own)
-
-
-def _rank_column(table: Table, encoding: Encoding, weights: Array, index: int) -> None:
-    features = encoding.features[index : index + 1]
-    codes = encoding.ranked[features[0].index, np.newaxis]
-    if features[0].is_categorical:
-        codes[0, : table.n_rows] = table.column(index).values
+    if not len(ranked):
+        return
+    own = features.take(ranked)
+    codes = encoding.ranked[own["index"][0] :][: len(own)]
+    if own["is_categorical"][0]:
+        codes[0, :n_rows] = table.column(source[0]).values
         codes &= RANKED_MISSING  # which -1 becomes
-    else:
-        cells, form = _read(table, index, index + 1)
-        highs = _highs(cells, codes)
-        ranks.copy_bits(cells, 0, table.n_rows, codes, highs)
-        _sort(codes, highs, form, weights, encoding.ranks, features)
+        return
+    cells, form = read(table, *source)
+    cells = Cells(cells.bits, cells.origins[ranked], cells.row_step)
+    highs = np.empty((len(codes), n_rows * (cells.bits.itemsize > codes.itemsize)), np.uint32)
+    parts = shares(n_rows, max(threads.count, codes.size // CELLS_PER_TASK))
+    threads.map(lambda rows: ranks.copy_bits(cells, *rows, codes, highs), parts)
 
+    def sort(part: tuple[int, int]) -> None:
+        at = slice(*part)
+        _sort(codes[at], highs[at], form, weights, encoding.ranks, own[at])
 
-def _highs(cells: Cells, codes: Array) -> Array:
-    is_wider = cells.bits.itemsize > codes.itemsize
-    return np.empty((len(codes), codes.shape[1] * is_wider), np.uint32)
+    threads.map(sort, shares(len(codes), max(threads.count, codes.size // CACHED_CELLS)))
+    features["has_missing"][ranked] = own["has_missing"]
 
 
 def _sort(
@@ -204,10 +149,12 @@ def _sort(
     lists, is_rough = np.empty((len(codes), n_rows), np.int64), np.empty(len(codes), np.bool_)
     ranks.pack(codes, highs, form, row_bits, lists, is_rough)
     lists.sort()
-    for column in is_rough.nonzero()[0]:
-        own, keys = lists[column], np.empty(n_rows, np.uint64)
-        while not ranks.mend(own, codes[column], highs[column], form, row_bits, keys):
-            # Many values crowd into a sliver of this column's range.
+    if highs.size:  # narrower keys lose no bits
+        done, keys = 0, np.empty(n_rows, np.uint64)
+        while (done := ranks.mend(codes, highs, form, row_bits, lists, is_rough, done, keys)) < len(
+            lists
+        ):
+            own = lists[done]  # many values crowd into a sliver of this column's range
             own[:] = own[np.lexsort((keys[own & ((1 << row_bits) - 1)], own >> row_bits))]
     ranks.write_codes(lists, row_bits, weights, codes, by_level, features)
 

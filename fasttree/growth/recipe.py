@@ -30,7 +30,7 @@ class Recipe(NamedTuple):
         cls, examples: Examples, settings: Settings, features: Array, weights: Array, units: Units
     ) -> Recipe:
         """`features` are the encoding's; `weights` and `units` are from `rescale`."""
-        max_levels = int((features["n_levels"] * features["is_categorical"]).max())
+        max_levels = max((features["n_levels"] * features["is_categorical"]).tolist())
         weight = total_weight(weights, examples.table.n_rows)
         return cls(settings, units, sum(examples.class_sizes), max_levels, weight)
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from fasttree.growth.encoding import CELLS_PER_TASK, Encoding
+from fasttree.growth.encoding import Encoding
+from fasttree.growth.sources import CELLS_PER_TASK
 from fasttree.kernels.encode.select import select_rows
 from fasttree.kernels.encoded import CODE_PADDING
 from fasttree.kernels.grow.work import Sample, Work

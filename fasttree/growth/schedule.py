@@ -60,19 +60,24 @@ class Schedule:
         self.max_leaves, self.shares_rows = max_leaves, shares_rows
         self.best_priorities, self.lock = _NOTHING, threading.Lock()
         self.local, self.branches = threading.local(), list[Branch]()
-        width, most_rows = work.rules.cells_per_row, math.inf
+        width, self.most_rows = work.rules.cells_per_row, math.inf  # of a job that grows a subtree
         if max_leaves is not None:
-            most_rows = max(
-                len(work.sample.rows) / BEST_FIRST_SUBTREES, MIN_SHARED_CELLS / 4 / width
-            )
-        self.most_rows = min(most_rows, MAX_CELLS_PER_CALL / width)
+            n_rows = len(work.sample.rows)
+            self.most_rows = max(n_rows / BEST_FIRST_SUBTREES, 5 * MIN_HANDED_CELLS / width)
         least_shared = MIN_SHARED_CELLS / width if self.n_features > 1 else math.inf
-        self.pace = np.array([(0, MIN_HANDED_CELLS / width, least_shared, self.most_rows)], PACE)
+        most_in_call = min(self.most_rows, MAX_CELLS_PER_CALL / width)
+        self.pace = np.array([(0, MIN_HANDED_CELLS / width, least_shared, most_in_call)], PACE)
         self.crew = Crew(threads, self.pace["n_idle"].fill)
 
     def run(self, roots: Array, places: Sequence[int] = (0,)) -> list[Branch]:
         """Grow a subtree from each task, for the nodes `places` of the tree."""
-        job = new_job(roots, np.full(self.n_features, NEVER, np.int32), self.rules, *self.sizes)
+        job = new_job(
+            roots,
+            np.full(self.n_features, NEVER, np.int32),
+            self.rules,
+            *self.sizes,
+            self.most_rows,
+        )
         self._start(Branch(job, None, places), self.work)
         self.crew.run()
         return self.branches
@@ -97,7 +102,8 @@ class Schedule:
                 while state["n_tasks"]:  # so that the largest nodes go first
                     self._hand_over(branch, work, 1)
         self._raise_bar(branch.job)
-        branch.job = branch.job._replace(cuts=_NOTHING, order=_NOTHING, constant_from=_NOTHING)
+        if branch.parent:
+            branch.job = branch.job._replace(cuts=_NOTHING, order=_NOTHING, constant_from=_NOTHING)
 
     def _split(self, branch: Branch, work: Work) -> Errand:
         """Take the open node through its other steps."""
@@ -128,7 +134,7 @@ class Schedule:
         job.tasks[: state["n_tasks"]] = job.tasks[n_tasks:][: state["n_tasks"]]
         if self.shares_rows:
             work = with_own_rows(work, roots)
-        handed = new_job(roots, job.constant_from, self.rules, *self.sizes)
+        handed = new_job(roots, job.constant_from, self.rules, *self.sizes, self.most_rows)
         state["n_waiting"] -= handed.state["n_waiting"][0]
         self._start(Branch(handed, branch, roots["node"].tolist()), work)
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,53 +14,52 @@ from fasttree.kernels.records import Array
 from fasttree.threads import Threads, shares
 from fasttree.tree.tree import NODES_PER_TASK
 
+Snaps = Callable[[int], Array]
 
-def set_thresholds(
-    tests: Array, table: Table, snaps: Callable[[int], Array] | None, threads: Threads
-) -> None:
+
+def set_thresholds(tests: Array, table: Table, snaps: Snaps | None, threads: Threads) -> None:
     """Cut at midpoints or, if `snaps` gives `distinct_values`, at the highest at or below them."""
+    parts = shares(len(tests), min(len(tests) // NODES_PER_TASK, 4 * threads.count))
+    threads.map(partial(_set_some, table, snaps), [tests[start:end] for start, end in parts])
+
+
+def _set_some(table: Table, snaps: Snaps | None, tests: Array) -> None:
+    cuts = np.isfinite(tests["threshold"]).nonzero()[0]
+    if not len(cuts):
+        return
+    features, types = tests["feature"][cuts], table.schema.types
     matrix = table.cells.csc if isinstance(table.cells, SparseColumns) else table.cells
     if not (snaps or isinstance(matrix, Sequence)):
-        parts = shares(len(tests), len(tests) // NODES_PER_TASK)
-        threads.map(lambda part: _from_matrix(tests[slice(*part)], matrix, table), parts)
-        return
-    cuts = np.isfinite(tests["threshold"]).nonzero()[0]
-    features = tests["feature"][cuts].astype(np.min_scalar_type(len(table.schema.types)))
-    order = features.argsort(kind="stable")
-    groups = np.split(cuts[order], np.diff(features[order]).nonzero()[0] + 1) if len(cuts) else []
-    if not snaps and len(cuts) < NODES_PER_TASK:
-        threads = Threads(1)
-    threads.map(lambda own: _from_column(tests, own, table, snaps), groups)
-
-
-def _from_matrix(tests: Array, matrix: Any, table: Table) -> None:
-    """All its numeric columns have one type."""
-    cuts = np.isfinite(tests["threshold"]).nonzero()[0]
-    if len(cuts):
-        features = tests["feature"][cuts]
-        storage = table.schema.types[features[0]].storage
+        storage = types[features[0]].storage
         lower = np.asarray(matrix[tests["lower"][cuts], features], storage).ravel()
         upper = np.asarray(matrix[tests["upper"][cuts], features], storage).ravel()
-        _set(tests, cuts, lower, upper)
-
-
-def _from_column(
-    tests: Array, own: Array, table: Table, snaps: Callable[[int], Array] | None
-) -> None:
-    feature = int(tests["feature"][own[0]])
-    values, storage = table.column(feature).values, table.schema.types[feature].storage
-    lower, upper = (values[tests[side][own]].astype(storage) for side in ("lower", "upper"))
-    if not snaps:
-        _set(tests, own, lower, upper)
+        _set(tests, cuts, lower, upper, False)
         return
-    ordered, middle = snaps(feature), _midpoints(lower, upper)
-    if storage == "float64":  # a value at the midpoint must not be lost to rounding
+    order = features.argsort()
+    cuts, features = cuts[order], features[order]
+    rows = np.array([tests["lower"][cuts], tests["upper"][cuts]])
+    by_storage: dict[str, list[tuple[Array, Array]]] = {}
+    for start, end in pairwise([0, *(np.diff(features).nonzero()[0] + 1).tolist(), len(cuts)]):
+        feature = int(features[start])
+        sides = table.column(feature).values[rows[:, start:end]].astype(types[feature].storage)
+        sides = _snapped(sides, snaps(feature)) if snaps else sides
+        by_storage.setdefault(types[feature].storage, []).append((cuts[start:end], sides))
+    for found in by_storage.values():
+        which, (lower, upper) = (np.concatenate(own, axis=-1) for own in zip(*found, strict=True))
+        _set(tests, which, lower, upper, snaps is not None)
+
+
+def _snapped(sides: Array, ordered: Array) -> Array:
+    """The column's values on either side of each midpoint."""
+    lower, upper = sides
+    middle = _midpoints(lower, upper)
+    if middle.dtype.kind == "f":  # a value at the midpoint must not be lost to rounding
         middle = np.minimum(middle + least_distance(ordered) / 10, np.nextafter(upper, lower))
     above = ordered.searchsorted(middle, side="right")
-    _set(tests, own, ordered[above - 1], ordered[above], at_lower=True)
+    return ordered[np.array([above - 1, above])]
 
 
-def _set(tests: Array, which: Array, lower: Array, upper: Array, at_lower: bool = False) -> None:
+def _set(tests: Array, which: Array, lower: Array, upper: Array, at_lower: bool) -> None:
     cut = threshold = lower if at_lower else _midpoints(lower, upper)
     if lower.dtype.kind != "f" and not at_lower:
         threshold = cut + ((lower ^ upper) & 1) / 2

@@ -66,15 +66,32 @@ def pack(
 
 @kernel
 def mend(
-    entries: Array, lows: Array, highs: Array, form: Format, row_bits: int, keys: Array
-) -> bool:
-    """Finish sorting a rough list, and number its levels in place of its keys.
+    codes: Array,
+    highs: Array,
+    form: Format,
+    row_bits: int,
+    lists: Array,
+    is_rough: Array,
+    n_done: int,
+    keys: Array,
+) -> int:
+    """Finish sorting the rough lists, and number their levels in place of their keys.
 
-    False means that it is too far out of order: sort it by the whole `keys`, and call again.
+    Return how many lists are done. The next is too far out of order: sort it by the whole `keys`.
     """
+    for column in range(n_done, len(lists)):
+        if is_rough[column]:
+            lows, own_highs = codes[column], highs[column]
+            for row in range(len(keys)):
+                keys[row] = key_of(_bits(lows, own_highs, row), form)
+            if not _mend(lists[column], row_bits, keys):
+                return column
+    return len(lists)
+
+
+@inline
+def _mend(entries: Array, row_bits: int, keys: Array) -> bool:
     row_mask, n_known = (1 << row_bits) - 1, _count_known(entries, row_bits)
-    for row in range(len(entries)):
-        keys[row] = key_of(_bits(lows, highs, row), form)
     for index in range(1, n_known):
         entry, place = entries[index], index
         while (

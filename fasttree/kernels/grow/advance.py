@@ -154,7 +154,7 @@ def _open(work: Work) -> None:
 def _search(work: Work, first: int, last: int) -> None:
     """A feature that needs much sorting is put off, since a later one may raise the bar past it."""
     job, search, depth = work.job, work.scratch.search[0], work.job.open[0].depth
-    search.bar, search.n_put_off = NO_GAIN, 0
+    search.bar, search.n_put_off, search.has_set_gains = NO_GAIN, 0, False
     for is_first_round in (True, False):
         for turn in range(first, last if is_first_round or search.n_put_off else first):
             search.feature = index = job.order[turn]

@@ -67,7 +67,7 @@ def _(builder: Any, operands: Operands) -> Any:
 
 
 def lower_bits(values: Array, index: int, value: int, n_values: int) -> int:
-    """Which of the signed values from `index`, up to 16 of them, are below `value`."""
+    """Which of the values from `index`, up to 16 of them, are below `value`."""
     return _as_bits(values[index : index + min(n_values, LOWER_LANES)] < value)
 
 
@@ -75,7 +75,8 @@ def lower_bits(values: Array, index: int, value: int, n_values: int) -> int:
 def _(builder: Any, operands: Operands) -> Any:
     values = _load(builder, operands, LOWER_LANES)
     value = _like_values(builder, operands, 2, LOWER_LANES)
-    return _wanted_bits(builder, operands, builder.icmp_signed("<", values, value))
+    compare = builder.icmp_signed if operands.kinds[0].dtype.signed else builder.icmp_unsigned
+    return _wanted_bits(builder, operands, compare("<", values, value))
 
 
 def lowest_bit(bits: int) -> int:

@@ -5,6 +5,7 @@ A policy has these methods:
 stops             whether the open node is a leaf for a reason of the algorithm's own
 prepare           called before a numeric feature is tallied
 begin, finish     called around the scan of one feature, to set its limits and adjust its gain
+search_tiny       set its cut without a tally, if the node is small enough; say whether it was
 search_ranked     set the cut of a numeric feature with many values
 raise_bar         note a gain that some cut of the feature reaches
 parts             whether a cut may lie between two entries; `parts_all_levels` if any may
@@ -19,6 +20,7 @@ from fasttree.kernels.grow.scan import wins_tie
 from fasttree.kernels.grow.sorting import FEW_ROWS
 from fasttree.kernels.grow.structs import NoFields, struct
 from fasttree.kernels.grow.tally import tally_few
+from fasttree.kernels.grow.tiny import is_tiny, search_sets
 from fasttree.kernels.grow.work import NO_GAIN, TIE, WEIGHT, Work
 from fasttree.kernels.jit import inline
 from fasttree.kernels.records import Array, Record
@@ -38,6 +40,9 @@ class Policy:
 
     def prepare(self, work: Work, feature: Record) -> None:
         pass
+
+    def search_tiny(self, work: Work, feature: Record) -> bool:
+        return False
 
     def search_ranked(self, work: Work, feature: Record) -> None:
         if work.job.open[0].end - work.job.open[0].start > FEW_ROWS:
@@ -102,8 +107,13 @@ class HighestGain(Policy):
         return best
 
 
+@struct
 class BestCut(NoFields, HighestGain):
-    pass
+    def search_tiny(self, work: Work, feature: Record) -> bool:
+        if not is_tiny(work) or feature.has_missing or work.constraint.binds(work):
+            return False
+        search_sets(work, feature)
+        return True
 
 
 @inline

@@ -32,6 +32,8 @@ class Dense(NamedTuple):
             work.categories.search_categories(work, feature)
             return True
         work.policy.prepare(work, feature)
+        if work.target.is_additive() and work.policy.search_tiny(work, feature):
+            return True
         if feature.is_ranked:
             work.target.search_ranked(work, feature)
         else:

@@ -90,6 +90,7 @@ SEARCH = record(
     n_sides=np.int64,  # 2 if missing rows are tried on the left as well as on the right
     n_groups=np.int64,
     stride=np.int64,
+    has_set_gains=np.int64,  # of the open node
     may_put_off=np.int64,
     n_put_off=np.int64,
     n_terms=np.int64,  # of gains, worked out since the kernel was called: a measure of time
@@ -169,6 +170,8 @@ class Scratch(NamedTuple):
     bucket_states: Array  # by group of `buckets`
     picked: Array  # sorted entries of the open node
     digit_counts: Array  # for sorting those
+    set_gains: Array  # by set of the rows of a tiny node
+    set_weights: Array
     gains: Array  # by group
     bounds: Array  # by block
     whole: Array  # by stat: the rows being divided,
