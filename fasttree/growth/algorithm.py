@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.growth.encoding import Encoding
-from fasttree.growth.levels import least_distances, level_values
+from fasttree.growth.levels import Levels
 from fasttree.growth.sample import positions
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
@@ -55,24 +55,24 @@ def impurity_for(settings: Settings) -> Any:
 
 
 def policy_for(
-    settings: Settings, examples: Examples, encoding: Encoding, weight: float, threads: Threads
+    settings: Settings, examples: Examples, levels: Levels, weight: float, threads: Threads
 ) -> Any:
     if settings.splitter == "random":
-        return RandomCut(level_values(encoding, examples.table, threads))
+        return RandomCut(levels.by_level(threads, binned_only=True), np.empty((0, 0)))
     if settings.selection == "gain":
         return BestCut()
     if settings.selection in _RANKINGS:
         return Id3(_RANKINGS[settings.selection])
-    features = encoding.features
+    features = levels.features
     is_averaged = features["n_levels"] * features["is_categorical"] < MANY_CATEGORIES * weight
     is_averaged |= settings.categories == "groups" or not is_averaged.any()
     n_classes = examples.class_sizes[0]
-    values = level_values(encoding, examples.table, threads)
+    values = levels.by_level(threads)
     shared = (
         settings.min_cases,
         n_classes,
         values,
-        least_distances(examples.table, threads),
+        levels.least_distances(threads),
         is_averaged,
     )
     if settings.selection == "c45":

@@ -41,18 +41,18 @@ def join(
         starts[branch], sizes[branch] = ends, (n_nodes - len(branch.places), *others)
         ends = tuple(map(add, ends, sizes[branch]))
     job = branches[0].job
-    records = tuple(map(np.zeros, ends, (NODE, TEST, LEVEL, COUNT)))
+    nodes, tests, levels, counts = map(np.zeros, ends, (NODE, TEST, LEVEL, COUNT))
     means = np.zeros((ends[0], job.means.shape[1]))
     priorities = np.empty(ends[0] if len(job.priorities) else 0)
 
     def copy(branch: Branch) -> None:
-        own, whole = branch.job[-6:], (*records, means, priorities)
+        own, whole = branch.job[-6:], (nodes, tests, levels, counts, means, priorities)
         graft(own, sizes[branch], np.array(places[branch]), whole, starts[branch])
 
     (threads if ends[0] > NODES_PER_TASK else Threads(1)).map(
         copy, sorted(sizes, key=sizes.__getitem__, reverse=True)
     )
-    return Tree(schema, class_sizes, *records, means), priorities
+    return Tree(schema, class_sizes, nodes, tests, levels, counts, means), priorities
 
 
 def _depth_first(branches: list[Branch]) -> Iterator[Branch]:

@@ -53,7 +53,7 @@ class Crew:
         self._n_open += len(parts)
         self._on_idle(self.n_idle)
 
-    def _serve(self, _: int) -> None:
+    def _serve(self, _thread: int) -> None:
         parts: Sequence[Part] = ()
         run = None
         while True:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from functools import cache, partial
 
 import numpy as np
 
 from fasttree.growth import algorithm
 from fasttree.growth.assembly import join
 from fasttree.growth.encoding import encode
-from fasttree.growth.levels import distinct_values
+from fasttree.growth.levels import Levels
 from fasttree.growth.recipe import Recipe, count_labels, total_weight
 from fasttree.growth.sample import sample_of
 from fasttree.growth.schedule import Schedule
@@ -50,10 +49,9 @@ class Grower:
         self.schema = noting_missing(table.schema, features["has_missing"].tolist())
         self.recipe = Recipe.of(examples, settings, features, self.weights, units)
         self.shares_rows = settings.missing == "spread" and bool(features["has_missing"].any())
-        weight = self.recipe.table_weight
-        self.policy = algorithm.policy_for(settings, examples, self.encoding, weight, threads)
-        snaps = settings.selection in ("c45", "c50")
-        self.snaps = cache(partial(distinct_values, table)) if snaps else None
+        weight, self.levels = self.recipe.table_weight, Levels(self.encoding, table)
+        self.policy = algorithm.policy_for(settings, examples, self.levels, weight, threads)
+        self.snaps = self.levels.ordered if settings.selection in ("c45", "c50") else None
 
     def grow(
         self, repeats: Array | None = None, seed: int | None = None, threads: Threads | None = None
@@ -91,7 +89,11 @@ class Grower:
                 weights = repeats.astype(np.float64)
         if self.shares_rows and not len(weights):
             weights = np.ones(y.shape[1])
-        return self._work(y, sample_of(self.encoding, rows, weights, threads))
+        work = self._work(y, sample_of(self.encoding, rows, weights, threads))
+        if self.settings.splitter == "random":
+            values = self.levels.by_position(work.sample, threads)
+            work = work._replace(policy=self.policy._replace(ranked=values))
+        return work
 
     def _work(self, y: Array, sample: Sample) -> Work:
         weight = total_weight(sample.weights, y.shape[1])

@@ -7,6 +7,7 @@ import numpy as np
 from fasttree.growth.encoding import Encoding
 from fasttree.inputs.table import Table
 from fasttree.kernels.encoded import RANKED_MISSING
+from fasttree.kernels.grow.work import Sample
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads
 
@@ -15,54 +16,80 @@ LEAST_DISTANCE = 1e-5
 
 def least_distance(ordered: Array) -> float:
     """C4.5 cuts only between values further apart. A column of tiny values must still split."""
-    finite = ordered[np.isfinite(ordered)]
-    if ordered.dtype.kind != "f" or not len(finite):
+    finite = ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]
+    if not len(finite):
         return 0.0
     return min(LEAST_DISTANCE, float(finite[-1]) / 1000 - float(finite[0]) / 1000)
 
 
-def distinct_values(table: Table, feature: int) -> Array:
-    """A column's values, rising, in the type that its cuts are stored as."""
-    column = table.column(feature)
-    ordered = np.sort(column.values[~column.is_missing()])
-    is_new = np.append(True, ordered[1:] != ordered[:-1])
-    distinct: Array = ordered[is_new[: len(ordered)]].astype(table.schema.types[feature].storage)
-    return distinct
+class Levels:
+    """It needs no codes, so it outlives an encoding that growth has used up."""
 
+    def __init__(self, encoding: Encoding, table: Table) -> None:
+        self.features, self.examples, self.table = encoding.features, encoding.examples, table
+        self._ordered: dict[int, Array] = {}
 
-def least_distances(table: Table, threads: Threads) -> Array:
-    """Each feature's `least_distance`, or -1 where that parts all its values."""
+    def ordered(self, index: int) -> Array:
+        """A numeric feature's values, rising, by level. A ranked one's may repeat."""
+        if index not in self._ordered:
+            self._ordered[index] = self._sort(index)
+        return self._ordered[index]
 
-    def measure(feature: int) -> float:
-        if table.schema.types[feature].storage != "float64":
-            return -1.0
-        ordered = distinct_values(table, feature)
-        distance = least_distance(ordered)
-        return distance if (ordered[:-1] + distance >= ordered[1:]).any() else -1.0
+    def _sort(self, index: int) -> Array:
+        feature, column = self.features[index], self.table.column(index)
+        if not feature.is_ranked:
+            return np.asarray(
+                column.values[self.examples[feature.first_level :][: feature.n_levels]]
+            )
+        return np.sort(
+            column.values[~column.is_missing()] if feature.has_missing else column.values
+        )
 
-    return np.array(threads.map(measure, range(len(table.schema.types))))
+    def by_level(self, threads: Threads, binned_only: bool = False) -> Array:
+        """All those as floats."""
+        is_wanted = self.features["is_categorical"] == 0
+        is_wanted &= (self.features["is_ranked"] == 0) | (not binned_only)
+        n_ranked = 0 if binned_only else np.count_nonzero(self.features["is_ranked"])
+        values = np.empty(len(self.examples) + n_ranked * self.table.n_rows)
 
+        def fill(index: int) -> None:
+            own = self.ordered(index)
+            values[self.features[index].first_level :][: len(own)] = _measured(own, own)
 
-def level_values(encoding: Encoding, table: Table, threads: Threads) -> Array:
-    """Numeric features' values by level.
+        threads.map(fill, np.flatnonzero(is_wanted).tolist())
+        return values
 
-    Integers are measured from their column's least, so that large ones stay apart.
-    """
-    values = np.empty(len(encoding.examples) + len(encoding.ranked) * encoding.n_rows)
+    def by_position(self, sample: Sample, threads: Threads) -> Array:
+        """The ranked features' values as floats, laid out like their codes."""
+        values, n_rows = np.empty(sample.ranked.shape), len(sample.rows)
 
-    def fill(index: int) -> None:
-        feature, own = encoding.features[index], table.column(index).values
-        if feature.is_ranked:
-            codes = encoding.ranked[feature.index, : encoding.n_rows]
+        def fill(index: int) -> None:
+            feature, column = self.features[index], self.table.column(index)
+            own, known = values[feature.index, :n_rows], column.values
             if feature.has_missing:
-                own, codes = own[codes != RANKED_MISSING], codes[codes != RANKED_MISSING]
-            levels = codes >> 1
-        else:
-            levels = np.arange(feature.n_levels)
-            own = own[encoding.examples[feature.first_level :][levels]]
-        if own.dtype.kind != "f" and len(own):
-            own = own.astype(np.uint64) - own.min(keepdims=True).astype(np.uint64)
-        values[feature.first_level :][levels] = own
+                known = known[~column.is_missing()]
+            own[:] = _measured(column.values[sample.rows], known)
+            own[sample.ranked[feature.index, :n_rows] == RANKED_MISSING] = np.nan
 
-    threads.map(fill, np.flatnonzero(encoding.features["is_categorical"] == 0).tolist())
-    return values
+        is_wanted = self.features["is_ranked"] > self.features["is_categorical"]
+        threads.map(fill, np.flatnonzero(is_wanted).tolist())
+        return values
+
+    def least_distances(self, threads: Threads) -> Array:
+        """Each feature's `least_distance`, or -1 where that parts all its values."""
+
+        def measure(index: int) -> float:
+            if self.table.schema.types[index].storage != "float64":
+                return -1.0
+            ordered = self.ordered(index).astype(np.float64, copy=False)
+            lows, highs, distance = ordered[:-1], ordered[1:], least_distance(ordered)
+            return distance if ((lows < highs) & (lows + distance >= highs)).any() else -1.0
+
+        return np.array(threads.map(measure, range(len(self.features))))
+
+
+def _measured(values: Array, known: Array) -> Array:
+    """Integers count from their column's least, so that large ones stay apart as floats."""
+    if values.dtype.kind == "f" or not len(known):
+        return values
+    return np.asarray(values.astype(np.uint64) - known.min(keepdims=True).astype(np.uint64))

@@ -18,7 +18,7 @@ Snaps = Callable[[int], Array]
 
 
 def set_thresholds(tests: Array, table: Table, snaps: Snaps | None, threads: Threads) -> None:
-    """Cut at midpoints or, if `snaps` gives `distinct_values`, at the highest at or below them."""
+    """Cut at midpoints or, if `snaps` gives sorted columns, at the highest at or below them."""
     parts = shares(len(tests), min(len(tests) // NODES_PER_TASK, 4 * threads.count))
     threads.map(partial(_set_some, table, snaps), [tests[start:end] for start, end in parts])
 
@@ -51,7 +51,7 @@ def _set_some(table: Table, snaps: Snaps | None, tests: Array) -> None:
 
 def _snapped(sides: Array, ordered: Array) -> Array:
     """The column's values on either side of each midpoint."""
-    lower, upper = sides
+    (lower, upper), ordered = sides, ordered.astype(sides.dtype, copy=False)
     middle = _midpoints(lower, upper)
     if middle.dtype.kind == "f":  # a value at the midpoint must not be lost to rounding
         middle = np.minimum(middle + least_distance(ordered) / 10, np.nextafter(upper, lower))

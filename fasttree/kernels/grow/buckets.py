@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
-from fasttree.kernels.grow.masks import MASK_BITS, lowest_bit, outside_bits, unequal_bits
+from fasttree.kernels.grow.masks import MASK_BITS, inside_bits, lowest_bit, unequal_bits
 from fasttree.kernels.grow.numeric import code_range, scan_range, set_missing_aside, start_from
 from fasttree.kernels.grow.scan import (
     bound,
@@ -138,8 +138,9 @@ def _pick(work: Work, codes: Array, n_buckets: int) -> int:
             previous = group
     states[n_buckets + 1] = 0
     for first in range(0, len(codes), MASK_BITS):
-        others = outside_bits(groups, first, longest[1], longest[2], len(codes) - first)
-        others &= outside_bits(groups, first, second[1], second[2], len(codes) - first)
+        others = unequal_bits(groups, first, 0, len(codes) - first)  # all
+        others &= ~inside_bits(groups, first, longest[1], longest[2], MASK_BITS)
+        others &= ~inside_bits(groups, first, second[1], second[2], MASK_BITS)
         while others:
             row = picked[unsigned(n_picked)] = first + lowest_bit(others)
             others &= others - 1

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from fasttree.kernels.grow.policies import NO_FEATURE, value_of
-from fasttree.kernels.grow.ratios import C45, EQUAL, count_cuts, split_information
+from fasttree.kernels.grow.policies import NO_FEATURE
+from fasttree.kernels.grow.ratios import C45, EQUAL, count_cuts, split_information, value_of
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, WEIGHT, Work
 from fasttree.kernels.jit import inline

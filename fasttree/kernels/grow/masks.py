@@ -51,19 +51,18 @@ def _(builder: Any, operands: Operands) -> Any:
     return _wanted_bits(builder, operands, builder.icmp_unsigned("!=", values, value))
 
 
-def outside_bits(values: Array, index: int, start: int, end: int, n_values: int) -> int:
-    """Which of the unsigned values from `index`, up to 64 of them, are not in range(start, end)."""
+def inside_bits(values: Array, index: int, start: int, end: int, n_values: int) -> int:
+    """Which of the values from `index`, up to 64 of them, are in range(start, end)."""
     own = values[index : index + min(n_values, MASK_BITS)]
-    return _as_bits((own < start) | (own >= end))
+    return _as_bits((own >= start) & (own < end))
 
 
-@compiles(outside_bits, types.int64)
+@compiles(inside_bits, types.int64)
 def _(builder: Any, operands: Operands) -> Any:
     start, end = (_like_values(builder, operands, index, MASK_BITS) for index in (2, 3))
     offsets = builder.sub(_load(builder, operands, MASK_BITS), start)
-    return _wanted_bits(
-        builder, operands, builder.icmp_unsigned(">=", offsets, builder.sub(end, start))
-    )
+    flags = builder.icmp_unsigned("<", offsets, builder.sub(end, start))
+    return _wanted_bits(builder, operands, flags)
 
 
 def lower_bits(values: Array, index: int, value: int, n_values: int) -> int:

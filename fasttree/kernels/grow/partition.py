@@ -10,7 +10,9 @@ With two branches the first half of those rows just swaps with the second.
 from fasttree.kernels.grow.masks import MASK_BITS, lowest_bit, unequal_bits
 from fasttree.kernels.grow.work import Work, unsigned
 from fasttree.kernels.jit import inline, inner
-from fasttree.kernels.records import Array
+from fasttree.kernels.records import Array, Record
+
+_MIN_MOVES_TO_LOOK = 8
 
 
 @inline
@@ -67,12 +69,33 @@ def move(work: Work, values: Array) -> None:
 
 @inline
 def partition_features(work: Work, first: int, last: int) -> None:
-    sample, depth = work.sample, work.job.open[0].depth
-    for index in range(first, last if work.job.state[0].n_moves else first):
+    sample, job, state, depth = work.sample, work.job, work.job.state[0], work.job.open[0].depth
+    # A feature that was not searched may be constant, which is quicker to see than to move it.
+    looks = state.n_drawn < len(job.order) and state.n_moves >= _MIN_MOVES_TO_LOOK
+    for index in range(first, last if state.n_moves else first):
         feature = sample.features[index]
-        if work.job.constant_from[index] <= depth:
+        if job.constant_from[index] <= depth:
             continue
-        if feature.is_ranked:
+        if looks and is_constant(work, feature):
+            job.constant_from[index] = depth
+        elif feature.is_ranked:
             move(work, sample.ranked[feature.index])
+            work.policy.follow(work, feature)
         else:
             move(work, sample.binned[feature.index])
+
+
+@inline
+def is_constant(work: Work, feature: Record) -> bool:
+    if feature.is_ranked:
+        return _are_equal(work, work.sample.ranked[feature.index])
+    return _are_equal(work, work.sample.binned[feature.index])
+
+
+@inline
+def _are_equal(work: Work, codes: Array) -> bool:
+    start, end = work.job.open[0].start, work.job.open[0].end
+    final = codes[unsigned(end - 1)]
+    while start < end and not unequal_bits(codes, start, final, end - start):
+        start += MASK_BITS
+    return bool(start >= end)

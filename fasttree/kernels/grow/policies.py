@@ -8,6 +8,7 @@ begin, finish     called around the scan of one feature, to set its limits and a
 search_tiny       set its cut without a tally, if the node is small enough; say whether it was
 search_ranked     set the cut of a numeric feature with many values
 raise_bar         note a gain that some cut of the feature reaches
+follow            called once the codes of a ranked feature have moved
 parts             whether a cut may lie between two entries; `parts_all_levels` if any may
 tie, gap          how near two gains must be to tie, and what decides between them
 choose            the feature to split, or NO_FEATURE
@@ -22,8 +23,7 @@ from fasttree.kernels.grow.structs import NoFields, struct
 from fasttree.kernels.grow.tally import tally_few
 from fasttree.kernels.grow.tiny import is_tiny, search_sets
 from fasttree.kernels.grow.work import NO_GAIN, TIE, WEIGHT, Work
-from fasttree.kernels.jit import inline
-from fasttree.kernels.records import Array, Record
+from fasttree.kernels.records import Record
 
 NO_FEATURE = -1
 
@@ -50,6 +50,9 @@ class Policy:
         else:
             tally_few(work, feature)
             search_levels(work, feature)
+
+    def follow(self, work: Work, feature: Record) -> None:
+        pass
 
     def raise_bar(self, work: Work, gain: float) -> None:
         search = work.scratch.search[0]
@@ -114,8 +117,3 @@ class BestCut(NoFields, HighestGain):
             return False
         search_sets(work, feature)
         return True
-
-
-@inline
-def value_of(values: Array, feature: Record, entry: int) -> float:
-    return float(values[feature.first_level + (entry >> CODE_SHIFT >> feature.is_ranked)])

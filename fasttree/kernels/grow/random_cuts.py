@@ -4,17 +4,19 @@ import math
 import sys
 from typing import NamedTuple
 
-from fasttree.kernels.encoded import CODE_SHIFT, RANKED_MISSING
+from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
 from fasttree.kernels.grow.draws import uniform
+from fasttree.kernels.grow.lanes import lane_numbers, larger, largest, splat
 from fasttree.kernels.grow.numeric import code_range, set_missing_aside, start_from
-from fasttree.kernels.grow.policies import HighestGain, value_of
+from fasttree.kernels.grow.partition import move
+from fasttree.kernels.grow.policies import HighestGain
 from fasttree.kernels.grow.scan import least_of_interest, offer, rate, sides_for_missing
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.tally import add_rows, cumulate
-from fasttree.kernels.grow.work import WEIGHT, Work, signed, unsigned
+from fasttree.kernels.grow.work import WEIGHT, Work, signed
 from fasttree.kernels.jit import inline
 from fasttree.kernels.records import Array, Record
-from fasttree.kernels.vectors import LANES
+from fasttree.kernels.vectors import LANES, load, where
 
 _LARGEST_FLOAT = sys.float_info.max
 _HIGHEST = RANKED_MISSING << CODE_SHIFT
@@ -22,7 +24,10 @@ _STREAMS = LANES // 2  # groups for each side, taken in turn, so that no row wai
 
 
 class _Values(NamedTuple):
-    values: Array  # by level
+    binned: Array  # by level
+    ranked: (
+        Array  # like the sample's, with NaN for missing: by level, each read would miss the cache
+    )
 
 
 @struct
@@ -30,15 +35,16 @@ class RandomCut(_Values, HighestGain):
     """The cut is drawn evenly between the feature's least and greatest value at the node."""
 
     def prepare(self, work: Work, feature: Record) -> None:
-        search, task, sample = work.scratch.search[0], work.job.open[0], work.sample
+        search, task = work.scratch.search[0], work.job.open[0]
         if feature.is_ranked:
-            codes = sample.ranked[feature.index, task.start : task.end]
-            low, high = code_range(codes, feature.missing_code)
+            least, most = _value_range(self.ranked[feature.index], task.start, task.end)
         else:
-            bins = sample.binned[feature.index, task.start : task.end]
-            low, high = code_range(bins, feature.missing_code)
-        least = value_of(self.values, feature, low << CODE_SHIFT)
-        most = value_of(self.values, feature, high << CODE_SHIFT)
+            codes = work.sample.binned[feature.index, task.start : task.end]
+            low, high = code_range(codes, feature.missing_code)
+            least, most = (
+                self.value(feature, low << CODE_SHIFT),
+                self.value(feature, high << CODE_SHIFT),
+            )
         share = uniform(work, len(work.job.order) + search.feature)
         drawn = least * (1 - share) + most * share
         if most == math.inf:  # the cut parts it from the rest, as it does an infinite `least`
@@ -48,15 +54,13 @@ class RandomCut(_Values, HighestGain):
     def search_ranked(self, work: Work, feature: Record) -> None:
         """One cut needs no order, only the sums on either side."""
         scratch, search, task = work.scratch, work.scratch.search[0], work.job.open[0]
-        codes = work.sample.ranked[feature.index, task.start : task.end]
-        values, threshold, start = self.values[feature.first_level :], search.threshold, task.start
+        values, groups = self.ranked[feature.index, task.start : task.end], scratch.bucket_of
+        threshold = search.threshold
+        for row in range(len(values)):
+            group = (values[row] > threshold) * _STREAMS + (row & _STREAMS - 1)
+            groups[row] = group if values[row] == values[row] else LANES
         search.n_groups = LANES + feature.has_missing
         search.stride = stride = LANES + LANES * feature.has_missing
-        groups = scratch.bucket_of
-        for row in range(len(codes)):
-            is_missing = codes[row] == RANKED_MISSING
-            is_right = values[unsigned(0 if is_missing else codes[row] >> 1)] > threshold
-            groups[row] = LANES if is_missing else is_right * _STREAMS + row % _STREAMS
         add_rows(work, scratch.fine, groups, False)
         set_missing_aside(work, scratch.fine, feature.has_missing != 0)
         cumulate(work, scratch.fine, stride, LANES)
@@ -66,18 +70,36 @@ class RandomCut(_Values, HighestGain):
             gain = scratch.gains[_STREAMS - 1]
             if gain >= least_of_interest(work, search.bar):
                 weight = scratch.fine[stride + _STREAMS - 1] + scratch.before[WEIGHT]
-                low, high = _entries_around(codes, groups, start)
+                codes = work.sample.ranked[feature.index, task.start : task.end]
+                low, high = _entries_around(codes, groups, task.start)
                 offer(work, feature, gain, weight, low, high, side)
+
+    def follow(self, work: Work, feature: Record) -> None:
+        move(work, self.ranked[feature.index])
+
+    def value(self, feature: Record, entry: int) -> float:
+        if feature.is_ranked:
+            return float(self.ranked[feature.index, entry & POSITION])
+        return float(self.binned[feature.first_level + (entry >> CODE_SHIFT)])
 
     def parts_all_levels(self, feature: int) -> bool:
         return False
 
     def parts(self, work: Work, feature: int, low: int, high: int) -> bool:
         own, threshold = work.sample.features[feature], work.scratch.search[0].threshold
-        if low >> CODE_SHIFT == own.missing_code or value_of(self.values, own, low) > threshold:
+        if low >> CODE_SHIFT == own.missing_code or self.value(own, low) > threshold:
             return False
-        is_missing = high >> CODE_SHIFT == own.missing_code
-        return bool(is_missing or value_of(self.values, own, high) > threshold)
+        return bool(high >> CODE_SHIFT == own.missing_code or self.value(own, high) > threshold)
+
+
+@inline
+def _value_range(values: Array, start: int, end: int) -> tuple[float, float]:
+    """A NaN is never the larger."""
+    most = most_negated = splat(-math.inf)
+    for first in range(start, end, LANES):
+        own = where(lane_numbers() < end - first, load(values, first), math.nan)
+        most, most_negated = larger(own, most), larger(0.0 - own, most_negated)
+    return -largest(most_negated), largest(most)
 
 
 @inline

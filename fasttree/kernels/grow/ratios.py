@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION
 from fasttree.kernels.grow.lanes import last, splat
 from fasttree.kernels.grow.numeric import search_sorted
-from fasttree.kernels.grow.policies import NO_FEATURE, Policy, value_of
+from fasttree.kernels.grow.policies import NO_FEATURE, Policy
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, TIE, WEIGHT, Work, signed
 from fasttree.kernels.jit import inline
@@ -163,13 +163,9 @@ def count_cuts(work: Work, feature: Record) -> int:
     """How many cuts the numeric feature just searched had to choose from."""
     scratch, search, task = work.scratch, work.scratch.search[0], work.job.open[0]
     least, most = search.min_weight, scratch.whole[WEIGHT] - search.min_weight
-    n_cuts, weight, count, previous = 0, 0.0, 0.0, -1
     if feature.is_ranked:
-        for entry in scratch.picked[: task.end - task.start - search.n_missing]:
-            is_cut = previous >= 0 and work.policy.parts(work, search.feature, previous, entry)
-            n_cuts += is_cut & (weight >= least) & (weight <= most)
-            weight, previous = weight + work.target.weight_at(entry & POSITION), entry
-        return max(n_cuts, 1)
+        return _count_sorted_cuts(work, scratch.picked[: task.end - task.start - search.n_missing])
+    n_cuts, weight, count, previous = 0, 0.0, 0.0, -1
     for group in range(search.n_groups):  # `fine` is still the cumulated histogram
         if scratch.fine[group] > count:
             entry = scratch.entries[group]
@@ -181,3 +177,25 @@ def count_cuts(work: Work, feature: Record) -> int:
                 entry,
             )
     return max(n_cuts, 1)
+
+
+@inline
+def _count_sorted_cuts(work: Work, entries: Array) -> int:
+    search, first, last, n_cuts = work.scratch.search[0], 0, len(entries) - 1, 0
+    weight = work.target.weight_at(entries[first] & POSITION)
+    while first < last and weight < search.min_weight:
+        first += 1
+        weight += work.target.weight_at(entries[first] & POSITION)
+    weight = work.target.weight_at(entries[last] & POSITION)
+    while first < last and weight < search.min_weight:
+        last -= 1
+        weight += work.target.weight_at(entries[last] & POSITION)
+    lows, highs, feature = entries[first:last], entries[first + 1 :], search.feature
+    for index in range(len(lows)):
+        n_cuts += work.policy.parts(work, feature, lows[index], highs[index])
+    return max(n_cuts, 1)
+
+
+@inline
+def value_of(values: Array, feature: Record, entry: int) -> float:
+    return float(values[feature.first_level + (entry >> CODE_SHIFT >> feature.is_ranked)])

@@ -61,8 +61,8 @@ def _row_of(work: Work, feature: Record, entry: int) -> int:
 @inline
 def code_at(work: Work, feature: Record, position: int) -> int:
     if feature.is_ranked:
-        return signed(work.sample.ranked[unsigned(feature.index), unsigned(position)])
-    return signed(work.sample.binned[unsigned(feature.index), unsigned(position)])
+        return int(signed(work.sample.ranked[unsigned(feature.index), unsigned(position)]))
+    return int(signed(work.sample.binned[unsigned(feature.index), unsigned(position)]))
 
 
 @inner

@@ -8,9 +8,8 @@ partition  bring the codes of some features after them
 
 from typing import NamedTuple
 
-from fasttree.kernels.grow.masks import MASK_BITS, unequal_bits
 from fasttree.kernels.grow.numeric import search_levels
-from fasttree.kernels.grow.partition import partition_features
+from fasttree.kernels.grow.partition import is_constant, partition_features
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.tally import tally_bins
 from fasttree.kernels.grow.work import Work, unsigned
@@ -21,12 +20,7 @@ from fasttree.kernels.records import Array, Record
 @struct
 class Dense(NamedTuple):
     def search(self, work: Work, feature: Record) -> bool:
-        sample = work.sample
-        if (
-            _is_constant(work, sample.ranked[feature.index])
-            if feature.is_ranked
-            else _is_constant(work, sample.binned[feature.index])
-        ):
+        if is_constant(work, feature):
             return False
         if feature.is_categorical:
             work.categories.search_categories(work, feature)
@@ -51,15 +45,6 @@ class Dense(NamedTuple):
 
     def partition(self, work: Work, first: int, last: int) -> None:
         partition_features(work, first, last)
-
-
-@inline
-def _is_constant(work: Work, codes: Array) -> bool:
-    start, end = work.job.open[0].start, work.job.open[0].end
-    final = codes[unsigned(end - 1)]
-    while start < end and not unequal_bits(codes, start, final, end - start):
-        start += MASK_BITS
-    return bool(start >= end)
 
 
 @inline
