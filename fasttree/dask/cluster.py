@@ -89,7 +89,8 @@ def usable(array: Array) -> Array:
 
 def _size_of_fields(value: Any) -> int:
     """Dask spills by size, and would take a dataclass for a few bytes."""
-    fields = (own if type(own) is list else [own] for own in vars(value).values())
+    values = (getattr(value, name) for name in value.__dataclass_fields__)
+    fields = (own if type(own) is list else [own] for own in values)
     return sum(sizeof(item) for field in fields for item in field)  # it would only sample a list
 
 

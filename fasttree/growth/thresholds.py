@@ -60,6 +60,7 @@ def _snapped(sides: Array, ordered: Array) -> Array:
 
 
 def _set(tests: Array, which: Array, lower: Array, upper: Array, at_lower: bool) -> None:
+    lower, upper = lower + 0, upper + 0  # -0.0 becomes 0.0, whichever row stood for zero
     cut = threshold = lower if at_lower else _midpoints(lower, upper)
     if lower.dtype.kind != "f" and not at_lower:
         threshold = cut + ((lower ^ upper) & 1) / 2

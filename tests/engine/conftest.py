@@ -8,16 +8,16 @@ from fasttree.kernels.encoded import MAX_BINS
 
 @pytest.fixture
 def force_path(monkeypatch):
-    """Call with "lists" or "histograms": how columns of few values are searched from then on."""
+    """Call with "ranks" or "histograms": how columns of few values are searched from then on."""
 
     def force(path):
-        most = {"lists": 0, "histograms": MAX_BINS}[path]
+        most = {"ranks": 0, "histograms": MAX_BINS}[path]
         monkeypatch.setattr(encoding, "most_bins", lambda n_rows: most)
 
     return force
 
 
-@pytest.fixture(params=["lists", "histograms"])
+@pytest.fixture(params=["ranks", "histograms"])
 def either_path(request, force_path):
     force_path(request.param)
 

@@ -44,13 +44,13 @@ def fit(algorithm, problem, **parameters):
     return problem.fit(getattr(fasttree, name) if name else None, **own, **parameters)
 
 
-def test_lists_or_histograms(algorithm, force_path, seeds):
+def test_ranks_or_histograms(algorithm, force_path, seeds):
     for seed in seeds(6):
         problem = table(algorithm, seed)
-        force_path("lists")
-        listed = fit(algorithm, problem)
+        force_path("ranks")
+        ranked = fit(algorithm, problem)
         force_path("histograms")
-        assert_same_tree(fit(algorithm, problem), listed)
+        assert_same_tree(fit(algorithm, problem), ranked)
 
 
 @pytest.mark.usefixtures("either_path")
