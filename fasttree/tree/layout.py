@@ -23,6 +23,9 @@ from fasttree.tree.ranges import join_records, positions_in, starts_of
 from fasttree.tree.scale import Scale
 from fasttree.tree.tree import Tree
 
+ROUNDS = np.arange(2, 7)  # the steps that a walk may take before it looks which rows have arrived
+
+_LOOK = 0.5  # costs so many steps
 _WORDS_PER_JUNCTION = (NODE.itemsize + TEST.itemsize) // 8
 
 
@@ -36,7 +39,7 @@ class Layout(NamedTuple):
     roots: Array  # each tree's first step, and the end of the last
     features: Array  # those that some test reads, rising
     most_steps: int  # that one row can take in all the trees
-    mean_steps: float  # that a training row takes in all the trees
+    costs: Array  # of a training row in all the trees, in steps, with each length of ROUNDS
 
     def compacted(self) -> Layout:
         """The same for a table that has only the columns in `features`."""
@@ -81,9 +84,16 @@ def lay_out(tree: Tree, scale: Scale) -> tuple[Layout, Array]:
         junctions = _junctions(tree, tests, splits.compress(is_junction), at[is_junction], node_at)
     roots, features = np.array([0, tree.node_count]), np.unique(tests["feature"])
     most_steps = tree.node_count if can_spread else tree.max_depth + 1
-    mean_steps = 1 + int(splits["n_rows"].sum()) / max(1, int(tree.nodes["n_rows"][0]))
-    layout = Layout(steps, shift, tables, junctions, roots, features, most_steps, mean_steps)
+    layout = Layout(steps, shift, tables, junctions, roots, features, most_steps, _costs(tree))
     return layout, node_at
+
+
+def _costs(tree: Tree) -> Array:
+    """Rows end a round standing in their leaf, so the tree's depths decide which length is best."""
+    n_rows = np.bincount(tree.nodes["depth"], np.maximum(tree.nodes["n_rows"], 1) * tree.is_leaf)
+    n_rounds = 1 + np.arange(len(n_rows)) // ROUNDS[:, np.newaxis]
+    costs: Array = np.average(n_rounds, 1, n_rows) * (ROUNDS + _LOOK)
+    return costs
 
 
 def _kinds(
@@ -191,7 +201,7 @@ def join_layouts(layouts: Sequence[Layout]) -> Layout:
         np.append(0, np.cumsum(sizes)),
         np.unique(np.concatenate([layout.features for layout in layouts])),
         sum(layout.most_steps for layout in layouts),
-        sum(layout.mean_steps for layout in layouts),
+        np.sum([layout.costs for layout in layouts], axis=0),
     )
 
 

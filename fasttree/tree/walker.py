@@ -18,7 +18,7 @@ from fasttree.kernels.records import Array
 from fasttree.kernels.vectors import LANES
 from fasttree.threads import Threads, count_threads
 from fasttree.tree.chunks import CELLS_IN_CACHE, FLOATS, chunks_of
-from fasttree.tree.layout import Layout
+from fasttree.tree.layout import ROUNDS, Layout
 from fasttree.tree.scale import Scale
 from fasttree.tree.votes import Ballot
 
@@ -42,9 +42,11 @@ class Walker:
         self.can_spread = layout.junctions is not None and len(layout.junctions.parts) > 0
         self._floats = () if scale.ranked else FLOATS
         self._chunk_rows = min(_ROWS_PER_CHUNK, BLOCK + _STEPS_PER_CHUNK // layout.most_steps)
+        self._round, cost = int(ROUNDS[layout.costs.argmin()]), float(layout.costs.min())
+        self._most_streamed = cost / self.n_trees * STREAM_BYTES / LANES  # bytes of a row
         # Reading eight cells takes about as long as a step.
-        reading = min(scale.n_features / 8, (_SLOWEST_STEP - 1) * layout.mean_steps)
-        self._rows_per_start = _STEPS_PER_START / (layout.mean_steps + reading)
+        reading = min(scale.n_features / 8, (_SLOWEST_STEP - 1) * cost)
+        self._rows_per_start = _STEPS_PER_START / (cost + reading)
         self._few_rows = min(self._chunk_rows, int(2 * self._rows_per_start))
         self._compiled: dict[Any, Callable[..., Any]] = {}
 
@@ -100,11 +102,10 @@ class Walker:
     def find(self, values: Array, outcomes: Array, out: Array, roots: Array | None = None) -> int:
         """Run `walk` on a chunk, by default from every root. `outcomes` and `out` are intp."""
         n_rows, n_columns = values.shape
-        layout = self._layout_for(n_columns)
-        steps, shift, tables, junctions, all_roots, _, _, _ = layout
-        streams = _NO_STREAMS if n_rows <= BLOCK else _streams(values, layout)
-        roots = all_roots if roots is None else roots
-        arguments = values, steps, shift, tables, junctions, roots, outcomes, streams, out
+        steps, shift, tables, junctions, all_roots, features, _, _ = self._layout_for(n_columns)
+        streams = _NO_STREAMS if n_rows <= BLOCK else self._streams(values, features)
+        trees = steps, shift, tables, junctions, all_roots if roots is None else roots
+        arguments = values, *trees, self._round, outcomes, streams, out
         compiled = self._compiled.get(values.dtype) or self._bind(values.dtype, walk, arguments)
         n_spread: int = compiled(*arguments)
         return n_spread
@@ -159,6 +160,17 @@ class Walker:
                 return cells.astype(np.float64)
         return None
 
+    def _streams(self, values: Array, features: Array) -> Array:
+        """The whole chunk, or each column in use, if the walk leaves time to fetch all of it."""
+        row_stride, column_stride = values.strides
+        if 0 < column_stride <= row_stride:
+            streams = _ONE_STREAM
+        elif row_stride == values.itemsize:
+            streams = features * np.intp(column_stride)
+        else:
+            return _NO_STREAMS
+        return streams if len(streams) * row_stride <= self._most_streamed else _NO_STREAMS
+
     def _layout_for(self, n_columns: int) -> Layout:
         return self.layout if n_columns == self.scale.n_features else self._compact
 
@@ -177,17 +189,3 @@ class Walker:
             kernel = kernel.compile((first.copy(layout="A", readonly=True), *others))
         self._compiled[key] = kernel
         return self._compiled[key]
-
-
-def _streams(values: Array, layout: Layout) -> Array:
-    """The whole chunk, or each column in use, if the walk leaves time to fetch all of it."""
-    row_stride, column_stride = values.strides
-    if 0 < column_stride <= row_stride:
-        streams = _ONE_STREAM
-    elif row_stride == values.itemsize:
-        streams = layout.features * np.intp(column_stride)
-    else:
-        return _NO_STREAMS
-    steps_per_tree = layout.mean_steps / (len(layout.roots) - 1)
-    is_in_time = len(streams) * row_stride <= steps_per_tree * STREAM_BYTES / LANES
-    return streams if is_in_time else _NO_STREAMS

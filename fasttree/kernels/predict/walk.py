@@ -1,8 +1,8 @@
 """Send rows down trees, hundreds in step, so that no row waits for another's loads.
 
 Each row walks in a lane. A step is two passes over the lanes, eight at a time: one loads their
-steps, the other their cells. Once enough lanes stand still, the rows that have arrived hand them
-to the next rows, of this tree or the next.
+steps, the other their cells. After each round of a few steps, the rows that have arrived hand
+their lanes to the next rows, of this tree or the next.
 """
 
 import numpy as np
@@ -20,14 +20,12 @@ from fasttree.kernels.predict.steps import JUNCTION, Junctions, feature_in, move
 from fasttree.kernels.prefetch import prefetch
 from fasttree.kernels.records import SPREAD, STOP, Array, Record
 from fasttree.kernels.routing import branch_of
-from fasttree.kernels.vectors import LANES, count, load, store, where
+from fasttree.kernels.vectors import LANES, load, store, where
 
 # Where each field of the lanes starts: the row's step, the row, and its index in `out`, or ~index
 # once it is spread; then what the first pass leaves for the second. A lane stands still if its
 # WORD has no offset. LISTED is no field, but a list of lanes.
 AT, ROW, END, BITS, WORD, PLACE, LISTED = range(0, 7 * BLOCK, BLOCK)
-
-IDLE = 8  # one lane in so many may stand still
 
 # Streams are fetched this far for each eight steps, which is about as fast as memory goes.
 STREAM_BYTES, CACHE_LINE = 256, 64
@@ -45,6 +43,7 @@ def walk(
     tables: Array | None,
     junctions: Junctions | None,
     roots: Array,
+    n_steps: int,
     outcomes: Array,
     streams: Array,
     out: Array,
@@ -52,8 +51,9 @@ def walk(
     """Set `out[tree * n_rows + row]` to the outcome of the step where a row ends.
 
     A row that is spread follows the heaviest branch and gets `~outcome`; returns how many do.
-    `roots` ends with the step after the last tree. `streams` are the byte offsets in `values` from
-    which to prefetch in order, ahead of the rows; with none, each cell is prefetched alone.
+    `roots` ends with the step after the last tree. A round has `n_steps`. `streams` are the byte
+    offsets in `values` from which to prefetch in order, ahead of the rows; with none, each cell is
+    prefetched alone.
     """
     lanes, n_rows = new_block(), len(values)
     # Rows that are fetched whole crowd the cache; single cells need many lanes to hide the wait.
@@ -78,19 +78,16 @@ def walk(
         # Once a tree's last row has begun, `row` is 0, and there is nothing to fetch.
         fetched = max(fetched, row * values.strides[0])
         wanted = (row + n_lanes) * values.strides[0] if len(streams) and row else 0
-        n_still = 0
-        while n_still * IDLE < n_lanes:
-            n_arrived = n_stopped = 0
+        for _ in range(n_steps):
             for lane in range(0, n_lanes, LANES):
-                n_arrived += _load_steps(values, steps, shift, lanes, lane)
+                _load_steps(values, steps, shift, lanes, lane)
                 if fetched < wanted:
                     stream, fetched = _fetch(values, streams, stream, fetched)
             if row and not len(streams):
                 for lane in range(n_lanes):
                     prefetch(values, lanes[PLACE + lane])
             for lane in range(0, n_lanes, LANES):
-                n_stopped += _move(values, shift, tables, junctions, lanes, lane)
-            n_still = n_arrived if junctions is None else n_stopped  # the first is known sooner
+                _move(values, shift, tables, junctions, lanes, lane)
 
         for lane in range(n_lanes, n_lanes + -n_lanes % LANES):
             lanes[WORD + lane] = 1 << shift  # these only fill the last vector
@@ -125,13 +122,11 @@ def _close_gaps(lanes: Array, n_lanes: int, n_free: int) -> int:
 
 
 @inline
-def _load_steps(values: Array, steps: Array, shift: int, lanes: Array, lane: int) -> int:
-    """Load the steps of eight lanes, and return how many of those have no offset."""
+def _load_steps(values: Array, steps: Array, shift: int, lanes: Array, lane: int) -> None:
     bits, words = take_steps(steps, load(lanes, AT + lane))
     store(lanes, BITS + lane, bits)
     store(lanes, WORD + lane, words)
     store(lanes, PLACE + lane, place_of(values, load(lanes, ROW + lane), feature_in(words, shift)))
-    return count(words < 1 << shift)
 
 
 @inline
@@ -142,15 +137,14 @@ def _move(
     junctions: Junctions | None,
     lanes: Array,
     lane: int,
-) -> int:
-    """Take the steps that eight lanes have loaded, and return how many stand still."""
+) -> None:
+    """Take the steps that eight lanes have loaded."""
     cells = cells_at(values, load(lanes, PLACE + lane))
     bits, words = load(lanes, BITS + lane), load(lanes, WORD + lane)
     moves = moves_of(cells, bits, words, shift, tables, junctions)
     if junctions is not None:
         store(lanes, WORD + lane, where(moves == 0, words & JUNCTION, 1 << shift))
     store(lanes, AT + lane, load(lanes, AT + lane) + moves)
-    return count(moves == 0)
 
 
 @inline
