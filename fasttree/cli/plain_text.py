@@ -101,14 +101,15 @@ def _split(block: bytes, mark: bytes, names: list[str], whole: set[str]) -> pl.D
 
 
 def _has_padded_number(block: bytes, mark: bytes) -> bool:
-    """Whether a word starts with a plus, or with a zero and another digit."""
-    text = np.frombuffer(b"\n" + block, np.uint8)
-    before, first, second = text[:-2], text[1:-1], text[2:]
-    is_padded = second - ord("0") < 10
-    is_padded &= first == ord("0")
+    """Whether a cell may be an integer that would print otherwise: 07, +7, -07, -0 or " 7"."""
+    text = np.frombuffer(b"\n" + block + b"\n", np.uint8)
+    before, first, second, third = text[:-3], text[1:-2], text[2:-1], text[3:]
+    is_padded = (first == ord("0")) & (second - ord("0") < 10)
     is_padded |= first == ord("+")
-    before = before[is_padded]
-    return bool(((before == ord(mark)) | (before == ord('"')) | (before <= ord(" "))).any())
+    is_padded |= (first == ord("-")) & (second == ord("0")) & (third != ord("."))
+    for blank in {ord(" "), ord("\t")} - {ord(mark)}:
+        is_padded |= (first == blank) & (second <= ord("9"))
+    return bool(np.isin(before[is_padded], list(mark + b'"\n')).any())
 
 
 def _require(condition: object) -> None:

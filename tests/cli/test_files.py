@@ -204,7 +204,8 @@ def test_a_column_keeps_one_type_across_batches(read, small_batches):
         *("", " ", ",,", '1, "2,5",3', '1,"2\n",3', "1,2,3,", "1,2,3,4", "Total,2,3", "1,2,?"),
         *("1,99999999999999999999,3", "1,-2,3", '"1","2","3"', '"007",2,3', '1,"",3', '1,2,""'),
         *('"1,2",', '"1,2",3,', '1,"a""b",3', '1,5" disk,3', '1,a"b"c,3', '1,"a"b,3', '1,"2,3'),
-        *('1,"a" ,3', '""', '1,"\n\n",', r'1,"a\"b",3'),
+        *('1,"a" ,3', '""', '1,"\n\n",', r'1,"a\"b",3', "1,-0.5,3"),
+        *("-07,2,3", "1,-0,3", "1,-00,3", '1,"-07",3', "1, -07,3", "1,2,-0", "1,2,-07", "1,\t2,3"),
     ],
 )
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
@@ -235,6 +236,14 @@ def test_the_short_cut_reads_quotes_and_integers_as_it_goes(small_batches, line,
     Path("data.csv").write_text('"a,1",b\n' + f"{line}\n" * 2000)
     first, *others = plain_text.read_plain(Path("data.csv"), ",")
     assert pl.concat(others).rows() == [row] * (2001 - len(first))
+
+
+@pytest.mark.parametrize("cell", ["07", "-07", "-0", "+7", " 7", "  -7", "\t7", "7 ", "-7"])
+@pytest.mark.parametrize("line", ["{},1", "1,{}", '"{}",1'])
+def test_the_short_cut_keeps_the_spelling_of_a_late_integer(small_batches, cell, line):
+    Path("data.csv").write_text("a,b\n" + "1,1\n" * 2000 + line.format(cell))
+    *_, last = plain_text.read_plain(Path("data.csv"), ",")
+    assert cell in last.cast(pl.String).row(-1)
 
 
 def test_short_rows_and_repeated_names_are_noted(read, capsys):
