@@ -14,8 +14,7 @@ from fasttree.growth.schedule import Schedule
 from fasttree.growth.thresholds import set_thresholds
 from fasttree.kernels.grow.c50 import NEARLY
 from fasttree.kernels.records import Array
-from fasttree.pruning.from_counts import collapse
-from fasttree.pruning.subtrees import sum_leaves
+from fasttree.pruning.from_counts import is_futile
 from fasttree.threads import Threads
 from fasttree.tree.tree import Tree
 
@@ -32,7 +31,8 @@ class C50Grower(Grower):
     def grow(
         self, repeats: Array | None = None, seed: int | None = None, threads: Threads | None = None
     ) -> Tree:
-        return collapse(super().grow(repeats, seed, threads), NEARLY, 0.0)
+        tree = super().grow(repeats, seed, threads)
+        return tree.cut(is_futile(tree, NEARLY))
 
     def regrow(self, rows: Array, weights: Array, ends: Array, depths: Array) -> Tree:
         """A root without a test, above a subtree for each range of the rows.
@@ -58,6 +58,4 @@ class C50Grower(Grower):
             tree = tree.cut(
                 np.append(False, (tree.nodes["depth"] + above)[1:] > self.settings.max_depth)
             )
-        is_futile = sum_leaves(tree, tree.nodes["errors"]) >= NEARLY * tree.nodes["errors"]
-        is_futile[0] = False
-        return tree.cut(is_futile)
+        return tree.cut(np.append(False, is_futile(tree, NEARLY)[1:]))

@@ -8,19 +8,22 @@ from math import inf
 import numpy as np
 
 from fasttree.kernels.prune.subtrees import smoothed_majorities
+from fasttree.kernels.records import Array
 from fasttree.pruning.method import TIED, Method, Pruned, Rows
 from fasttree.pruning.subtrees import cut_costlier, sum_leaves
 from fasttree.pruning.walk import new_tally
 from fasttree.tree.tree import Tree
 
 
-def collapse(tree: Tree, factor: float = 1.0, slack: float = 1e-3) -> Tree:
-    """C4.5's last step of growth: drop each subtree that corrects no training errors.
+def collapse(tree: Tree) -> Tree:
+    """C4.5's last step of growth: drop each subtree that corrects no training errors."""
+    return tree.cut(is_futile(tree, slack=1e-3))
 
-    That is, whose errors are at least `factor` times those of its root, less `slack`.
-    """
+
+def is_futile(tree: Tree, factor: float = 1.0, slack: float = 0.0) -> Array:
+    """Whether each node's leaves make at least `factor` times its own errors, less `slack`."""
     errors = tree.nodes["errors"]
-    return tree.cut(sum_leaves(tree, errors) >= factor * errors - slack)
+    return np.asarray(sum_leaves(tree, errors) >= factor * errors - slack)
 
 
 @dataclass(frozen=True)
