@@ -149,12 +149,15 @@ class Forest(FittedForest):
 
         if self.bootstrap:
             examples = replace(examples, weights=None)
-        is_small = examples.table.n_rows * len(examples.table.schema.types) < _MIN_SHARED_CELLS
-        with Threads(1 if is_small else count_threads(self.n_jobs)) as threads:
+        with self._threads(examples) as threads:
             grower = self._new_tree(0)._grower(examples, threads, reused=True)
             grown = grow_each(grow, bags.seeds, threads, bool(self.verbose))
         packed, members = map(list, zip(*grown, strict=True))
         return Grove(older + packed, None if older else members)
+
+    def _threads(self, examples: Examples) -> Threads:
+        is_small = examples.table.n_rows * len(examples.table.schema.types) < _MIN_SHARED_CELLS
+        return Threads(1 if is_small else count_threads(self.n_jobs))
 
     def _out_of_bag(
         self,
@@ -169,7 +172,10 @@ class Forest(FittedForest):
                 "oob_score needs the rows that the earlier trees were grown on, but X has other "
                 "rows. Pass the same, or set oob_score=False or warm_start=False."
             )
-        is_in_bag = [np.packbits(bags.repeats(s) > 0) for bags in all_bags for s in bags.seeds]
+        with self._threads(examples) as threads:
+            is_in_bag = [
+                bits for bags in all_bags for bits in threads.map(bags.bits, bags.seeds.tolist())
+            ]
         votes = grove.ensemble.average(examples.table, self.n_jobs, np.array(is_in_bag))
         has_votes = ~np.isnan(votes[:, 0])
         score = np.nan

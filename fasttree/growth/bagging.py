@@ -34,6 +34,10 @@ class Bags(NamedTuple):
         chances = np.full(self.n_rows, 1 / self.n_rows) if self.chances is None else self.chances
         return random.multinomial(self.n_draws, chances)
 
+    def bits(self, seed: int) -> Array:
+        """Whether each row is in a tree's bag, eight to a byte."""
+        return np.packbits(self.repeats(seed) > 0)
+
     def rows(self, seed: int) -> Array:
         """The rows of the user's X in a tree's bag, rising, each as often as it was drawn."""
         rows = np.arange(self.n_rows) if self.kept is None else self.kept

@@ -7,37 +7,31 @@
 The last suits a tree's counts: most nodes are small, and a few are huge.
 """
 
-from typing import Any
-
 import numpy as np
 
+from fasttree.kernels.pack.narrow import ESCAPE, TYPES, set_bytes_apart
 from fasttree.kernels.records import Array
 from fasttree.storage.errors import require
 
 Narrowed = tuple[Array, ...]
 
-ESCAPE = 255
-
-_INTEGERS: list[tuple[Any, int, int]] = [
-    (name, np.iinfo(name).min, np.iinfo(name).max) for name in ("u1", "i1", "u2", "i2", "u4", "i4")
-]
-
 
 def narrow(values: Array, *, listed: bool = False) -> Narrowed:
     """The shortest form of `values`; if `listed`, one that shows how many they are."""
-    values = np.ascontiguousarray(values)
-    if not listed and _same_bits(values, values[:1]).all():
-        return (_in_narrowest_type(values[:1]),)
-    with np.errstate(invalid="ignore", over="ignore"):
-        small = values.astype(np.uint8)
-    escapes = ~_same_bits(values, small) | (small == ESCAPE)
-    if not escapes.any():
+    is_float, size = values.dtype.kind == "f", len(values)
+    values = values.astype(np.float64 if is_float else np.int64)
+    small, words = np.empty(size, np.uint8), np.empty(size, np.int64)
+    n_others, of_others, of_all = set_bytes_apart(
+        values.view(np.int64), is_float, not listed, small, words
+    )
+    if n_others < 0:
+        return (values[:1].astype(TYPES[of_all] or values.dtype),)
+    if n_others == 0:
         return (small,)
-    others = _in_narrowest_type(values.compress(escapes))
-    if small.nbytes + others.nbytes >= len(values) * others.itemsize:
-        return (_in_narrowest_type(values),)
-    small[escapes] = ESCAPE
-    return small, others
+    dtype = np.dtype(TYPES[of_others] or values.dtype)
+    if size + n_others * dtype.itemsize < size * dtype.itemsize:
+        return small, words[:n_others].view(values.dtype).astype(dtype)
+    return (values.astype(TYPES[of_all] or values.dtype, copy=False),)
 
 
 def widen(form: Narrowed, dtype: type, size: int | None = None) -> Array:
@@ -56,25 +50,3 @@ def widen(form: Narrowed, dtype: type, size: int | None = None) -> Array:
         return values
     require(len(values) == 1, "a tree's arrays differ in length")
     return np.broadcast_to(values, size)
-
-
-def _same_bits(values: Array, others: Array) -> Array:
-    """Unlike `==`, this tells 0.0 from -0.0 and finds a NaN equal to itself."""
-    bits = f"u{values.itemsize}"
-    same: Array = values.view(bits) == others.astype(values.dtype).view(bits)
-    return same
-
-
-def _in_narrowest_type(values: Array) -> Array:
-    if not len(values):
-        return np.zeros(0, np.uint8)
-    low, high = values.min().item(), values.max().item()
-    types = [dtype for dtype, least, most in _INTEGERS if least <= low and high <= most]
-    if values.dtype.kind != "f":
-        return values.astype(types[0] if types else np.int64)
-    for dtype in (*types[:1], np.float32):
-        with np.errstate(invalid="ignore", over="ignore", under="ignore"):
-            narrowed = values.astype(dtype)
-        if _same_bits(values, narrowed).all():
-            return narrowed
-    return values.copy()

@@ -12,11 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from fasttree.inputs.schema import Schema
+from fasttree.kernels.pack.order import list_by_level
 from fasttree.kernels.records import COUNT, LEVEL, NODE, SPREAD, STOP, TEST, UNDECIDED, Array
 from fasttree.kernels.tree.totals import sum_up
 from fasttree.storage.errors import require
 from fasttree.storage.narrowing import Narrowed, narrow, widen
-from fasttree.tree.ranges import join_records, positions_in, starts_of
+from fasttree.tree.ranges import join_records, starts_of
 from fasttree.tree.tree import Tree
 
 # These are stored in full, so that no tree unpacks to more than a fixed multiple of its bytes.
@@ -55,21 +56,16 @@ class PackedTree:
 
 def pack(tree: Tree, *, lean: bool = False) -> PackedTree:
     """A `lean` tree lacks what its leaves and gains give back but for rounding: about half."""
-    depth = tree.nodes["depth"]
-    order = np.argsort(depth.astype(np.min_scalar_type(depth.max())), kind="stable")
-    n_children = tree.nodes["n_children"][order]
-    split_order, leaf_order = order.compress(n_children > 0), order.compress(n_children == 0)
+    order, split_order, leaf_order, test_order, level_order, count_order = _by_level(tree)
     splits, leaves = tree.nodes.take(split_order), tree.nodes.take(leaf_order)
-    tests = tree.tests.take(positions_in(splits["first_test"], splits["n_tests"]))
-    levels = tree.levels.take(positions_in(tests["first_level"], tests["n_levels"]))
-    counts = tree.counts.take(positions_in(leaves["first_count"], leaves["n_counts"]))
-    missing = splits["missing"]
+    tests, levels = tree.tests.take(test_order), tree.levels.take(level_order)
+    counts, missing = tree.counts.take(count_order), splits["missing"].copy()
     fields = {
-        "node.n_children": n_children,
+        "node.n_children": tree.nodes["n_children"][order],
         **_pack_statistics("split", splits, tree.means.take(split_order, axis=0)),
         **_pack_statistics("leaf", leaves, tree.means.take(leaf_order, axis=0)),
         "split.gain": splits["gain"],
-        "split.missing": np.select([missing == STOP, missing == SPREAD], [0, 1], missing + 2),
+        "split.missing": np.where(missing < 0, missing == SPREAD, missing + 2),
         "split.absent_stops": (splits["absent"] == STOP).view(np.uint8),
         "split.n_tests": splits["n_tests"],
         "test.feature": tests["feature"],
@@ -130,11 +126,20 @@ def unpack_draft(packed: PackedTree) -> Tree:
     return Tree(packed.schema, packed.class_sizes, nodes, tests, levels, counts, means)
 
 
+def _by_level(tree: Tree) -> list[Array]:
+    lists = np.empty(
+        (6, max(map(len, (tree.nodes, tree.tests, tree.levels, tree.counts)))), np.intp
+    )
+    lengths = list_by_level(tree.nodes, tree.tests, lists)
+    return [positions[:length] for positions, length in zip(lists, lengths, strict=True)]
+
+
 def _implied(tree: Tree) -> list[str]:
     """The fields that a lean form of a tree, whose labels are its majorities, can leave out."""
-    nodes, summed = join_records([tree.nodes]), np.hstack([tree.means, np.abs(tree.means)])
+    nodes, n_means = join_records([tree.nodes]), tree.means.shape[1]
+    summed = np.concatenate([tree.means, np.abs(tree.means)], axis=1)
     sum_up(nodes, False, summed, False)
-    (means, sizes), impurity = np.hsplit(summed, 2), tree.nodes["impurity"]
+    means, sizes, impurity = summed[:, :n_means], summed[:, n_means:], tree.nodes["impurity"].copy()
     with np.errstate(all="ignore"):
         is_close = {
             "split.impurity": np.abs(nodes["impurity"] - impurity) <= _ROUNDING * impurity,

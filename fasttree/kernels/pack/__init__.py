@@ -1,0 +1,1 @@
+"""Put a tree's records in the order of its packed form, and narrow their fields."""

@@ -1,0 +1,65 @@
+"""Find how few bytes some numbers need. They come as words: int64, or the bits of float64."""
+
+import numpy as np
+
+from fasttree.kernels.jit import inline, inner, kernel
+from fasttree.kernels.records import Array
+
+ESCAPE = 255
+
+# By rising size. The integers come in pairs, unsigned first; the last stands for a word as it is.
+TYPES = ("u1", "i1", "u2", "i2", "u4", "i4", "f4", None)
+_SIGNED_BYTE, _SIGNED_SHORT, _SINGLE, _WORD = map(TYPES.index, ("i1", "i2", "f4", None))
+
+
+@kernel
+def set_bytes_apart(
+    words: Array, is_float: bool, may_be_one: bool, small: Array, others: Array
+) -> tuple[int, int, int]:
+    """Write a byte for each number, and the numbers for which that is ESCAPE to `others`.
+
+    Return how many those are, and the places in TYPES of what holds them and what holds all.
+    If the numbers `may_be_one`, and are, nothing is written and the count is -1.
+    """
+    differences = 0
+    for index in range(len(words)):
+        differences |= words[index] ^ words[0]
+    if may_be_one and differences == 0:
+        return -1, 0, _narrowest(words[:1], is_float)
+    n_others = largest = 0
+    for index in range(len(words)):
+        word = words[index]
+        number = _number(word, is_float)
+        byte = int(number) if 0 <= number < ESCAPE else ESCAPE
+        byte = byte if (byte == number) & (word >= 0) else ESCAPE
+        small[index], others[np.uint64(n_others)] = byte, word
+        n_others += byte == ESCAPE
+        largest = max(largest, byte * (byte != ESCAPE))
+    of_others = _narrowest(others[:n_others], is_float)
+    is_wider = of_others == _SIGNED_BYTE and largest > 127  # any other type holds every byte
+    return n_others, of_others, _SIGNED_SHORT if is_wider else of_others
+
+
+@inner
+def _narrowest(words: Array, is_float: bool) -> int:
+    """The place in TYPES of the first that keeps every bit of the numbers."""
+    low, high, are_whole, are_single = 0.0, 0.0, True, is_float
+    for word in words:
+        number = _number(word, is_float)
+        low, high = min(low, number), max(high, number)
+        are_whole &= (number == np.floor(number)) & ((number != 0) | (word == 0))
+        are_single &= np.float64(np.float32(number)).view(np.int64) == word
+        if not (are_whole or are_single):
+            return _WORD
+    for pair in range(3 * are_whole):
+        n_values = 1 << (8 << pair)
+        if low >= 0 and high < n_values:
+            return 2 * pair
+        if -n_values <= 2 * low and 2 * high < n_values:
+            return 2 * pair + 1
+    return _SINGLE if are_single else _WORD
+
+
+@inline
+def _number(word: int, is_float: bool) -> float:
+    return np.int64(word).view(np.float64) if is_float else float(word)
