@@ -78,7 +78,7 @@ class Learner:
             examples = replace(examples, weights=self.weights * repeats)
             examples = examples if len(rows) == len(repeats) else examples.take(rows)
         refinements = self._refinements._replace(regrows=regrows)
-        draft = Draft(tree, examples, self._confidence, refinements=refinements)
+        draft = Draft(tree, examples, self._confidence, self.threads, refinements=refinements)
         sown = draft.prune(recounts=self.costs is not None)
         while len(sown):
             ends = 1 + np.flatnonzero(np.diff(sown["branch"], append=-1))

@@ -65,6 +65,7 @@ class Prunable(Estimator):
         return Rows(
             examples,
             grower=partial(self._grower, examples, threads),
+            threads=threads,
             criterion=getattr(self, "criterion", "entropy"),
             seed=int(state) % 2**32 if is_integer(state) else 0,
             verbose=bool(self.verbose),

@@ -50,7 +50,8 @@ class ErrorBased(Method):
     def _prune_trained(self, tree: Tree, rows: Rows | None) -> Pruned:
         confidence = Confidence(float(self.confidence), -NormalDist().inv_cdf(self.confidence))
         if self.raising and rows is not None and not rows.is_constrained:
-            return Pruned(raise_subtrees(tree, rows.examples, confidence, rows.criterion == "gini"))
+            is_gini = rows.criterion == "gini"
+            return Pruned(raise_subtrees(tree, rows.examples, confidence, rows.threads, is_gini))
         estimates = np.empty(tree.node_count)
         estimate_as_leaves(tree.nodes, confidence, estimates)
         return Pruned(cut_costlier(tree, estimates, slack=SLACK))

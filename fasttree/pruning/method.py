@@ -12,6 +12,7 @@ import numpy as np
 from fasttree.growth.grower import Grower
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.records import Array
+from fasttree.threads import Threads
 from fasttree.tree.tree import Tree
 
 # Sums this close, relatively, are tied: the order of their terms must not decide a cut.
@@ -24,6 +25,7 @@ class Rows:
 
     examples: Examples
     grower: Callable[[bool], Grower]  # its argument: whether the grower is to be reused
+    threads: Threads
     criterion: str
     seed: int = 0
     verbose: bool = False

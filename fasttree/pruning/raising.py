@@ -9,19 +9,25 @@ import numpy as np
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.table import Table
 from fasttree.kernels.prune.estimate import Confidence
-from fasttree.kernels.prune.raising import PROGRESS, SUBTREE, Pass, prune_and_raise
+from fasttree.kernels.prune.raising import PROGRESS, ROOM, SUBTREE, Pass, prune_and_raise
 from fasttree.kernels.prune.refinements import Refinements
 from fasttree.kernels.prune.walk import ENTRY
 from fasttree.kernels.records import Array
+from fasttree.pruning.passes import Part, run_parts, threads_for
 from fasttree.pruning.walk import most_branches, new_tally, read_values, start_walk
+from fasttree.threads import Threads
 from fasttree.tree.ranges import join_records
 from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
 
+_GROWING = ("node", "level", "count")  # the records that a draft gains
 
-def raise_subtrees(tree: Tree, examples: Examples, confidence: Confidence, is_gini: bool) -> Tree:
+
+def raise_subtrees(
+    tree: Tree, examples: Examples, confidence: Confidence, threads: Threads, is_gini: bool
+) -> Tree:
     """Prune with subtree raising. `examples` must be the rows that the tree was grown on."""
-    pruning = Draft(tree, examples, confidence, is_gini)
+    pruning = Draft(tree, examples, confidence, threads, is_gini)
     pruning.prune()
     draft = pruning.tree
     pruned, sources = draft.cut_with_sources()
@@ -43,6 +49,7 @@ class Draft:
         tree: Tree,
         examples: Examples,
         confidence: Confidence,
+        threads: Threads,
         is_gini: bool = False,
         refinements: Refinements | None = None,
     ) -> None:
@@ -57,29 +64,45 @@ class Draft:
             sown=np.zeros(0, ENTRY),
             subtrees=np.zeros(0, SUBTREE),
             progress=np.zeros(1, PROGRESS),
+            room=np.zeros(1, ROOM),
             confidence=confidence,
             refinements=refinements or Refinements(np.empty((0, 0)), np.ones(tree.class_sizes)),
             is_gini=is_gini,
         )
-        state = self._state = self._work.progress[0]
-        state.n_nodes, state.n_levels = tree.node_count, len(tree.levels)
-        state.n_counts = len(tree.counts)
+        self._threads = threads_for(examples.table.n_rows, threads)
+        self._rooms = list(np.zeros((self._threads.count, 1), ROOM))  # those that are not in use
+        self._n_taken = {name: len(getattr(tree, f"{name}s")) for name in _GROWING}
+        self._margin = max(most_branches(tree), tree.class_sizes[0])
 
     def prune(self, recounts: bool = False) -> Array:
         """Run the pass, and return the rows that it sows. Only once there are none is it done."""
-        state, n_rows = self._state, self._table.n_rows
-        state.height, state.n_sown, state.is_entered = 0, 0, False
-        state.raised_at = 0 if recounts else len(self._walk.frames)
-        margin = max(most_branches(self._tree), self._tree.class_sizes[0])
-        while state.height >= 0:
-            # A finished tree has no free records, so this copies all that the pass edits.
-            self._make_room(margin, margin, margin)
-            sown = _with_room(
-                self._work.sown, state.n_sown + self._work.refinements.regrows * n_rows
-            )
-            self._work = self._work._replace(sown=sown)
-            prune_and_raise(self._walk, self._work, margin)
-        return self._work.sown[: state.n_sown]
+        whole = Part.whole(self._walk.frames, recounts, self._threads.count)
+        parts = [whole]
+        while parts:
+            self._renew_rooms()
+            parts = run_parts(parts, self._advance, self._threads)
+        return join_records(whole.sown)
+
+    def _advance(self, part: Part) -> None:
+        """One call of the kernel, with scratch that no other thread has."""
+        walk, work, room = self._walk, self._work, self._rooms.pop()
+        walk = walk._replace(
+            frames=part.frames,
+            spare=walk.spare[part.entries],
+            sizes=np.zeros_like(walk.sizes),
+            taken=np.empty_like(walk.taken),
+            by_code=np.empty_like(walk.by_code),
+        )
+        work = work._replace(
+            tally=new_tally(self._tree),
+            pool=new_tally(self._tree),
+            sown=np.empty(2 * part.size * work.refinements.regrows, ENTRY),
+            progress=part.progress,
+            room=room,
+        )
+        prune_and_raise(walk, work, self._margin)
+        part.sown.append(join_records([work.sown[: part.progress["n_sown"][0]]]))
+        self._rooms.append(room)
 
     def depths(self, sown_nodes: Array) -> Array:
         depths: Array = self._walk.nodes["depth"][sown_nodes]
@@ -87,18 +110,20 @@ class Draft:
 
     def graft(self, sown_nodes: Array, grown: Tree) -> None:
         """Put the subtrees that the root of `grown` has in the place of these nodes."""
-        state, tests = self._state, join_records([self.tree.tests, grown.tests])
-        self._make_room(grown.node_count, len(grown.levels), len(grown.counts))
+        tests = join_records([self.tree.tests, grown.tests])
+        first_node = self._take("node", grown.node_count)
+        first_level = self._take("level", len(grown.levels))
+        first_count = self._take("count", len(grown.counts))
         walk, nodes, n_tests = self._walk, grown.nodes.copy(), len(self._thresholds)
-        nodes["first_child"] += state.n_nodes
+        nodes["first_child"] += first_node
         nodes["first_test"] += n_tests
-        nodes["first_count"] += state.n_counts
-        tests["first_level"][n_tests:] += state.n_levels
+        nodes["first_count"] += first_count
+        tests["first_level"][n_tests:] += first_level
         deepest = int(self.depths(sown_nodes).max())
         walk.nodes[sown_nodes] = nodes[1 : 1 + len(sown_nodes)]
-        for name, records in ("nodes", nodes), ("levels", grown.levels), ("counts", grown.counts):
-            getattr(walk, name)[state[f"n_{name}"] :][: len(records)] = records
-            state[f"n_{name}"] += len(records)
+        walk.nodes[first_node:][: len(nodes)] = nodes
+        walk.levels[first_level:][: len(grown.levels)] = grown.levels
+        walk.counts[first_count:][: len(grown.counts)] = grown.counts
         self._thresholds = tests["threshold"]
         router, values = Router(replace(self._tree, tests=tests)), walk.values
         reads_more = not np.isin(grown.tests["feature"], walk.tests["feature"]).all()
@@ -110,21 +135,31 @@ class Draft:
     @property
     def tree(self) -> Tree:
         """The tree as it stands: a draft, with the nodes that have been left behind."""
-        walk, n_nodes = self._walk, self._state.n_nodes
+        walk, n_nodes = self._walk, self._n_taken["node"]
         tests = walk.tests.copy()
         tests["threshold"] = self._thresholds
         parts = walk.nodes[:n_nodes], tests, walk.levels, walk.counts, np.empty((n_nodes, 0))
         return Tree(self._tree.schema, self._tree.class_sizes, *parts)
 
-    def _make_room(self, n_nodes: int, n_levels: int, n_counts: int) -> None:
-        walk, state = self._walk, self._state
-        self._walk = walk._replace(
-            nodes=_with_room(walk.nodes, state.n_nodes + n_nodes),
-            levels=_with_room(walk.levels, state.n_levels + n_levels),
-            counts=_with_room(walk.counts, state.n_counts + n_counts),
-        )
-        subtrees = _with_room(self._work.subtrees, len(self._walk.nodes))
+    def _renew_rooms(self) -> None:
+        """Replace the ranges that are nearly full, by ones that grow with the draft."""
+        for name in _GROWING:
+            size = 2 * self._margin + self._n_taken[name] // (4 * len(self._rooms))
+            for room in self._rooms:
+                if room[f"end_{name}"][0] - room[f"next_{name}"][0] < self._margin:
+                    room[f"next_{name}"] = first = self._take(name, size)
+                    room[f"end_{name}"] = first + size
+
+    def _take(self, name: str, size: int) -> int:
+        """Set some blank records aside, and return the first. No pass may be running."""
+        first = self._n_taken[name]
+        self._n_taken[name] += size
+        # A finished tree has no free records, so the first call copies what the pass edits.
+        records = _with_room(getattr(self._walk, f"{name}s"), first + size)
+        self._walk = self._walk._replace(**{f"{name}s": records})
+        subtrees = _with_room(self._work.subtrees, self._n_taken["node"])
         self._work = self._work._replace(subtrees=subtrees)
+        return first
 
 
 def _renew_neighbours(tests: Array, chosen: Array, table: Table) -> None:
@@ -153,5 +188,5 @@ def _with_room(records: Array, size: int) -> Array:
     if len(records) >= size:
         return records
     larger = np.zeros(size + size // 2, records.dtype)
-    larger[: len(records)] = records
+    larger.view(np.uint8)[: records.nbytes] = records.view(np.uint8)  # not field by field
     return larger

@@ -16,6 +16,7 @@ from fasttree.inputs.schema import ColumnType, Schema
 from fasttree.inputs.table import Column, Table
 from fasttree.kernels.records import COUNT, LEVEL, NODE, SPREAD, STOP, TEST, UNDECIDED
 from fasttree.pruning.method import Rows
+from fasttree.threads import Threads
 from fasttree.tree.tree import Tree
 from tests import naive
 
@@ -65,7 +66,7 @@ class Data:
         columns += [Column(np.nan_to_num(self.X[:, f], nan=-1).astype(int), -1) for f in (2, 3)]
         y, sizes = (self.y, ()) if self.is_regression else (self.y.astype(np.int32), (N_CLASSES,))
         examples = Examples(Table(SCHEMA, len(y), columns), y[:, None], sizes, self.w)
-        return Rows(examples, grower=None, criterion="entropy")
+        return Rows(examples, grower=None, threads=Threads(1), criterion="entropy")
 
 
 @dataclass

@@ -7,6 +7,9 @@ outgrow their place move to the end of their array; `Tree.cut` drops what is lef
 
 C5.0 grows the branches of some raised tests anew. The pass then *sows* their rows for its caller,
 and leaves the nodes above unsettled. The next pass visits only those, and what has been grown.
+
+Where no row is spread, at a node or above it, its branches have no rows or records in common. The
+pass then offers to *fork*: parts of it, each with frames of its own, may run at the same time.
 """
 
 from math import inf, log2
@@ -27,6 +30,7 @@ from fasttree.kernels.prune.walk import (
     NO_NODE,
     Walk,
     descend,
+    end_of_branch,
     group,
     is_spread,
     skip_branches,
@@ -50,15 +54,26 @@ SUBTREE = record(
     is_regrown=np.bool_,  # here or above; nothing is regrown twice, so that the passes end
 )
 
-# Where the pass stands between calls.
+# Where a part of the pass stands between calls.
 PROGRESS = record(
-    height=np.int64,  # of the current frame; -1 when the root is pruned
+    height=np.int64,  # of the current frame; -1 when the part is done
+    floor=np.int64,  # the frame whose branches the part ends with; -1 if it settles the root
     raised_at=np.int64,  # frames from this height on are recounted; their number if none is
-    n_nodes=np.int64,  # in use, of each array that grows
-    n_levels=np.int64,
-    n_counts=np.int64,
-    n_sown=np.int64,
+    least_shared=np.int64,  # rows, on each side of a fork
+    middle=np.int64,  # the entry at which the last call offers to fork; else 0
+    n_sown=np.int64,  # by the last call
     is_entered=np.bool_,  # whether the current frame's rows are grouped
+    lacks_room=np.bool_,
+)
+
+# A range of free records in each array that grows, which one call at a time may fill.
+ROOM = record(
+    next_node=np.int64,
+    next_level=np.int64,
+    next_count=np.int64,
+    end_node=np.int64,
+    end_level=np.int64,
+    end_count=np.int64,
 )
 
 
@@ -69,6 +84,7 @@ class Pass(NamedTuple):
     sown: Array  # ENTRY, with the node in place of the branch
     subtrees: Array  # SUBTREE, beside `Walk.nodes`
     progress: Array  # PROGRESS (1,)
+    room: Array  # ROOM (1,)
     confidence: Confidence
     refinements: Refinements
     is_gini: bool  # the impurity that recounted nodes get; else entropy
@@ -76,15 +92,17 @@ class Pass(NamedTuple):
 
 @kernel
 def prune_and_raise(walk: Walk, work: Pass, margin: int) -> None:
-    """Go on until done, or for a while, or until an array has fewer than `margin` free records."""
-    progress, n_rows = work.progress[0], 0
+    """Go on until done, or for a while, or to a fork, or until fewer than `margin` records fit."""
+    progress, room, n_rows = work.progress[0], work.room[0], 0
+    progress.middle = progress.n_sown = 0
     while progress.height >= 0 and n_rows < ROWS_PER_CALL:
-        if (
-            progress.n_nodes + margin > len(walk.nodes)
-            or progress.n_levels + margin > len(walk.levels)
-            or progress.n_counts + margin > len(walk.counts)
-            or progress.n_sown + work.refinements.regrows * len(walk.entries) > len(work.sown)
-        ):
+        progress.lacks_room = margin > min(
+            room.end_node - room.next_node,
+            room.end_level - room.next_level,
+            room.end_count - room.next_count,
+        )
+        may_sow = work.refinements.regrows * len(walk.spare)
+        if progress.lacks_room or progress.n_sown + may_sow > len(work.sown):
             return
         height = progress.height
         frame = walk.frames[height]
@@ -96,17 +114,37 @@ def prune_and_raise(walk: Walk, work: Pass, margin: int) -> None:
                 continue
             n_empty = group(walk, height) if node.n_children else 0
             if n_empty:
-                _open_branches(walk, progress, node, n_empty)
+                _open_branches(walk, room, node, n_empty)
                 continue
+        progress.middle = _find_fork(walk, height, progress.least_shared) if node.n_children else 0
+        if progress.middle:
+            progress.is_entered = True
+            return
         progress.is_entered = False
         if node.n_children and descend(walk, height, 0.0, 1.0):
             progress.height += 1
+        elif height == progress.floor:
+            progress.height = -1
         elif _settle(walk, work, height):
             progress.height, progress.is_entered = height - 1, True
             if progress.raised_at == height:
                 progress.raised_at = len(walk.frames)
         else:
             progress.raised_at = min(progress.raised_at, height)
+
+
+@inline
+def _find_fork(walk: Walk, height: int, least: int) -> int:
+    """A border between a node's remaining branches with `least` rows on each side, or 0."""
+    frame = walk.frames[height]
+    if frame.end - frame.cursor < 2 * least:
+        return 0
+    for above in range(height + 1):
+        if walk.frames[above].n_spread:
+            return 0
+    last = frame.cursor + least - 1
+    middle = end_of_branch(walk.entries, walk.entries[last].branch, last, frame.end)
+    return middle if frame.end - middle >= least else 0
 
 
 @inline
@@ -321,7 +359,7 @@ def _tally_rows(walk: Walk, work: Pass, height: int, n_met: int) -> int:
 @inner
 def _recount(walk: Walk, work: Pass, height: int) -> None:
     """Describe a node by the rows of its frame."""
-    frame, progress, (sums, met) = walk.frames[height], work.progress[0], work.tally
+    frame, room, (sums, met) = walk.frames[height], work.room[0], work.tally
     node = walk.nodes[frame.node]
     n_met = _tally_rows(walk, work, height, 0)
     node.weight, node.errors, node.label = judge(work.tally, n_met, work.refinements.costs)
@@ -331,8 +369,8 @@ def _recount(walk: Walk, work: Pass, height: int) -> None:
         node.impurity += share * (1 - share if work.is_gini else -log2(share))
     if node.n_children == 0:
         if n_met > node.n_counts:
-            node.first_count = progress.n_counts
-            progress.n_counts += n_met
+            node.first_count = room.next_count
+            room.next_count += n_met
         node.n_counts = n_met
         for index in range(n_met):
             count = walk.counts[node.first_count + index]
@@ -341,16 +379,16 @@ def _recount(walk: Walk, work: Pass, height: int) -> None:
 
 
 @inline
-def _open_branches(walk: Walk, progress: Record, node: Record, n_empty: int) -> None:
+def _open_branches(walk: Walk, room: Record, node: Record, n_empty: int) -> None:
     """Give a leaf to each empty branch that `group` found rows for, keeping categories in order."""
     levels, test, n_old = walk.levels, walk.tests[node.first_test], node.n_children
     # By old branch, stored or empty: 0 if it has no rows, -1 if it has, then its new number + 1.
-    numbers, first_child, last = walk.sizes, progress.n_nodes, n_old
+    numbers, first_child, last = walk.sizes, room.next_node, n_old
     for index in range(n_old + n_empty):
         numbers[walk.taken[index + 1]] = -1
         last = max(last, walk.taken[index + 1])
 
-    listed, end, first_level = test.first_level, test.first_level + test.n_levels, progress.n_levels
+    listed, end, first_level = test.first_level, test.first_level + test.n_levels, room.next_level
     n_codes = max(last - n_old, levels[end - 1].code + 1) if test.n_levels else 0
     for code in range(n_codes):
         branch = n_old + 1 + code
@@ -358,27 +396,27 @@ def _open_branches(walk: Walk, progress: Record, node: Record, n_empty: int) -> 
             branch = levels[listed].branch
             listed += 1
         if numbers[branch]:
-            level = levels[progress.n_levels]
-            level.code, level.branch = code, _move(walk, progress, node, branch, first_child)
-            progress.n_levels += 1
+            level = levels[room.next_level]
+            level.code, level.branch = code, _move(walk, room, node, branch, first_child)
+            room.next_level += 1
     for branch in range(n_old):
-        _move(walk, progress, node, branch, first_child)
+        _move(walk, room, node, branch, first_child)
     if node.missing >= 0 or numbers[n_old]:
         branch = node.missing if node.missing >= 0 else n_old
-        node.missing = _move(walk, progress, node, branch, first_child)
+        node.missing = _move(walk, room, node, branch, first_child)
 
     for index in range(n_old + n_empty):
         numbers[walk.taken[index + 1]] = 0
-    test.first_level, test.n_levels = first_level, progress.n_levels - first_level
-    node.first_child, node.n_children = first_child, progress.n_nodes - first_child
+    test.first_level, test.n_levels = first_level, room.next_level - first_level
+    node.first_child, node.n_children = first_child, room.next_node - first_child
 
 
 @inline
-def _move(walk: Walk, progress: Record, node: Record, branch: int, first_child: int) -> int:
+def _move(walk: Walk, room: Record, node: Record, branch: int, first_child: int) -> int:
     """The new number of a branch. The first call for it appends its child, or a blank leaf."""
     if walk.sizes[branch] < 0:
         if branch < node.n_children:
-            walk.nodes[progress.n_nodes] = walk.nodes[node.first_child + branch]
-        progress.n_nodes += 1
-        walk.sizes[branch] = progress.n_nodes - first_child
+            walk.nodes[room.next_node] = walk.nodes[node.first_child + branch]
+        room.next_node += 1
+        walk.sizes[branch] = room.next_node - first_child
     return int(walk.sizes[branch]) - 1

@@ -27,7 +27,7 @@ NO_NODE = -1  # where an empty branch leads
 ENTRY = record(weight=np.float64, row=np.int32, branch=np.int32)
 
 FRAME = record(
-    known=np.float64,  # the weight of the rows that take one branch
+    known=np.float64,  # the weight of the rows that take one branch, if any are spread
     share=np.float64,  # what the spread rows are scaled by now; 0 if they are not lent
     node=np.int32,
     start=np.int32,
@@ -67,7 +67,8 @@ def group(walk: Walk, height: int) -> int:
     node, entries = walk.nodes[frame.node], walk.entries[frame.start : frame.end]
     frame.share, frame.branch = 0.0, 0
     if _route(walk, node, entries):
-        frame.known, frame.n_spread, frame.cursor = _group_in_two(walk, entries), 0, frame.start
+        _group_in_two(walk, entries)
+        frame.n_spread, frame.cursor = 0, frame.start
         return 0
     sizes, taken, spare = walk.sizes, walk.taken, walk.spare
     n_taken = n_stored = node.n_children + 1
@@ -136,18 +137,17 @@ def _route(walk: Walk, node: Record, entries: Array) -> bool:
 
 
 @inline
-def _group_in_two(walk: Walk, entries: Array) -> float:
-    """Write each entry to both sides, and advance one. Return the weight of them all."""
-    spare, n_right, known = walk.spare, 0, 0.0
+def _group_in_two(walk: Walk, entries: Array) -> None:
+    """Write each entry to both sides, and advance one."""
+    spare, n_right = walk.spare, 0
     for index in range(len(entries)):
         weight, row, branch = entries[index].weight, entries[index].row, entries[index].branch
         left, right = entries[unsigned(index - n_right)], spare[unsigned(n_right)]
         left.weight, left.row, left.branch = weight, row, branch
         right.weight, right.row, right.branch = weight, row, branch
-        n_right, known = n_right + branch, known + weight
+        n_right += branch
     for index in range(n_right):
         entries[unsigned(len(entries) - n_right + index)] = spare[index]
-    return known
 
 
 @inline
@@ -168,22 +168,22 @@ def descend(walk: Walk, height: int, by_tree: float, by_rows: float) -> bool:
     """
     frame, entries = walk.frames[height], walk.entries
     node = walk.nodes[frame.node]
-    if frame.n_spread and frame.share > 0:
+    if frame.share > 0:
         _gather_spread(walk, frame, node)
     while frame.branch < node.n_children or frame.cursor < frame.end:
         is_stored = frame.branch < node.n_children
         branch = frame.branch if is_stored else entries[frame.cursor].branch
-        start = end = frame.cursor
-        weight = 0.0
-        while end < frame.end and entries[unsigned(end)].branch == branch:
-            weight += entries[unsigned(end)].weight
-            end += 1
+        start = frame.cursor
+        end = end_of_branch(entries, branch, start, frame.end)
         frame.branch += 1
         child = node.first_child + branch if is_stored else NO_NODE
-        stored = walk.nodes[child].weight if is_stored else 0.0
-        frame.share = (by_tree * stored + by_rows * weight) / (
-            by_tree * node.weight + by_rows * frame.known
-        )
+        if frame.n_spread:
+            weight, stored = 0.0, walk.nodes[child].weight if is_stored else 0.0
+            for position in range(start, end):
+                weight += entries[unsigned(position)].weight
+            frame.share = (by_tree * stored + by_rows * weight) / (
+                by_tree * node.weight + by_rows * frame.known
+            )
         if frame.share > 0:
             for position in range(start - frame.n_spread, start):
                 entries[position].weight *= frame.share
@@ -193,6 +193,16 @@ def descend(walk: Walk, height: int, by_tree: float, by_rows: float) -> bool:
             start_frame(walk.frames[height + 1], child, start, end)
             return True
     return False
+
+
+@inline
+def end_of_branch(entries: Array, branch: int, start: int, end: int) -> int:
+    """Where a branch's rows end, among grouped ones that start with whatever rows it has."""
+    while start < end:
+        middle = (start + end) >> 1
+        is_within = entries[unsigned(middle)].branch == branch
+        start, end = (middle + 1, end) if is_within else (start, middle)
+    return start
 
 
 @inline

@@ -1,0 +1,91 @@
+"""Share a pass of error-based pruning among threads, which take disjoint subtrees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+
+import numpy as np
+
+from fasttree.growth.crew import Crew, Errand
+from fasttree.kernels.prune.raising import PROGRESS
+from fasttree.kernels.records import Array
+from fasttree.threads import Threads
+
+_LEAST_SHARED = 2000  # rows; fewer are pruned sooner than they are handed over
+_PARTS_PER_THREAD = 8
+
+
+@dataclass(eq=False)
+class Part:
+    """The pass over a range of the entries: all of them, or some branches of one node."""
+
+    frames: Array
+    progress: Array  # PROGRESS (1,)
+    entries: slice
+    parent: Part | None = None
+    sown: list[Array] = field(default_factory=list)
+
+    @classmethod
+    def whole(cls, frames: Array, recounts: bool, n_threads: int) -> Part:
+        n_rows, progress = int(frames["end"][0]), np.zeros(1, PROGRESS)
+        least = max(_LEAST_SHARED, n_rows // (_PARTS_PER_THREAD * n_threads))
+        progress["least_shared"] = least if n_threads > 1 else n_rows
+        progress["raised_at"], progress["floor"] = 0 if recounts else len(frames), -1
+        return cls(frames, progress, slice(0, n_rows))
+
+    @property
+    def size(self) -> int:
+        return int(self.entries.stop - self.entries.start)
+
+    def fork(self) -> list[Part]:
+        """Leave the branches that are yet to be visited at the current node to two new parts."""
+        height, middle = int(self.progress["height"][0]), int(self.progress["middle"][0])
+        start, end = (int(self.frames[bound][height]) for bound in ("cursor", "end"))
+        self._halves = [self._half(height, start, middle), self._half(height, middle, end)]
+        self._n_ended = count(1)
+        self.frames["cursor"][height] = end
+        return self._halves
+
+    def _half(self, height: int, start: int, end: int) -> Part:
+        frames, progress = self.frames.copy(), self.progress.copy()
+        frames["cursor"][height], frames["end"][height], progress["floor"] = start, end, height
+        return Part(frames, progress, slice(start, end), self)
+
+    def join(self) -> Part | None:
+        """Note that one half has ended. After both, this part can go on, and is returned."""
+        if next(self._n_ended) == 1:
+            return None
+        self.sown += [sown for half in self._halves for sown in half.sown]
+        del self._halves
+        return self
+
+
+def run_parts(parts: list[Part], advance: Callable[[Part], None], threads: Threads) -> list[Part]:
+    """Go on with some parts, and with all that follows from them. Return those that lack room."""
+    stalled: list[Part] = []
+
+    def follow(part: Part | None) -> Errand:
+        while part is not None:
+            yield [partial(advance, part)]
+            progress = part.progress[0]
+            if progress["height"] < 0:
+                part = part.parent and part.parent.join()
+            elif progress["middle"]:
+                other, part = sorted(part.fork(), key=lambda half: half.size)
+                crew.add(follow(other), other.size)
+            elif progress["lacks_room"]:
+                stalled.append(part)
+                return
+
+    crew = Crew(threads, lambda n_idle: None)
+    for part in parts:
+        crew.add(follow(part), part.size)
+    crew.run()
+    return stalled
+
+
+def threads_for(n_rows: int, threads: Threads) -> Threads:
+    return threads if n_rows >= 2 * _LEAST_SHARED else Threads(1)
