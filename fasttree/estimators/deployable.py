@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from fasttree.collector import collector_paused
 from fasttree.estimators.storable import Storable
-from fasttree.export.collector import collector_paused
 from fasttree.storage.model import Fit
 from fasttree.tree.tree import Tree
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fasttree.collector import collector_paused
 from fasttree.estimators.base import Estimator
-from fasttree.export.collector import collector_paused
 from fasttree.inputs.reading import read_like
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import SparseColumns, Table

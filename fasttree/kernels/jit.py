@@ -11,6 +11,7 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime.nrt import rtsys
 
+from fasttree.collector import collector_paused
 from fasttree.kernels.linking import link
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -46,6 +47,9 @@ def kernel(function: F) -> F:
     # numba notices edits only to a function's own file; a new name makes it notice the rest.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
     dispatcher: Any = numba.njit(**OPTIONS)(function)
+    if dispatcher is function:  # the JIT is off
+        return function
+    dispatcher.compile = collector_paused()(dispatcher.compile)
     with suppress(RuntimeError):  # nowhere to write a cache
         dispatcher._cache = _Cache(function)
     return cast(F, dispatcher)

@@ -14,7 +14,7 @@ import numpy as np
 
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
 from fasttree.kernels.grow.masks import MASK_BITS, inside_bits, lowest_bit, unequal_bits
-from fasttree.kernels.grow.numeric import code_range, scan_range, set_missing_aside, start_from
+from fasttree.kernels.grow.numeric import code_range, scan_entries, set_missing_aside, start_side
 from fasttree.kernels.grow.scan import (
     bound,
     least_of_interest,
@@ -58,7 +58,7 @@ def search_buckets(work: Work, feature: Record) -> None:
     cumulate(work, scratch.buckets, stride, n_buckets + 1)
     clear(scratch.bucket_bounds, n_buckets)
     for side in sides_for_missing(work):
-        start_from(work, side, 0, -1)
+        start_side(work, side)
         work.policy.raise_bar(work, rate(work, scratch.buckets, stride, n_buckets + 1))
         bound(work, scratch.buckets, stride, n_buckets, scratch.bucket_bounds)
     n_open_rows = _open_buckets(work, n_buckets)
@@ -176,13 +176,13 @@ def _scan_picked(work: Work, n_picked: int, stride: int) -> None:
         if scratch.bucket_states[group] == _OPEN:
             end = first + int(cells[group] - cells[group - 1])
             if scratch.bucket_bounds[group - 1] >= least_of_interest(work, search.bar):
-                scan_range(work, entries, first, end)
+                scan_entries(work, entries, first, end)
         else:
             end, search.n_groups, search.stride = first + 1, 1, LANES
             for stat in range(n_stats):
                 scratch.fine[stat * LANES] = cells[stat * stride + group] - scratch.passed[stat]
             scratch.entries[0], scratch.entries[1] = entries[first], scratch.picked[end]
             for side in sides_for_missing(work):
-                start_from(work, side, 0, -1)
+                start_side(work, side)
                 scan_levels(work, int(end < len(entries)), side)
         first = end

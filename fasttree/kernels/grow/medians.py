@@ -6,8 +6,8 @@ sum of the children before it. Adding a row and finding the median both take log
 """
 
 from fasttree.kernels.encoded import POSITION
+from fasttree.kernels.grow.blocks import begin_entries
 from fasttree.kernels.grow.lanes import lane_numbers
-from fasttree.kernels.grow.numeric import begin_entries
 from fasttree.kernels.grow.scan import least_of_interest, offer, sides_for_missing
 from fasttree.kernels.grow.sorting import argsort, sort_rows
 from fasttree.kernels.grow.structs import struct

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
 from fasttree.kernels.grow.draws import uniform
 from fasttree.kernels.grow.lanes import lane_numbers, larger, largest, splat
-from fasttree.kernels.grow.numeric import code_range, set_missing_aside, start_from
+from fasttree.kernels.grow.numeric import code_range, set_missing_aside, start_side
 from fasttree.kernels.grow.partition import move
 from fasttree.kernels.grow.policies import HighestGain
 from fasttree.kernels.grow.scan import least_of_interest, offer, rate, sides_for_missing
@@ -65,7 +65,7 @@ class RandomCut(_Values, HighestGain):
         set_missing_aside(work, scratch.fine, feature.has_missing != 0)
         cumulate(work, scratch.fine, stride, LANES)
         for side in sides_for_missing(work):
-            start_from(work, side, 0, -1)
+            start_side(work, side)
             rate(work, scratch.fine, stride, LANES)
             gain = scratch.gains[_STREAMS - 1]
             if gain >= least_of_interest(work, search.bar):

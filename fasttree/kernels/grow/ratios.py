@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION
+from fasttree.kernels.grow.blocks import search_sorted
 from fasttree.kernels.grow.lanes import last, splat
-from fasttree.kernels.grow.numeric import search_sorted
 from fasttree.kernels.grow.policies import NO_FEATURE, Policy
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, TIE, WEIGHT, Work, signed

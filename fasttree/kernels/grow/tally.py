@@ -39,29 +39,6 @@ def cumulate(work: Work, cells: Array, stride: int, n_groups: int) -> None:
     work.target.complete(cells, stride, n_groups, work.job.state[0].n_slots)
 
 
-@inline
-def tally_blocks(work: Work, entries: Array, size: int) -> tuple[int, int]:
-    """Tally block b of the entries as group b + 1 of `coarse`; return the blocks and stride."""
-    cells, state, target = work.scratch.coarse, work.job.state[0], work.target
-    n_blocks = (len(entries) + size - 1) // size
-    stride = stride_for(n_blocks + 1)
-    clear(cells, (state.n_stats + target.n_bound_stats()) * stride + LANES)
-    for block in range(n_blocks):
-        target.add_block(work, stride, block + 1, entries[block * size : (block + 1) * size])
-    return n_blocks, stride
-
-
-@inline
-def pass_over(work: Work, entries: Array) -> None:
-    """Add entries to `passed`."""
-    cells, state = work.scratch.coarse, work.job.state[0]
-    clear(cells, state.n_stats * LANES)
-    work.target.add_block(work, LANES, 0, entries)
-    work.target.complete(cells, LANES, 1, state.n_slots)
-    for stat in range(state.n_stats):
-        work.scratch.passed[stat] += cells[stat * LANES]
-
-
 @inner
 def tally_runs(work: Work, entries: Array, most_groups: int) -> None:
     """Tally each run of equal codes as a group of `fine`."""

@@ -1,4 +1,4 @@
-"""Keep Python's cycle collector out of an export."""
+"""Keep Python's cycle collector out of work that builds very many objects."""
 
 import gc
 from collections.abc import Iterator
@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """An export holds several tuples for each node, and makes no garbage that has cycles.
+    """New objects set off passes over all the process's, which find almost nothing to free.
 
-    They would set off passes over all the process's objects, up to half the time on a large tree.
+    That is up to half the time of a large tree's export, and a tenth of compiling.
     """
     was_enabled = gc.isenabled()
     gc.disable()
