@@ -64,9 +64,15 @@ class Schedule:
         if max_leaves is not None:
             n_rows = len(work.sample.rows)
             self.most_rows = max(n_rows / BEST_FIRST_SUBTREES, 5 * MIN_HANDED_CELLS / width)
-        least_shared = MIN_SHARED_CELLS / width if self.n_features > 1 else math.inf
-        most_in_call = min(self.most_rows, MAX_CELLS_PER_CALL / width)
-        self.pace = np.array([(0, MIN_HANDED_CELLS / width, least_shared, most_in_call)], PACE)
+        # Starting any piece of work holds the GIL, so the more threads, the larger it must be.
+        grain = max(threads.count / 4, 1)
+        self.least_shared = MIN_SHARED_CELLS * grain
+        limits = (
+            MIN_HANDED_CELLS * grain / width,
+            self.least_shared / width if self.n_features > 1 else math.inf,
+            min(self.most_rows, MAX_CELLS_PER_CALL / width),
+        )
+        self.pace = np.array([(0, *limits)], PACE)
         self.crew = Crew(threads, self.pace["n_idle"].fill)
 
     def run(self, roots: Array, places: Sequence[int] = (0,)) -> list[Branch]:
@@ -119,7 +125,7 @@ class Schedule:
         self, branch: Branch, work: Work, step: int, n_features: int, n_cells: float
     ) -> Errand:
         # Twice as many parts as threads, since they differ in cost and a thread may come late.
-        n_parts = min(2 * (self.crew.n_idle + 1), 4 * n_cells / MIN_SHARED_CELLS)
+        n_parts = min(2 * (self.crew.n_idle + 1), 4 * n_cells / self.least_shared)
         n_parts = max(n_parts if self.crew.n_idle else 1, n_cells / MAX_CELLS_PER_CALL)
         yield [
             partial(self._advance, branch, work, step, *part)
