@@ -36,6 +36,7 @@ def fit(workload, repeats=1, **environment):
     with tempfile.TemporaryDirectory() as folder:
         np.save(Path(folder, "X.npy"), workload.X)
         np.save(Path(folder, "y.npy"), workload.y)
+        np.save(Path(folder, "weights.npy"), () if workload.weights is None else workload.weights)
         return Usage(*json.loads(python("-m", __name__, folder, repeats, **environment)))
 
 
@@ -45,11 +46,12 @@ def resident(field):
 
 
 def _measure(folder, repeats):
-    X, y = np.load(Path(folder, "X.npy")), np.load(Path(folder, "y.npy"))
+    X, y, weights = (np.load(Path(folder, f"{name}.npy")) for name in ("X", "y", "weights"))
+    weights = weights if len(weights) else None
     model = fasttree.DecisionTreeClassifier()
     model.fit(X[: len(y) // 50], y[: len(y) // 50])
     before = resident("VmRSS")
-    seconds = min(timeit.repeat(lambda: model.fit(X, y), number=1, repeat=int(repeats)))
+    seconds = min(timeit.repeat(lambda: model.fit(X, y, weights), number=1, repeat=int(repeats)))
     size = sum(part.nbytes for part in vars(model.tree_).values() if isinstance(part, np.ndarray))
     return Usage(seconds, before, resident("VmHWM"), size)
 

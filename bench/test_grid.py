@@ -110,6 +110,7 @@ AWKWARD = {
     "about 7 values a column": lambda: table().converted(np.round),
     "about 700 values a column": lambda: table().converted(lambda X: np.round(X, 2)),
     "mostly zeros": lambda: table().converted(lambda X: np.where(X > 1.5, X, 0)),
+    "clipped": lambda: table().converted(lambda X: X.clip(-0.3, 0.3)),
     "a class of 1%": lambda: relabelled(table(n_classes=100), lambda y: y == 99),
     "text labels": lambda: relabelled(table(), lambda y: np.array(["stay", "leave"])[y]),
     "noise": lambda: relabelled(table(), np.random.default_rng(0).permutation),

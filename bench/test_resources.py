@@ -2,6 +2,7 @@
 
 import platform
 import timeit
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -10,6 +11,11 @@ import pytest
 from bench import isolated, peers, workloads
 
 LARGE = ["synthetic", "covertype", "sports_activities", "fashion_mnist"]
+
+COSTLY = {
+    "synthetic, float64": lambda table: table.converted(partial(np.sinh, dtype=float)),
+    "synthetic, weights": lambda table: replace(table, weights=1 + np.arange(len(table.y)) % 3),
+}
 
 AVX2_ONLY = {
     "NUMBA_CPU_NAME": "haswell",
@@ -31,10 +37,10 @@ on_linux = pytest.mark.skipif(not isolated.STATUS.exists(), reason="reads Linux'
 
 
 @on_linux
-@pytest.mark.parametrize("name", LARGE)
+@pytest.mark.parametrize("name", [*LARGE, *COSTLY])
 def test_memory(race, name):
     """Peak resident memory while fitting a full tree, beyond X and the model."""
-    workload = workloads.get(name)
+    workload = COSTLY[name](workloads.get("synthetic")) if name in COSTLY else workloads.get(name)
     workload.fit(peers.tree("fasttree", workload))  # the compiler's memory is not the fit's
     usage = isolated.fit(workload)
     race.record((usage.peak - usage.before - usage.model) / workload.X.size, "bytes a cell")

@@ -30,6 +30,18 @@ def test_same_tree_as_dense(seed, monkeypatch):
         np.testing.assert_array_equal(getattr(found, field), getattr(expected, field))
 
 
+@pytest.mark.parametrize("has_holes", [False, True])
+def test_same_cuts_as_buckets_of_many_rows(has_holes):
+    """Each of these buckets is longer than one tally, and is sorted by digits."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600_000, 2)) * (rng.random((600_000, 2)) < 0.2)
+    y = rng.random(len(X)) < 0.5 + 0.1 * np.tanh(X[:, 1])
+    X[rng.random(X.shape) < 0.01 * has_holes] = np.nan
+    model = fasttree.DecisionTreeClassifier(max_depth=3)
+    expected, found = (model.fit(table, y).tree_ for table in (sparse.csc_array(X), X))
+    np.testing.assert_array_equal(found.threshold, expected.threshold)
+
+
 def test_same_forest_as_dense():
     X = sparse.random_array((500, 30), density=0.1, format="csr", rng=0)
     y = X @ np.arange(30) > 20

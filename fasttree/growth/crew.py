@@ -28,15 +28,18 @@ class Crew:
     work. `on_idle` is told how many threads have none, whenever that may have changed.
     """
 
-    def __init__(self, threads: Threads, on_idle: Callable[[int], object]) -> None:
+    def __init__(
+        self, threads: Threads, most_threads: int, on_idle: Callable[[int], object]
+    ) -> None:
         self._threads, self._on_idle = threads, on_idle
+        self.size = min(threads.count, most_threads)
         self._waiting: list[tuple[float, int, _Run, Part | None]] = []
         self._tickets, self._changed = itertools.count(), threading.Condition()
         self._n_open = 0  # waiting, or being done
 
     @property
     def n_idle(self) -> int:
-        return max(self._threads.count - self._n_open, 0)
+        return max(self.size - self._n_open, 0)
 
     def add(self, errand: Errand, size: float) -> None:
         with self._changed:
@@ -45,7 +48,7 @@ class Crew:
 
     def run(self) -> None:
         """Until every errand has ended, those that they add included."""
-        self._threads.map(self._serve, range(self._threads.count))
+        self._threads.map(self._serve, range(self.size))
 
     def _put(self, run: _Run, parts: Sequence[Part | None], size: float) -> None:
         for part in parts:
@@ -61,7 +64,7 @@ class Crew:
                 if run is not None:
                     self._n_open -= 1
                     self._put(run, parts, math.inf)
-                    self._changed.notify(len(parts) - 1 if self._n_open else self._threads.count)
+                    self._changed.notify(len(parts) - 1 if self._n_open else self.size)
                 while self._n_open and not (self._waiting or self._threads.stopping):
                     self._changed.wait(SECONDS_PER_WAIT)
                 if not self._waiting or self._threads.stopping:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 
 import numpy as np
@@ -18,7 +19,7 @@ from fasttree.growth.sparse_encoding import encode_sparse, suits_sparse
 from fasttree.growth.thresholds import set_thresholds
 from fasttree.growth.units import rescale
 from fasttree.inputs.examples import Examples
-from fasttree.inputs.schema import ColumnType, Schema
+from fasttree.inputs.schema import Schema
 from fasttree.kernels.grow.work import TASK, Sample, Work
 from fasttree.kernels.records import Array
 from fasttree.progress import progress
@@ -111,9 +112,7 @@ def noting_missing(schema: Schema, has_missing: list[int]) -> Schema:
     """The schema, with each column's `has_missing` set. Columns may share one type."""
     pairs = list(zip(schema.types, has_missing, strict=True))
     noted = {
-        (column, missing): ColumnType(
-            column.kind, column.categories, column.unit, column.time_zone, bool(missing)
-        )
+        (column, missing): dataclasses.replace(column, has_missing=bool(missing))
         for column, missing in set(pairs)
     }
     return Schema(tuple(noted[pair] for pair in pairs), schema.names)

@@ -60,20 +60,22 @@ class Schedule:
         self.max_leaves, self.shares_rows = max_leaves, shares_rows
         self.best_priorities, self.lock = _NOTHING, threading.Lock()
         self.local, self.branches = threading.local(), list[Branch]()
-        width, self.most_rows = work.rules.cells_per_row, math.inf  # of a job that grows a subtree
+        n_rows, width = len(work.sample.rows), work.rules.cells_per_row
+        self.pace = np.zeros(1, PACE)
+        n_useful = math.ceil(n_rows * width / (4 * MIN_HANDED_CELLS))
+        self.crew = Crew(threads, n_useful, self.pace["n_idle"].fill)
+        self.most_rows = math.inf  # of a job that grows a whole subtree
         if max_leaves is not None:
-            n_rows = len(work.sample.rows)
             self.most_rows = max(n_rows / BEST_FIRST_SUBTREES, 5 * MIN_HANDED_CELLS / width)
         # Starting any piece of work holds the GIL, so the more threads, the larger it must be.
-        grain = max(threads.count / 4, 1)
+        grain = max(self.crew.size / 4, 1)
         self.least_shared = MIN_SHARED_CELLS * grain
-        limits = (
+        self.pace[0] = (
+            0,
             MIN_HANDED_CELLS * grain / width,
             self.least_shared / width if self.n_features > 1 else math.inf,
             min(self.most_rows, MAX_CELLS_PER_CALL / width),
         )
-        self.pace = np.array([(0, *limits)], PACE)
-        self.crew = Crew(threads, self.pace["n_idle"].fill)
 
     def run(self, roots: Array, places: Sequence[int] = (0,)) -> list[Branch]:
         """Grow a subtree from each task, for the nodes `places` of the tree."""

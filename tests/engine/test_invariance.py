@@ -62,6 +62,21 @@ def test_threads(algorithm, force_threads, seeds):
         assert_same_tree(fit(algorithm, problem, n_jobs=2 + index % 4), expected, exactly=True)
 
 
+def test_records_come_in_the_standard_order(algorithm, force_threads):
+    force_threads()
+    tree = fit(algorithm, table(algorithm, 2), n_jobs=3).tree_
+    arranged = tree.cut()
+    for name in ("nodes", "tests", "levels", "counts", "means"):
+        assert getattr(tree, name).tobytes() == getattr(arranged, name).tobytes(), name
+
+
+@pytest.mark.parametrize("zeros", [(0.0, -0.0), (-0.0, 0.0), (-0.0, -0.0)])
+def test_the_sign_of_zero(zeros):
+    X = np.array([[-1.0, *zeros, 1.0]]).T
+    signed, plain = (fasttree.DecisionTreeClassifier().fit(x, [0, 1, 1, 0]) for x in (X, X + 0))
+    assert signed.tree_.tests.tobytes() == plain.tree_.tests.tobytes()
+
+
 def test_short_kernel_calls(algorithm, monkeypatch):
     problem = table(algorithm, 1)
     expected = fit(algorithm, problem, n_jobs=1)

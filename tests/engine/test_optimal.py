@@ -85,7 +85,7 @@ def test_categories_keep_to_the_least_leaf(criterion, seeds):
 
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_large_nodes(criterion, seeds):
-    """Only these are searched in blocks, most of which are skipped."""
+    """Only these are searched in buckets, most of which are skipped."""
     for seed in seeds(1):
         problem = awkward(seed, criterion, 1500, weights=WEIGHTS[seed % 3], missing=seed % 2)
         problem = replace(problem, X=np.round(problem.X * 32))
@@ -93,7 +93,29 @@ def test_large_nodes(criterion, seeds):
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
-def test_skipped_blocks_hide_no_tie(criterion):
+def test_buckets_that_fill_unevenly(criterion, seeds):
+    """Noise comes first and is put off; in the other columns a few values have most rows."""
+    for seed in seeds(2):
+        problem = awkward(seed, criterion, 400, weights=WEIGHTS[seed % 3], missing=seed % 2)
+        x = max(problem.X.T, key=lambda column: len(np.unique(column)))
+        noise = np.random.default_rng(seed).permutation(x)
+        X = np.column_stack([noise, np.where(abs(x) < 1, 0, x), np.clip(x, -0.3, 0.3)])
+        problem = replace(problem, X=X)
+        audit(problem.fit(max_depth=2), problem.learner(max_depth=2))
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson"])
+def test_tiny_nodes_of_a_wide_table(criterion, seeds):
+    """With so many columns, every set of up to eight rows is rated."""
+    for seed in seeds(3):
+        problem = awkward(seed, criterion, 8 + seed % 2, weights=WEIGHTS[seed % 3])
+        X = np.round(np.random.default_rng(seed).normal(size=(len(problem.X), 24)) * 3)
+        problem, limit = replace(problem, X=X), {"min_samples_leaf": 1 + seed % 2}
+        audit(problem.fit(**limit), problem.learner(**limit))
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
+def test_skipped_buckets_hide_no_tie(criterion):
     """Mirrored labels tie two distant cuts; a doubled value makes the later one's gap wider."""
     x = np.arange(1000.0)
     x[x == 801] = 800
