@@ -167,8 +167,7 @@ def _describe_conditions(learner: Learner, tree: Tree) -> tuple[Array, Array, Ar
         if tree.schema.types[feature].kind == "category":
             prices[1 + own], keys[own] = _describe_subsets(learner, tree, tests[own], branches[own])
         else:
-            assert grower.snaps
-            prices[1 + own] = 1 + 0.5 * math.log2(len(grower.snaps(feature)) - 1)
+            prices[1 + own] = 1 + 0.5 * math.log2(grower.levels.count_gaps(feature))
     meanings[1:] = np.unique(keys, return_inverse=True)[1] * 2 * tree.n_features + sides[1:]
     return prices + math.log2(grower.policy.is_allowed.sum()), sides, meanings
 

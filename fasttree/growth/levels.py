@@ -35,6 +35,11 @@ class Levels:
             self._ordered[index] = self._sort(index)
         return self._ordered[index]
 
+    def count_gaps(self, index: int) -> int:
+        """Between a numeric feature's distinct values."""
+        ordered = self.ordered(index)
+        return int(np.count_nonzero(ordered[1:] != ordered[:-1]))
+
     def _sort(self, index: int) -> Array:
         feature, column = self.features[index], self.table.column(index)
         if not feature.is_ranked:
