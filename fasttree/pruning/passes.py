@@ -80,7 +80,7 @@ def run_parts(parts: list[Part], advance: Callable[[Part], None], threads: Threa
                 stalled.append(part)
                 return
 
-    crew = Crew(threads, lambda n_idle: None)
+    crew = Crew(threads, threads.count, lambda n_idle: None)
     for part in parts:
         crew.add(follow(part), part.size)
     crew.run()
