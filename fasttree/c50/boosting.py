@@ -77,7 +77,8 @@ class _Rows:
         if isinstance(model, RuleSet):
             predict = Jury([model]).average
         else:
-            predict = Router(weighed(model, learner.costs)).shares
+            router = Router(weighed(model, learner.costs))
+            predict, table = router.shares, learner.values.table_for(router)
         parts = shares(table.n_rows, 1 + table.n_rows * learner.n_classes // _SHARES_AT_ONCE)
         for part in parts:
             rows = table if len(parts) == 1 else table.take(np.arange(*part))

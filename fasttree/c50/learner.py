@@ -15,7 +15,8 @@ from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.prune.refinements import Refinements
 from fasttree.kernels.records import Array
-from fasttree.pruning.raising import Draft
+from fasttree.pruning.raising import Draft, Training
+from fasttree.pruning.walk import Values
 from fasttree.threads import Threads
 from fasttree.tree.tree import Tree
 
@@ -40,6 +41,7 @@ class Learner:
         self.examples, self.settings, self.threads, self.costs = examples, settings, threads, costs
         self.labels, (self.n_classes,) = examples.y[:, 0], examples.class_sizes
         self.weights = np.ones(len(self.labels)) if examples.weights is None else examples.weights
+        self.values = Values(examples.table)
         self.class_weights = self._growth_weights = ones = np.ones(self.n_classes)
         if costs is not None:
             totals = np.bincount(self.labels, self.weights, self.n_classes)
@@ -72,18 +74,18 @@ class Learner:
 
     def prune(self, tree: Tree, repeats: Array | None, regrows: bool = True) -> Tree:
         """The error-based pass, repeated until it asks for no more subtrees to be regrown."""
-        examples, rows = self.examples, np.arange(len(self.labels))
+        training = Training(self.values, self.labels, self.weights)
         if repeats is not None:
-            rows = np.flatnonzero(repeats)
-            examples = replace(examples, weights=self.weights * repeats)
-            examples = examples if len(rows) == len(repeats) else examples.take(rows)
+            training = training._replace(
+                weights=self.weights * repeats, rows=np.flatnonzero(repeats)
+            )
         refinements = self._refinements._replace(regrows=regrows)
-        draft = Draft(tree, examples, self._confidence, self.threads, refinements=refinements)
+        draft = Draft(tree, training, self._confidence, self.threads, refinements=refinements)
         sown = draft.prune(recounts=self.costs is not None)
         while len(sown):
             ends = 1 + np.flatnonzero(np.diff(sown["branch"], append=-1))
-            nodes, own = sown["branch"][ends - 1], rows[sown["row"]]
-            weights = sown["weight"] * self._growth_weights[self.labels[own]]
-            draft.graft(nodes, self.grower.regrow(own, weights, ends, draft.depths(nodes)))
+            nodes, rows = sown["branch"][ends - 1], sown["row"]
+            weights = sown["weight"] * self._growth_weights[self.labels[rows]]
+            draft.graft(nodes, self.grower.regrow(rows, weights, ends, draft.depths(nodes)))
             sown = draft.prune(recounts=self.costs is not None)
         return labelled(draft.tree.cut(), self.costs)

@@ -8,7 +8,7 @@ from fasttree.inputs.examples import Examples
 from fasttree.kernels.prune import held_out
 from fasttree.kernels.records import Array
 from fasttree.pruning.method import Rows
-from fasttree.pruning.walk import new_tally, start_walk
+from fasttree.pruning.walk import Values, new_tally, start_walk
 from fasttree.tree.tree import Tree
 
 DEVIATIONS = {"absolute_error": held_out.ABSOLUTE_ERROR, "poisson": held_out.POISSON}
@@ -54,6 +54,6 @@ class Scorer:
         else:
             targets = y.copy()
         truth = held_out.Truth(self.loss, self.unit, weights, labels, targets, tree.means)
-        walk = start_walk(tree, examples.table, weights)
+        walk = start_walk(tree, Values(examples.table), weights)
         held_out.score_nodes(walk, truth, new_tally(tree), reached, ended)
         return reached.T, ended.T

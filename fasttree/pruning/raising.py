@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from fasttree.kernels.prune.refinements import Refinements
 from fasttree.kernels.prune.walk import ENTRY
 from fasttree.kernels.records import Array
 from fasttree.pruning.passes import Part, run_parts, threads_for
-from fasttree.pruning.walk import most_branches, new_tally, read_values, start_walk
+from fasttree.pruning.walk import Values, most_branches, new_tally, start_walk
 from fasttree.threads import Threads
 from fasttree.tree.ranges import join_records
 from fasttree.tree.router import Router
@@ -27,7 +28,8 @@ def raise_subtrees(
     tree: Tree, examples: Examples, confidence: Confidence, threads: Threads, is_gini: bool
 ) -> Tree:
     """Prune with subtree raising. `examples` must be the rows that the tree was grown on."""
-    pruning = Draft(tree, examples, confidence, threads, is_gini)
+    values, labels = Values(examples.table), examples.y[:, 0]
+    pruning = Draft(tree, Training(values, labels, examples.weights), confidence, threads, is_gini)
     pruning.prune()
     draft = pruning.tree
     pruned, sources = draft.cut_with_sources()
@@ -41,24 +43,33 @@ def raise_subtrees(
     return pruned
 
 
+class Training(NamedTuple):
+    """What a tree was grown on."""
+
+    values: Values
+    labels: Array
+    weights: Array | None
+    rows: Array | None = None  # those that took part; by default, all
+
+
 class Draft:
     """A tree that the pass edits in place, and the training rows that walk down it."""
 
     def __init__(
         self,
         tree: Tree,
-        examples: Examples,
+        training: Training,
         confidence: Confidence,
         threads: Threads,
         is_gini: bool = False,
         refinements: Refinements | None = None,
     ) -> None:
-        walk = start_walk(tree, examples.table, examples.weights)
-        self._tree, self._table = tree, examples.table
+        walk = start_walk(tree, training.values, training.weights, training.rows)
+        self._tree, self._values = tree, training.values
         self._thresholds = tree.tests["threshold"]  # the walk's are on the scale of its values
         self._walk = walk._replace(tests=walk.tests.copy())
         self._work = Pass(
-            labels=examples.y[:, 0].copy(),
+            labels=training.labels.copy(),
             tally=new_tally(tree),
             pool=new_tally(tree),
             sown=np.zeros(0, ENTRY),
@@ -69,7 +80,7 @@ class Draft:
             refinements=refinements or Refinements(np.empty((0, 0)), np.ones(tree.class_sizes)),
             is_gini=is_gini,
         )
-        self._threads = threads_for(examples.table.n_rows, threads)
+        self._threads = threads_for(len(walk.entries), threads)
         self._rooms = list(np.zeros((self._threads.count, 1), ROOM))  # those that are not in use
         self._n_taken = {name: len(getattr(tree, f"{name}s")) for name in _GROWING}
         self._margin = max(most_branches(tree), tree.class_sizes[0])
@@ -125,10 +136,8 @@ class Draft:
         walk.levels[first_level:][: len(grown.levels)] = grown.levels
         walk.counts[first_count:][: len(grown.counts)] = grown.counts
         self._thresholds = tests["threshold"]
-        router, values = Router(replace(self._tree, tests=tests)), walk.values
-        reads_more = not np.isin(grown.tests["feature"], walk.tests["feature"]).all()
-        if reads_more or router.tests is not tests:  # the values may be ranks among the cuts
-            values = read_values(router, self._table)
+        router = Router(replace(self._tree, tests=tests))
+        values = self._values.read(router)  # of more columns, or as ranks among more cuts
         frames = _with_room(walk.frames, deepest + grown.max_depth)
         self._walk = walk._replace(tests=router.tests.copy(), values=values, frames=frames)
 

@@ -25,25 +25,54 @@ def most_branches(tree: Tree) -> int:
     return int(tree.schema.n_categories.max(initial=2)) + 1
 
 
-def read_values(router: Router, table: Table) -> Any:
-    """`Router.values`, or for a sparse table what the kernels index in the same way."""
-    if isinstance(table.cells, SparseColumns):
-        return sparse_values(table.cells, router.scale)
-    values = router.values(table).view()
-    values.flags.writeable = False  # so that read-only input needs no kernel of its own
-    return values
+class Values:
+    """A table as walks read it. However many trees test a column, it is converted once."""
+
+    def __init__(self, table: Table) -> None:
+        self.table, self._cells = table, np.zeros((0, 0))
+        self._converted: set[int] = set()
+
+    def read(self, router: Router) -> Any:
+        """`Router.values`, or for a sparse table what the kernels index in the same way."""
+        table = self.table
+        if isinstance(table.cells, SparseColumns):
+            return sparse_values(table.cells, router.scale)
+        values = (self._shared(router) if self._can_share(router) else router.values(table)).view()
+        values.flags.writeable = False  # so that read-only input needs no kernel of its own
+        return values
+
+    def table_for(self, router: Router) -> Table:
+        """The table, in the form that this tree reads soonest. Other trees may not read it."""
+        if not self._can_share(router):
+            return self.table
+        return Table(self.table.schema, self.table.n_rows, self._shared(router))
+
+    def _can_share(self, router: Router) -> bool:
+        """Whether there are columns to convert, in a way that does not depend on the cuts."""
+        cells = self.table.cells
+        is_ready = isinstance(cells, np.ndarray) and cells.dtype.char in "fd"
+        return not (is_ready or isinstance(cells, SparseColumns) or router.scale.has_large_cuts)
+
+    def _shared(self, router: Router) -> Array:
+        if not self._converted:
+            self._cells = np.zeros((router.tree.n_features, self.table.n_rows)).T
+        for feature in set(router.tree.tests["feature"].tolist()) - self._converted:
+            router.scale.convert(feature, self.table.column(feature), self._cells[:, feature])
+            self._converted.add(feature)
+        return self._cells
 
 
-def start_walk(tree: Tree, table: Table, weights: Array | None) -> Walk:
-    """A walk with every row at the root."""
+def start_walk(
+    tree: Tree, values: Values, weights: Array | None, rows: Array | None = None
+) -> Walk:
+    """A walk with some rows at the root; by default, all. `weights` are of every row."""
     router = Router(tree)
-    values = read_values(router, table)
-    entries, spare = np.empty((2, table.n_rows), ENTRY)
-    entries["row"] = np.arange(table.n_rows)
-    entries["weight"] = 1.0 if weights is None else weights
+    rows = np.arange(values.table.n_rows) if rows is None else rows
+    entries, spare = np.empty((2, len(rows)), ENTRY)
+    entries["row"], entries["weight"] = rows, 1.0 if weights is None else weights[rows]
     frames = np.zeros(tree.max_depth + 1, FRAME)
-    frames[0].end = table.n_rows
+    frames["end"][0] = len(rows)
     sizes, taken = np.zeros((2, 2 * most_branches(tree) + 1), np.int32)
     by_code = np.empty(most_branches(tree), np.int32)
     parts = tree.nodes, router.tests, tree.levels, tree.counts
-    return Walk(*parts, values, entries, spare, frames, sizes, taken, by_code)
+    return Walk(*parts, values.read(router), entries, spare, frames, sizes, taken, by_code)
