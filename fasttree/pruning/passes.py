@@ -63,7 +63,9 @@ class Part:
         return self
 
 
-def run_parts(parts: list[Part], advance: Callable[[Part], None], threads: Threads) -> list[Part]:
+def run_parts(
+    parts: list[Part], advance: Callable[[Part], None], threads: Threads, n_threads: int
+) -> list[Part]:
     """Go on with some parts, and with all that follows from them. Return those that lack room."""
     stalled: list[Part] = []
 
@@ -80,12 +82,12 @@ def run_parts(parts: list[Part], advance: Callable[[Part], None], threads: Threa
                 stalled.append(part)
                 return
 
-    crew = Crew(threads, threads.count, lambda n_idle: None)
+    crew = Crew(threads, n_threads, lambda n_idle: None)
     for part in parts:
         crew.add(follow(part), part.size)
     crew.run()
     return stalled
 
 
-def threads_for(n_rows: int, threads: Threads) -> Threads:
-    return threads if n_rows >= 2 * _LEAST_SHARED else Threads(1)
+def count_useful(threads: Threads, n_rows: int) -> int:
+    return max(1, min(threads.count, n_rows // _LEAST_SHARED))

@@ -14,7 +14,7 @@ from fasttree.kernels.prune.raising import PROGRESS, ROOM, SUBTREE, Pass, prune_
 from fasttree.kernels.prune.refinements import Refinements
 from fasttree.kernels.prune.walk import ENTRY
 from fasttree.kernels.records import Array
-from fasttree.pruning.passes import Part, run_parts, threads_for
+from fasttree.pruning.passes import Part, count_useful, run_parts
 from fasttree.pruning.walk import Values, most_branches, new_tally, start_walk
 from fasttree.threads import Threads
 from fasttree.tree.ranges import join_records
@@ -80,18 +80,18 @@ class Draft:
             refinements=refinements or Refinements(np.empty((0, 0)), np.ones(tree.class_sizes)),
             is_gini=is_gini,
         )
-        self._threads = threads_for(len(walk.entries), threads)
-        self._rooms = list(np.zeros((self._threads.count, 1), ROOM))  # those that are not in use
+        self._threads, self._n_threads = threads, count_useful(threads, len(walk.entries))
+        self._rooms = list(np.zeros((self._n_threads, 1), ROOM))  # those that are not in use
         self._n_taken = {name: len(getattr(tree, f"{name}s")) for name in _GROWING}
         self._margin = max(most_branches(tree), tree.class_sizes[0])
 
     def prune(self, recounts: bool = False) -> Array:
         """Run the pass, and return the rows that it sows. Only once there are none is it done."""
-        whole = Part.whole(self._walk.frames, recounts, self._threads.count)
+        whole = Part.whole(self._walk.frames, recounts, self._n_threads)
         parts = [whole]
         while parts:
             self._renew_rooms()
-            parts = run_parts(parts, self._advance, self._threads)
+            parts = run_parts(parts, self._advance, self._threads, self._n_threads)
         return join_records(whole.sown)
 
     def _advance(self, part: Part) -> None:
@@ -153,7 +153,7 @@ class Draft:
     def _renew_rooms(self) -> None:
         """Replace the ranges that are nearly full, by ones that grow with the draft."""
         for name in _GROWING:
-            size = 2 * self._margin + self._n_taken[name] // (4 * len(self._rooms))
+            size = 2 * self._margin + self._n_taken[name] // (4 * self._n_threads)
             for room in self._rooms:
                 if room[f"end_{name}"][0] - room[f"next_{name}"][0] < self._margin:
                     room[f"next_{name}"] = first = self._take(name, size)
