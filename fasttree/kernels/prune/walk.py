@@ -74,23 +74,19 @@ def group(walk: Walk, height: int) -> int:
     n_taken = n_stored = node.n_children + 1
     for index in range(n_stored):
         taken[index] = index - 1
-    known = 0.0
+    known, n_children, feature = 0.0, node.n_children, walk.tests[node.first_test].feature
     for index in range(len(entries)):
-        entry = entries[index]
-        branch = entry.branch
+        weight, row, branch = entries[index].weight, entries[index].row, entries[index].branch
         if branch == STOP:
-            value = walk.values[entry.row, walk.tests[node.first_test].feature]
-            branch = node.n_children + (1 + int(value) if value == value else 0)
+            value = walk.values[row, feature]
+            branch = n_children + (1 + int(value) if value == value else 0)
             if sizes[branch + 1] == 0:
                 taken[n_taken] = branch
                 n_taken += 1
-        if branch == SPREAD:
-            branch = EVERY_BRANCH
-        else:
-            known += entry.weight
-        entry.branch = branch
-        sizes[branch + 1] += 1
-        spare[index] = entry
+        known += weight * (branch != SPREAD)
+        branch = max(branch, EVERY_BRANCH)
+        sizes[unsigned(branch + 1)] += 1
+        _put(spare[index], weight, row, branch)
     frame.known, frame.n_spread, frame.cursor = known, sizes[0], frame.start + sizes[0]
 
     position = 0
@@ -98,9 +94,9 @@ def group(walk: Walk, height: int) -> int:
         slot = taken[index] + 1
         position, sizes[slot] = position + sizes[slot], position
     for index in range(len(entries)):
-        slot = spare[index].branch + 1
-        entries[sizes[slot]] = spare[index]
-        sizes[slot] += 1
+        slot = unsigned(spare[index].branch + 1)
+        position = sizes[slot]
+        entries[unsigned(position)], sizes[slot] = spare[index], position + 1
     for index in range(n_taken):
         sizes[taken[index] + 1] = 0
     return int(n_taken - n_stored)
@@ -142,19 +138,24 @@ def _group_in_two(walk: Walk, entries: Array) -> None:
     spare, n_right = walk.spare, 0
     for index in range(len(entries)):
         weight, row, branch = entries[index].weight, entries[index].row, entries[index].branch
-        left, right = entries[unsigned(index - n_right)], spare[unsigned(n_right)]
-        left.weight, left.row, left.branch = weight, row, branch
-        right.weight, right.row, right.branch = weight, row, branch
+        _put(entries[unsigned(index - n_right)], weight, row, branch)
+        _put(spare[unsigned(n_right)], weight, row, branch)
         n_right += branch
     for index in range(n_right):
         entries[unsigned(len(entries) - n_right + index)] = spare[index]
 
 
 @inline
+def _put(entry: Record, weight: float, row: int, branch: int) -> None:
+    entry.weight, entry.row, entry.branch = weight, row, branch
+
+
+@inline
 def is_spread(walk: Walk, node: Record, row: int) -> bool:
     """Whether a row goes down every branch of a node that spreads some."""
-    value = walk.values[unsigned(row), walk.tests[node.first_test].feature]
-    if value == value and node.absent != UNDECIDED:
+    test = walk.tests[unsigned(node.first_test)]
+    value = walk.values[unsigned(row), unsigned(test.feature)]
+    if value == value and (test.n_levels == 0 or node.absent != UNDECIDED):
         return False
     return branch_of(node, walk.tests, walk.levels, walk.values, row) == SPREAD
 
@@ -217,8 +218,9 @@ def _gather_spread(walk: Walk, frame: Record, node: Record) -> None:
     """Move the spread rows behind the child that had them, and undo their scaling."""
     entries, behind = walk.entries, frame.cursor
     for position in range(frame.cursor - 1, frame.lent - 1, -1):
-        if is_spread(walk, node, entries[position].row):
-            entries[position].weight /= frame.share
+        entry = entries[unsigned(position)]
+        if is_spread(walk, node, entry.row):
+            entry.weight /= frame.share
             behind -= 1
             swap(walk, position, behind)
 
