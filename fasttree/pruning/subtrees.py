@@ -46,12 +46,13 @@ class Nested:
 
     def __init__(self, tree: Tree, levels: Array, lowest: float) -> None:
         self.tree = tree
-        inner = np.flatnonzero(~tree.is_leaf)
+        self._is_leaf = tree.is_leaf
+        inner = np.flatnonzero(~self._is_leaf)
         self._order = inner[np.argsort(levels[inner])]
-        ranked = np.r_[lowest, levels[self._order]]
-        is_new = np.r_[True, ranked[1:] > ranked[:-1] * (1 + SAME_LEVEL)]
+        ranked = np.concatenate([[lowest], levels[self._order]])
+        is_new = np.concatenate([[True], ranked[1:] > ranked[:-1] * (1 + SAME_LEVEL)])
         self.values: Array = ranked[is_new]
-        self._n_cut = np.r_[np.flatnonzero(is_new)[1:] - 1, len(inner)]
+        self._n_cut = np.concatenate([np.flatnonzero(is_new)[1:] - 1, [len(inner)]])
 
     def step_at(self, values: Array | float) -> Array:
         """Which tree each of these values of the parameter leaves."""
@@ -66,8 +67,8 @@ class Nested:
     def totals(self, as_leaf: Array, own: Array | float = 0.0) -> Array:
         """For each tree, the sum of `as_leaf` over its leaves and `own` over its inner nodes."""
         rises = as_leaf - own - sum_children(self.tree, as_leaf)
-        whole = np.where(self.tree.is_leaf, as_leaf, own).sum()
-        return np.asarray(np.cumsum(np.r_[whole, rises[self._order]])[self._n_cut])
+        whole = np.where(self._is_leaf, as_leaf, own).sum()
+        return np.asarray(np.concatenate([[whole], rises[self._order]]).cumsum()[self._n_cut])
 
     @property
     def n_leaves(self) -> Array:

@@ -73,6 +73,6 @@ def start_walk(
     frames = np.zeros(tree.max_depth + 1, FRAME)
     frames["end"][0] = len(rows)
     sizes, taken = np.zeros((2, 2 * most_branches(tree) + 1), np.int32)
-    by_code = np.empty(most_branches(tree), np.int32)
+    by_code = np.empty(most_branches(tree) + 1, np.int32)
     parts = tree.nodes, router.tests, tree.levels, tree.counts
     return Walk(*parts, values.read(router), entries, spare, frames, sizes, taken, by_code)

@@ -17,12 +17,13 @@ import numpy as np
 
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Array, Record, record
-from fasttree.kernels.routing import branch_of, branch_of_level
+from fasttree.kernels.routing import branch_of
 
 unsigned: Any = np.uint32  # an index that needs no check for a negative value
 
 EVERY_BRANCH = -1  # sorts before branch 0
 NO_NODE = -1  # where an empty branch leads
+_CODES_PER_ROW = 16  # listing so many takes about as long as searching for one
 
 ENTRY = record(weight=np.float64, row=np.int32, branch=np.int32)
 
@@ -115,14 +116,12 @@ def _route(walk: Walk, node: Record, entries: Array) -> bool:
             value = column[unsigned(entries[index].row)]
             entries[index].branch = branch = int(value > threshold) if value == value else missing
             every |= branch
-    elif node.n_tests == 1 and len(entries) > len(by_code):
-        listed = walk.levels[test.first_level : test.first_level + test.n_levels]
-        by_code[0], unlisted = missing, missing if node.absent == UNDECIDED else node.absent
-        for code in range(len(by_code) - 1):
-            by_code[code + 1] = branch_of_level(listed, code, unlisted)
+    elif node.n_tests == 1 and _count_codes(walk, test) < _CODES_PER_ROW * len(entries):
+        other = _list_by_code(walk, node, test)
         for index in range(len(entries)):
             value = column[unsigned(entries[index].row)]
-            entries[index].branch = branch = by_code[unsigned(value + 1 if value == value else 0)]
+            place = min(int(value + 1 if value == value else 0), other)
+            entries[index].branch = branch = by_code[unsigned(place)]
             every |= branch
     else:
         for index in range(len(entries)):
@@ -130,6 +129,25 @@ def _route(walk: Walk, node: Record, entries: Array) -> bool:
             entries[index].branch = branch_of(node, walk.tests, walk.levels, walk.values, row)
             every |= entries[index].branch
     return every >> 1 == 0
+
+
+@inline
+def _count_codes(walk: Walk, test: Record) -> int:
+    """Up to the highest that a categorical test lists."""
+    return int(walk.levels[test.first_level + test.n_levels - 1].code) + 1
+
+
+@inline
+def _list_by_code(walk: Walk, node: Record, test: Record) -> int:
+    """Fill `by_code`, and return the place that stands for all higher codes."""
+    other = _count_codes(walk, test) + 1
+    unlisted = node.missing if node.absent == UNDECIDED else node.absent
+    for place in range(other + 1):
+        walk.by_code[place] = unlisted
+    walk.by_code[0] = node.missing
+    for level in walk.levels[test.first_level : test.first_level + test.n_levels]:
+        walk.by_code[level.code + 1] = level.branch
+    return other
 
 
 @inline
