@@ -45,6 +45,16 @@ def test_forest_fit(race, table, contestant):
     fitted[contestant] = race.fit(unfitted(contestant, table), table)
 
 
+@pytest.mark.parametrize("contestant", ["fasttree", "scikit-learn"])
+@pytest.mark.parametrize("oob_score", [False, True], ids=["plain", "out of bag"])
+@pytest.mark.parametrize("n_rows", [150, 1000])
+@pytest.mark.parametrize("name", ["synthetic", "synthetic_regression"])
+def test_small_forest_fit(race, name, n_rows, oob_score, contestant):
+    """100 trees on a small table."""
+    workload = workloads.get(name).head(n_rows)
+    race.time(workload.fit, unfitted(contestant, workload).set_params(oob_score=oob_score))
+
+
 @pytest.mark.parametrize("contestant", ["fasttree", "scikit-learn", "oneDAL binned"])
 def test_forest_predict(race, table, contestant):
     """100 trees on every test row."""
