@@ -69,11 +69,13 @@ def as_matrix(frame: Any) -> Array | None:
 def python_rows(frame: Any) -> Sequence[Sequence[Any]]:
     """A frame's rows as Python values; none where Python cannot hold them."""
     rows: Sequence[Sequence[Any]]
-    if hasattr(type(frame), "iloc"):
-        rows = frame.to_numpy(object).tolist()
-    else:
+    if not hasattr(type(frame), "iloc"):
         dtypes = frame.schema.dtypes() if isinstance(frame, nw.DataFrame) else frame.dtypes
         rows = [] if any(one.is_temporal() or one.is_nested() for one in dtypes) else frame.rows()
+    elif frame.shape[1] == 1:  # `to_numpy` would round a lone column's categories to floats
+        rows = [[cell] for cell in frame.iloc[:, 0]]
+    else:
+        rows = frame.to_numpy(object).tolist()
     return rows
 
 

@@ -63,6 +63,12 @@ def test_a_few_rows_in_any_container(container, learnt, given, expected):
     assert cells(read_like(read_table({"a": learnt}).schema, container(given))) == expected
 
 
+@pytest.mark.parametrize("others", [{}, {"b": 0.5}])
+def test_large_integer_categories_stay_exact_beside_a_missing_one(others):
+    X = pd.DataFrame({"a": pd.Categorical.from_codes([1, -1, 0], [2**53, 2**53 + 1]), **others})
+    assert cells(read_like(read_table(X).schema, X), 0) == [2**53 + 1, None, 2**53]
+
+
 def test_the_users_rows_stay_as_they_are():
     rows = [["oak", 5], ["ash", None]]
     read_like(SCHEMA, rows)
