@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
 from fasttree.estimators.fitted_forest import FittedForest
 from fasttree.estimators.parameters import draw_seed, is_integer
-from fasttree.growth.bagging import Bags, grow_each, tree_seeds
+from fasttree.growth.bagging import Bags, grow_batches, tree_seeds
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.training import read_examples
@@ -21,8 +22,11 @@ from fasttree.storage.grove import Grove
 from fasttree.storage.packed import PackedTree, pack
 from fasttree.threads import Threads, count_threads
 from fasttree.tree.ensemble import Member
+from fasttree.tree.stack import stacked
+from fasttree.tree.tree import Tree
 
 _MIN_SHARED_CELLS = 20_000  # a smaller tree is mostly Python's work, which threads cannot share
+_ROWS_PER_BATCH = 20_000  # of the trees that are laid out together
 _FEW_DRAWS = 10
 _MOST_DRAWS = 2**53
 
@@ -138,22 +142,24 @@ class Forest(FittedForest):
     def _grow(
         self, examples: Examples, classes: tuple[Array, ...], bags: Bags, older: list[PackedTree]
     ) -> Grove:
-        def grow(seed: int, own: Threads) -> tuple[PackedTree, Member]:
+        def grow(seed: int, own: Threads) -> Tree:
             repeats: Any = bags.repeats(seed)
             if self.bootstrap and self._balances_each_bag():
                 repeats = weigh_classes("balanced", examples.y, classes, repeats.astype(float))
             tree = apply_ccp_alpha(grower.grow(repeats, seed, own), self.ccp_alpha)
-            if older:
-                tree = replace(tree, schema=older[0].schema)
-            return pack(tree, lean=True), Member.of(tree)
+            return replace(tree, schema=older[0].schema) if older else tree
+
+        def finish(trees: list[Tree]) -> tuple[list[PackedTree], Member]:
+            return [pack(tree, lean=True) for tree in trees], Member.of(stacked(trees))
 
         if self.bootstrap:
             examples = replace(examples, weights=None)
         with self._threads(examples) as threads:
             grower = self._new_tree(0)._grower(examples, threads, reused=True)
-            grown = grow_each(grow, bags.seeds, threads, bool(self.verbose))
-        packed, members = map(list, zip(*grown, strict=True))
-        return Grove(older + packed, None if older else members)
+            most = max(1, _ROWS_PER_BATCH // bags.n_rows)
+            grown = grow_batches(grow, finish, bags.seeds, most, threads, bool(self.verbose))
+        packed, members = zip(*grown, strict=True)
+        return Grove([*chain(older, *packed)], None if older else members)
 
     def _threads(self, examples: Examples) -> Threads:
         is_small = examples.table.n_rows * len(examples.table.schema.types) < _MIN_SHARED_CELLS

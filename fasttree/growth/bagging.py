@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from concurrent.futures import CancelledError
+from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from fasttree.kernels.records import Array
 from fasttree.progress import progress
-from fasttree.threads import Threads
+from fasttree.threads import Threads, shares
 
+Grown = TypeVar("Grown")
 Result = TypeVar("Result")
 
 
@@ -53,15 +56,29 @@ def grow_each(
     grow: Callable[[int, Threads], Result], seeds: Array, threads: Threads, verbose: bool
 ) -> list[Result]:
     """Call `grow` with each seed, and with threads of its own if there are more than trees."""
+    return grow_batches(grow, itemgetter(0), seeds, 1, threads, verbose)
+
+
+def grow_batches(
+    grow: Callable[[int, Threads], Grown],
+    finish: Callable[[list[Grown]], Result],
+    seeds: Array,
+    most: int,
+    threads: Threads,
+    verbose: bool,
+) -> list[Result]:
+    """`grow_each`, in batches of at `most` so many seeds. The thread that grew one finishes it."""
+    n_batches = threads.count * math.ceil(len(seeds) / (most * threads.count))
     with progress(verbose, len(seeds), "tree") as report:
 
-        def run(seed: int) -> Result:
+        def grow_one(seed: int) -> Grown:
             with _Within(threads, max(1, threads.count // len(seeds))) as own:
                 grown = grow(seed, own)
             report(1)
             return grown
 
-        return threads.map(run, seeds.tolist())
+        batches = [seeds[start:end].tolist() for start, end in shares(len(seeds), n_batches) if end]
+        return threads.map(lambda batch: finish([*map(grow_one, batch)]), batches)
 
 
 class _Within(Threads):

@@ -22,7 +22,7 @@ class Grove(Sequence[Tree]):
     the first prediction.
     """
 
-    def __init__(self, packed: list[PackedTree], members: list[Member] | None = None) -> None:
+    def __init__(self, packed: list[PackedTree], members: Sequence[Member] | None = None) -> None:
         self.packed, self.schema = packed, packed[0].schema
         if members is not None:
             self.ensemble = Ensemble.join(members, self)

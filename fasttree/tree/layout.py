@@ -21,6 +21,7 @@ from fasttree.kernels.predict.steps import (
 from fasttree.kernels.records import NODE, SPREAD, TEST, UNDECIDED, Array
 from fasttree.tree.ranges import join_records, positions_in, starts_of
 from fasttree.tree.scale import Scale
+from fasttree.tree.stack import roots_of
 from fasttree.tree.tree import Tree
 
 ROUNDS = np.arange(2, 7)  # the steps that a walk may take before it looks which rows have arrived
@@ -56,7 +57,9 @@ class Layout(NamedTuple):
 
 
 def lay_out(tree: Tree, scale: Scale) -> tuple[Layout, Array]:
-    """A tree's layout, and the node that each of its steps stands for."""
+    """The layout of a tree or a stack, and the node that each of its steps stands for."""
+    roots = roots_of(tree)
+    heights = 1 + np.maximum.reduceat(tree.nodes["depth"], roots[:-1])
     inner = np.flatnonzero(tree.nodes["n_children"])
     splits, tests = tree.nodes.take(inner), scale.exact(tree.tests)
     first_tests = tests.take(splits["first_test"])
@@ -64,7 +67,7 @@ def lay_out(tree: Tree, scale: Scale) -> tuple[Layout, Array]:
     is_cut, is_lookup, is_junction = _kinds(splits, first_tests, tree.levels, can_spread)
     is_swapped = ~is_junction & (splits["missing"] == 0)
 
-    step_of = _step_of(tree, splits["first_child"].compress(is_swapped))
+    step_of = _step_of(tree, roots, heights, splits["first_child"].compress(is_swapped))
     at, node_at = step_of[inner], np.empty_like(step_of)
     node_at[step_of] = np.arange(tree.node_count)
     splits["first_child"] = step_of[splits["first_child"]] - is_swapped - at
@@ -82,9 +85,9 @@ def lay_out(tree: Tree, scale: Scale) -> tuple[Layout, Array]:
         tables = _tables(steps, tree.levels, *own)
     if is_junction.any():
         junctions = _junctions(tree, tests, splits.compress(is_junction), at[is_junction], node_at)
-    roots, features = np.array([0, tree.node_count]), np.unique(tests["feature"])
-    most_steps = tree.node_count if can_spread else tree.max_depth + 1
-    layout = Layout(steps, shift, tables, junctions, roots, features, most_steps, _costs(tree))
+    features, costs = np.unique(tests["feature"]), _costs(tree) * len(heights)
+    most_steps = tree.node_count if can_spread else int(heights.sum())
+    layout = Layout(steps, shift, tables, junctions, roots, features, most_steps, costs)
     return layout, node_at
 
 
@@ -140,11 +143,14 @@ def _tables(
     return words
 
 
-def _step_of(tree: Tree, swapped: Array) -> Array:
+def _step_of(tree: Tree, roots: Array, heights: Array, swapped: Array) -> Array:
     """Each node's step: level by level, which keeps offsets small. Pairs at `swapped` change."""
-    depth = tree.nodes["depth"].astype(np.min_scalar_type(tree.max_depth))
+    small = np.min_scalar_type(heights.sum())
+    level = starts_of(heights).astype(small).repeat(np.diff(roots)) + tree.nodes["depth"].astype(
+        small
+    )
     step_of = np.empty(tree.node_count, np.intp)
-    step_of[np.argsort(depth, kind="stable")] = np.arange(tree.node_count)
+    step_of[np.argsort(level, kind="stable")] = np.arange(tree.node_count)
     step_of[swapped] += 1
     step_of[swapped + 1] -= 1
     return step_of
@@ -187,7 +193,7 @@ def parts_of(tree: Tree) -> Array:
 
 
 def join_layouts(layouts: Sequence[Layout]) -> Layout:
-    """The layouts of single trees, one after another."""
+    """Layouts, one after another."""
     sizes = np.array([layout.roots[-1] for layout in layouts])
     is_narrow = all(layout.steps.dtype == NARROW_STEP for layout in layouts)
     step = NARROW_STEP if is_narrow else WIDE_STEP
@@ -198,7 +204,7 @@ def join_layouts(layouts: Sequence[Layout]) -> Layout:
         layouts[0].shift,
         _join_tables(layouts, steps, sizes),
         _join_junctions(layouts, sizes),
-        np.append(0, np.cumsum(sizes)),
+        np.cumsum(np.concatenate([[0], *(np.diff(layout.roots) for layout in layouts)])),
         np.unique(np.concatenate([layout.features for layout in layouts])),
         sum(layout.most_steps for layout in layouts),
         np.sum([layout.costs for layout in layouts], axis=0),

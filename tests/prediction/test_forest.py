@@ -319,3 +319,17 @@ def test_a_failed_fit_leaves_the_forest(monkeypatch):
     with pytest.raises(TypeError):
         model.fit(X[:, :2], y)
     np.testing.assert_array_equal(model.predict_proba(X), expected)
+
+
+@pytest.mark.parametrize("max_samples", [2, None])
+def test_trees_that_are_laid_out_together_lead_rows_as_they_do_alone(max_samples):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(80, 2)), rng.integers(0, 9, 80)])
+    y = (X[:, 0] > 0) + X[:, 2] % 3
+    X[rng.random(X.shape) < 0.1] = np.nan
+    forest = RandomForestClassifier(
+        30, max_samples=max_samples, categorical_features=[2], random_state=0
+    ).fit(X, y)
+    np.testing.assert_array_equal(forest.apply(X).T, [tree.apply(X) for tree in forest])
+    expected = np.mean([tree.predict_proba(X) for tree in forest], axis=0)
+    np.testing.assert_allclose(forest.predict_proba(X), expected)
