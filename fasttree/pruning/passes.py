@@ -89,5 +89,6 @@ def run_parts(
     return stalled
 
 
-def count_useful(threads: Threads, n_rows: int) -> int:
-    return max(1, min(threads.count, n_rows // _LEAST_SHARED))
+def count_useful(threads: Threads, n_rows: int, margin: int) -> int:
+    """Each thread needs room for `margin` records, which must not outgrow the rows."""
+    return max(1, min(threads.count, n_rows // max(_LEAST_SHARED, margin)))

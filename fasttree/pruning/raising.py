@@ -80,10 +80,10 @@ class Draft:
             refinements=refinements or Refinements(np.empty((0, 0)), np.ones(tree.class_sizes)),
             is_gini=is_gini,
         )
-        self._threads, self._n_threads = threads, count_useful(threads, len(walk.entries))
+        self._threads, self._margin = threads, max(most_branches(tree), tree.class_sizes[0])
+        self._n_threads = count_useful(threads, len(walk.entries), self._margin)
         self._rooms = list(np.zeros((self._n_threads, 1), ROOM))  # those that are not in use
         self._n_taken = {name: len(getattr(tree, f"{name}s")) for name in _GROWING}
-        self._margin = max(most_branches(tree), tree.class_sizes[0])
 
     def prune(self, recounts: bool = False) -> Array:
         """Run the pass, and return the rows that it sows. Only once there are none is it done."""
