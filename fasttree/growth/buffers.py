@@ -9,7 +9,7 @@ import numpy as np
 from fasttree.growth.sample import lengthened
 from fasttree.kernels.encoded import MAX_BINS
 from fasttree.kernels.grow.buckets import CACHED_CELLS, count_buckets
-from fasttree.kernels.grow.masks import MASK_BITS
+from fasttree.kernels.grow.masks import LOWER_LANES, MASK_BITS
 from fasttree.kernels.grow.sorting import MAX_DIGIT_BITS
 from fasttree.kernels.grow.sparse import Sparse
 from fasttree.kernels.grow.tiny import MAX_TINY_ROWS
@@ -112,6 +112,7 @@ def new_scratch(work: Work, n_labels: int, n_means: int, pace: Array) -> Scratch
         entries=np.empty(n_groups, np.int64),
         buckets=buckets,
         bucket_of=np.empty(n_positions + MASK_BITS, np.uint16),
+        sampled=np.empty(LOWER_LANES, np.int32),
         bucket_bounds=np.empty(n_buckets),
         bucket_states=np.empty(n_buckets + MASK_BITS, np.uint8),
         picked=np.empty(n_positions + MASK_BITS, np.int64),

@@ -1,6 +1,6 @@
 """The best cut of a ranked feature at a large node, with hardly any sorting.
 
-The node's range of codes is cut into buckets of equal width, which fill evenly since codes are
+The node's range of codes is cut into buckets, which fill about evenly since codes are
 ranks. The cuts between buckets are real ones, and raise the bar. A bucket is opened only if its
 bound reaches that, and only the rows of open buckets are sorted.
 
@@ -13,7 +13,13 @@ import math
 import numpy as np
 
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
-from fasttree.kernels.grow.masks import MASK_BITS, inside_bits, lowest_bit, unequal_bits
+from fasttree.kernels.grow.masks import (
+    LOWER_LANES,
+    MASK_BITS,
+    inside_bits,
+    lowest_bit,
+    unequal_bits,
+)
 from fasttree.kernels.grow.numeric import code_range, scan_entries, set_missing_aside, start_side
 from fasttree.kernels.grow.scan import (
     bound,
@@ -22,7 +28,7 @@ from fasttree.kernels.grow.scan import (
     scan_levels,
     sides_for_missing,
 )
-from fasttree.kernels.grow.sorting import FEW_ROWS, sort_picked
+from fasttree.kernels.grow.sorting import FEW_ROWS, count_lower, sort_picked
 from fasttree.kernels.grow.tally import add_rows, clear, cumulate, stride_for
 from fasttree.kernels.grow.work import Work, signed, unsigned
 from fasttree.kernels.jit import inline, inner
@@ -31,6 +37,7 @@ from fasttree.kernels.vectors import LANES
 
 MAX_BUCKETS = 4095
 CACHED_CELLS = 65_536  # many classes get fewer buckets, so that the tally stays in the cache
+MIN_ROWS_TO_SAMPLE = 128
 MIN_ROWS_TO_PUT_OFF = 128  # of open buckets: fewer are sorted sooner than tallied again
 
 _OPEN, _ONE_LEVEL = 1, 2  # a bucket's state, if it is not closed
@@ -71,16 +78,38 @@ def search_buckets(work: Work, feature: Record) -> None:
 
 @inline
 def _assign(work: Work, feature: Record, n_buckets: int) -> None:
-    """Set `bucket_of`. Reading on past the node's end spares the vector loop a remainder."""
+    """Set `bucket_of`. A quarter of the buckets span all the codes, and the rest their bulk."""
     task, groups = work.job.open[0], work.scratch.bucket_of
-    codes = work.sample.ranked[feature.index, task.start :]
-    least, most = code_range(codes[: task.end - task.start], RANKED_MISSING)
+    codes, n_rows = work.sample.ranked[feature.index, task.start :], task.end - task.start
+    least, most = code_range(codes[:n_rows], RANKED_MISSING)
+    low, high = _bulk(codes[:n_rows], least, most, work.scratch.sampled)
     # In 32 bits, for twice the lanes. Rounding may move a bucket's edge, but keeps the order.
-    scale, top = np.float32(n_buckets / (most - least + 1)), np.float32(n_buckets)
-    for row in range((task.end - task.start + MASK_BITS - 1) & -MASK_BITS):
-        place = np.float32(np.int32(codes[row] - least)) * scale + np.float32(1)
-        place = top + np.float32(1) if codes[row] == RANKED_MISSING else min(place, top)
-        groups[row] = np.int32(max(place, np.float32(0)))
+    zero, one, top = np.float32(0), np.float32(1), np.float32(n_buckets)
+    scale = np.float32(0.25 * n_buckets / (most - least + 1))
+    bulk_scale, bulk_top = np.float32(0.75 * n_buckets / (high - low + 1)), np.float32(0.75) * top
+    for row in range((n_rows + MASK_BITS - 1) & -MASK_BITS):  # a remainder would go one by one
+        place = max(np.float32(np.int32(codes[row] - least)) * scale, zero) + one
+        place += min(max(np.float32(np.int32(codes[row] - low)) * bulk_scale, zero), bulk_top)
+        groups[row] = np.int32(top + one if codes[row] == RANKED_MISSING else min(place, top))
+
+
+@inline
+def _bulk(codes: Array, least: int, most: int, sampled: Array) -> tuple[int, int]:
+    """The range of codes without any outliers: twice that of a sample, less its ends."""
+    if len(codes) < MIN_ROWS_TO_SAMPLE:
+        return least, most
+    n_known, low, high = 0, least, most
+    for index in range(LOWER_LANES):
+        sampled[index] = codes[unsigned(index * len(codes) // LOWER_LANES)]
+        n_known += sampled[index] != RANKED_MISSING
+    for index in range(LOWER_LANES):
+        code = signed(sampled[index])
+        n_lower = count_lower(sampled, 0, LOWER_LANES, code)
+        low = max(low, code if n_lower <= n_known >> 3 else least)
+        high = min(high, code if n_lower >= n_known - 1 - (n_known >> 3) else most)
+    if high <= low:
+        return least, most
+    return max(low - (high - low >> 1), least), min(high + (high - low >> 1), most)
 
 
 @inline

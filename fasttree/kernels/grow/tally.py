@@ -5,7 +5,7 @@ Stats that the target leaves implied are not filled in until `cumulate`, or its 
 
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION
 from fasttree.kernels.grow.lanes import last, running_sum, splat
-from fasttree.kernels.grow.masks import MASK_BITS, count_bits, lowest_bit, unequal_bits
+from fasttree.kernels.grow.masks import MASK_BITS, lowest_bit, unequal_bits
 from fasttree.kernels.grow.sorting import count_lower
 from fasttree.kernels.grow.work import Work, signed, unsigned
 from fasttree.kernels.jit import inline, inner
@@ -93,43 +93,47 @@ def tally_bins(work: Work, feature: Record) -> None:
 def add_rows(work: Work, cells: Array, groups: Array, is_for_bounds: bool) -> None:
     """Tally the node's row r in `groups[r]`, with the search's stride and number of groups.
 
-    Where many are in one group they need no visit: that group is what is left over.
+    Where most are in one group they need no visit: that group is what is left over.
     """
     task, search, target = work.job.open[0], work.scratch.search[0], work.target
     start, n_rows, stride = task.start, task.end - task.start, search.stride
     n_stats = work.job.state[0].n_stats + (target.n_bound_stats() if is_for_bounds else 0)
     clear(cells, n_stats * stride + LANES)
-    common, has_skipped = _likely_common(groups, n_rows), False
-    for first in range(0, n_rows, MASK_BITS):
-        size = min(n_rows - first, MASK_BITS)
-        others = unequal_bits(groups, first, common, size)
-        if 4 * count_bits(others) > 3 * size:
-            for row in range(first, first + size):
+    common = _likely_common(groups, n_rows)
+    if common < 0:
+        # From four places in turn: in ordered data each row would wait for the sum of the last.
+        quarter = n_rows >> 2
+        for first in range(quarter):
+            for turn in range(4):
+                row = first + turn * quarter
                 _add(work, cells, stride, signed(groups[unsigned(row)]), start + row, is_for_bounds)
-            continue
-        has_skipped = True
+        for row in range(4 * quarter, n_rows):
+            _add(work, cells, stride, signed(groups[unsigned(row)]), start + row, is_for_bounds)
+        return
+    for first in range(0, n_rows, MASK_BITS):
+        others = unequal_bits(groups, first, common, n_rows - first)
         while others:
             row = first + lowest_bit(others)
             others &= others - 1
             _add(work, cells, stride, signed(groups[unsigned(row)]), start + row, is_for_bounds)
-    for stat in range(n_stats if has_skipped else 0):
+    for stat in range(n_stats):
         if target.is_implied(stat):
             continue
         sums = splat(0.0)
         for index in range(stat * stride, stat * stride + search.n_groups, LANES):
             sums += load(cells, index)
-        cells[unsigned(stat * stride + common)] += work.job.totals[stat] - last(running_sum(sums))
+        cells[unsigned(stat * stride + common)] = work.job.totals[stat] - last(running_sum(sums))
 
 
 @inline
 def _likely_common(groups: Array, n_rows: int) -> int:
-    """The majority of five rows, if they have one: Boyer and Moore's vote."""
+    """The group with a clear majority of nine rows, by Boyer and Moore's vote; else -1."""
     common, lead = 0, 0
-    for fifth in range(5):
-        group = signed(groups[unsigned((n_rows - 1) * fifth >> 2)])
+    for eighth in range(9):
+        group = signed(groups[unsigned((n_rows - 1) * eighth >> 3)])
         common = common if lead else group
         lead += 1 if group == common else -1
-    return common
+    return common if lead >= 3 else -1
 
 
 @inline

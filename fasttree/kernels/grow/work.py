@@ -166,6 +166,7 @@ class Scratch(NamedTuple):
     entries: Array  # by group of `fine`: one of its entries; then the entry after the last group
     buckets: Array  # a tally of buckets
     bucket_of: Array  # by row of the open node: its group in `buckets`
+    sampled: Array  # codes that show where the buckets should lie
     bucket_bounds: Array  # by bucket
     bucket_states: Array  # by group of `buckets`
     picked: Array  # sorted entries of the open node
