@@ -26,6 +26,11 @@ def with_holes(X):
     return np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
 
 
+def with_outliers(X):
+    """Every column follows the first closely, but for one cell in fifty."""
+    return np.where(np.random.default_rng(0).random(X.shape) < 0.02, X, X[:, :1] + X / 500)
+
+
 def with_categories(X, n_levels):
     """The first five columns become categories, in an order unrelated to their values."""
     frame = pd.DataFrame(named(X))
@@ -111,6 +116,8 @@ AWKWARD = {
     "about 700 values a column": lambda: table().converted(lambda X: np.round(X, 2)),
     "mostly zeros": lambda: table().converted(lambda X: np.where(X > 1.5, X, 0)),
     "clipped": lambda: table().converted(lambda X: X.clip(-0.3, 0.3)),
+    "alike but for outliers": lambda: table().converted(with_outliers),
+    "random walks": lambda: table().converted(lambda X: X.cumsum(axis=0)),
     "a class of 1%": lambda: relabelled(table(n_classes=100), lambda y: y == 99),
     "text labels": lambda: relabelled(table(), lambda y: np.array(["stay", "leave"])[y]),
     "noise": lambda: relabelled(table(), np.random.default_rng(0).permutation),

@@ -94,12 +94,13 @@ def test_large_nodes(criterion, seeds):
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
 def test_buckets_that_fill_unevenly(criterion, seeds):
-    """Noise comes first and is put off; in the other columns a few values have most rows."""
+    """Noise comes first and is put off; a few values have most rows; outliers stretch a range."""
     for seed in seeds(2):
         problem = awkward(seed, criterion, 400, weights=WEIGHTS[seed % 3], missing=seed % 2)
         x = max(problem.X.T, key=lambda column: len(np.unique(column)))
         noise = np.random.default_rng(seed).permutation(x)
         X = np.column_stack([noise, np.where(abs(x) < 1, 0, x), np.clip(x, -0.3, 0.3)])
+        X = np.column_stack([X, np.where(noise > 1.5, noise, x)])
         problem = replace(problem, X=X)
         audit(problem.fit(max_depth=2), problem.learner(max_depth=2))
 

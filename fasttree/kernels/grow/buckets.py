@@ -28,7 +28,7 @@ from fasttree.kernels.grow.scan import (
     scan_levels,
     sides_for_missing,
 )
-from fasttree.kernels.grow.sorting import FEW_ROWS, count_lower, sort_picked
+from fasttree.kernels.grow.sorting import FEW_ROWS, count_equal, count_lower, sort_picked
 from fasttree.kernels.grow.tally import add_rows, clear, cumulate, stride_for
 from fasttree.kernels.grow.work import Work, signed, unsigned
 from fasttree.kernels.jit import inline, inner
@@ -157,7 +157,7 @@ def _pick(work: Work, codes: Array, n_buckets: int) -> int:
                 row = 0
                 while groups[row] != group:
                     row += 1
-                if _count(codes, codes[row]) == size:
+                if count_equal(codes, codes[row]) == size:
                     states[group], picked[n_picked] = _ONE_LEVEL, row
                     n_picked += 1
                     continue
@@ -178,14 +178,6 @@ def _pick(work: Work, codes: Array, n_buckets: int) -> int:
         picked[index] += (signed(codes[unsigned(picked[index])]) << CODE_SHIFT) + start
     sort_picked(work, n_picked)
     return n_picked
-
-
-@inline
-def _count(codes: Array, code: int) -> int:
-    count = np.int32(0)
-    for row in range(len(codes)):
-        count = np.int32(count + (codes[row] == code))
-    return int(count)
 
 
 @inline

@@ -1,5 +1,7 @@
 """Sorting inside a kernel, where NumPy's cannot be called."""
 
+import numpy as np
+
 from fasttree.kernels.encoded import CODE_SHIFT, RANKED_MISSING
 from fasttree.kernels.grow.masks import LOWER_LANES, count_bits, lower_bits
 from fasttree.kernels.grow.work import Work, signed, unsigned
@@ -16,6 +18,15 @@ def count_lower(values: Array, start: int, end: int, value: int) -> int:
     for first in range(start, end, LOWER_LANES):
         count += count_bits(lower_bits(values, first, value, end - first))
     return count
+
+
+@inner
+def count_equal(values: Array, value: int) -> int:
+    """In 32 bits, for twice the lanes."""
+    count, wanted = np.int32(0), np.int32(value)
+    for index in range(len(values)):
+        count = np.int32(count + (values[index] == wanted))
+    return int(count)
 
 
 @inner

@@ -17,6 +17,7 @@ import numpy as np
 from fasttree.kernels.encoded import POSITION
 from fasttree.kernels.grow.lanes import splat
 from fasttree.kernels.grow.masks import MASK_BITS, lowest_bit, unequal_bits
+from fasttree.kernels.grow.sorting import count_equal
 from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import FIRST_SLOT, ROWS, WEIGHT, Work, signed, unsigned
 from fasttree.kernels.records import Array, Record
@@ -89,15 +90,24 @@ class Classes(Target):
             state.cost += work.impurity.of_class(min(job.totals[stat], weight), weight)
         for output in range(self.n_outputs()):
             y, terms = self.y[output, task.start : task.end], self.terms[output, task.start :]
-            for row in range(len(y)):
-                terms[row] = stat_of[unsigned(y[row])]
+            if state.n_slots == len(job.labels):  # as in large nodes, where a lookup is slow
+                for row in range(len(y)):
+                    terms[row] = FIRST_SLOT + y[row]
+            else:
+                for row in range(len(y)):
+                    terms[row] = stat_of[unsigned(y[row])]
 
     def sum_classes(self, work: Work, task: Record) -> int:
         """Give each class at the node a slot and its total. The absent ones take almost no time."""
         job, sums, seen = work.job, work.scratch.class_sums, work.scratch.seen
-        # Rows take turns at several sums for each class, so that none waits for the last.
         for output in range(self.n_outputs()):
             y = self.y[output, task.start : task.end]
+            if not len(self.weights) and len(job.labels) <= min(LANES, len(y) >> 6):
+                for label in range(len(job.labels)):  # a few passes in vectors are quicker
+                    sums[label * LANES] += count_equal(y, label)
+                    seen[label] = 1
+                continue
+            # Rows take turns at several sums for each class, so that none waits for the last.
             for row in range(len(y)):
                 sums[unsigned(y[row] * LANES + row % LANES)] += self.weight_at(task.start + row)
                 seen[unsigned(y[row])] = 1
