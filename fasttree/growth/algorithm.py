@@ -111,5 +111,7 @@ def cells_per_row(settings: Settings, encoding: Encoding, n_outputs: int, n_labe
     n_cells = float(len(encoding.features))
     if encoding.sparse is not None:
         n_cells = 4 * (len(encoding.sparse[0]) + 8 * n_cells) / encoding.n_rows + 1
-    is_slow = settings.criterion == "absolute_error"
-    return n_cells * (n_outputs * (30 if is_slow else 1) + n_labels / 32)
+    per_output = 30 if settings.criterion == "absolute_error" else 1
+    sorts = settings.selection in ("c45", "c50") or settings.missing == "surrogate"
+    sorting = 8 * len(encoding.ranked) if sorts else 0
+    return n_cells * (n_outputs * per_output + n_labels / 32) + sorting

@@ -19,6 +19,7 @@ from fasttree.growth.buffers import new_job, new_scratch, with_more_room
 from fasttree.growth.crew import Crew, Errand
 from fasttree.growth.sample import with_more_positions, with_own_rows
 from fasttree.kernels.grow import advance as steps
+from fasttree.kernels.grow.surrogates import Surrogates
 from fasttree.kernels.grow.work import NEVER, PACE, SLACK, Job, Work
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads, shares
@@ -69,23 +70,15 @@ class Schedule:
             self.most_rows = max(n_rows / BEST_FIRST_SUBTREES, 5 * MIN_HANDED_CELLS / width)
         # Starting any piece of work holds the GIL, so the more threads, the larger it must be.
         grain = max(self.crew.size / 4, 1)
-        self.least_shared = MIN_SHARED_CELLS * grain
-        self.pace[0] = (
-            0,
-            MIN_HANDED_CELLS * grain / width,
-            self.least_shared / width if self.n_features > 1 else math.inf,
-            min(self.most_rows, MAX_CELLS_PER_CALL / width),
-        )
+        pace, self.least_shared = self.pace[0], MIN_SHARED_CELLS * grain
+        pace["least_handed"] = MIN_HANDED_CELLS * grain / width
+        pace["least_shared"] = self.least_shared / width if self.n_features > 1 else math.inf
+        pace["most_rows"] = min(self.most_rows, MAX_CELLS_PER_CALL / width)
 
     def run(self, roots: Array, places: Sequence[int] = (0,)) -> list[Branch]:
         """Grow a subtree from each task, for the nodes `places` of the tree."""
-        job = new_job(
-            roots,
-            np.full(self.n_features, NEVER, np.int32),
-            self.rules,
-            *self.sizes,
-            self.most_rows,
-        )
+        none_constant = np.full(self.n_features, NEVER, np.int32)
+        job = new_job(roots, none_constant, self.rules, *self.sizes, self.most_rows)
         self._start(Branch(job, None, places), self.work)
         self.crew.run()
         return self.branches
@@ -110,7 +103,7 @@ class Schedule:
                 while state["n_tasks"]:  # so that the largest nodes go first
                     self._hand_over(branch, work, 1)
         self._raise_bar(branch.job)
-        if branch.parent:
+        if branch.parent:  # of which there may be many
             branch.job = branch.job._replace(cuts=_NOTHING, order=_NOTHING, constant_from=_NOTHING)
 
     def _split(self, branch: Branch, work: Work) -> Errand:
@@ -118,7 +111,10 @@ class Schedule:
         state, task = branch.job.state[0], branch.job.open[0]
         n_cells = (task["end"] - task["start"]) * self.rules.cells_per_row
         yield from self._share(branch, work, steps.SEARCH, int(state["n_drawn"]), n_cells)
-        self._advance(branch, work, steps.DECIDE | steps.DIVIDE, 0, 0)
+        self._advance(branch, work, steps.DECIDE, 0, 0)
+        if isinstance(work.missing, Surrogates):
+            yield from self._share(branch, work, steps.MIMIC, self.n_features, n_cells)
+        self._advance(branch, work, steps.DIVIDE, 0, 0)
         if state["n_ranges"]:
             n_cells = state["n_moves"] * (len(work.sample.ranked) + len(work.sample.binned))
             yield from self._share(branch, work, steps.PARTITION, self.n_features, n_cells)

@@ -1,7 +1,7 @@
 """The grower's loop, and the kernels' one entry from Python.
 
-A node goes through five steps, and one call takes node after node through them all. It halts at a
-large node, for Python to call the other steps one by one and share SEARCH and PARTITION out.
+A node goes through six steps, and one call takes node after node through them all. It halts at a
+large node, for Python to call the other steps one by one and share some out by feature.
 """
 
 import math
@@ -29,9 +29,10 @@ from fasttree.kernels.records import STOP, UNDECIDED
 OPEN = 1  # take a node from the stack, and sum it up
 SEARCH = 2  # find the best cut of each feature in order[first:last]
 DECIDE = 4  # choose among the cuts, and give each row a branch; or make a leaf
-DIVIDE = 8  # move the rows, and stack the children
-PARTITION = 16  # move the codes of features first to last
-ALL_STEPS = 31
+MIMIC = 8  # if surrogates are wanted, find that of features first to last
+DIVIDE = 16  # move the rows, and stack the children
+PARTITION = 32  # move the codes of features first to last
+ALL_STEPS = 63
 
 # Why a call ended.
 PAUSED = 0  # the steps, the stack or the budget are at an end
@@ -74,6 +75,8 @@ def _advance(work: Work, steps: int, first: int, last: int) -> int:
                 if work.job.cuts[work.job.order[state.n_drawn - 1]].gain != NO_GAIN:
                     best = work.policy.choose(work)
             _conclude(work, best)
+        if state.is_splitting and steps & MIMIC:
+            work.missing.mimic(work, first, last)
         if state.is_splitting and steps & DIVIDE:
             divide_rows(work)
         if state.n_ranges and steps & PARTITION:

@@ -2,6 +2,7 @@
 
 is_learnt  whether the search tries them on each side of a cut
 fallback   the branch that they are given, with every other row's
+mimic      find some features' surrogates, if any are wanted
 place      then set the node's `missing`, and move any that should go elsewhere
 share_out  tell the new children about rows that they share
 gather     before a node opens, fetch those rows
@@ -32,6 +33,9 @@ class LearntSide(NamedTuple):
 
     def place(self, work: Work, node: Record, cut: Record, n_missing: int) -> None:
         node.missing = self.fallback(cut)
+
+    def mimic(self, work: Work, first: int, last: int) -> None:
+        pass
 
     def share_out(self, work: Work, children: Array) -> None:
         pass

@@ -21,9 +21,8 @@ def decide(work: Work, index: int) -> None:
         work.categories.search_categories(work, feature)
         node.absent = work.categories.absent()
     add_test(work, node, index, cut.low, cut.high)
-    n_missing = work.storage.mark(work, feature, cut.low >> CODE_SHIFT, work.missing.fallback(cut))
-    work.missing.place(work, node, cut, n_missing)
-    state.n_ranges = node.n_children + (node.missing == SPREAD and n_missing > 0)
+    fallback = work.missing.fallback(cut)
+    state.n_missing = work.storage.mark(work, feature, cut.low >> CODE_SHIFT, fallback)
 
 
 @inline
@@ -70,6 +69,8 @@ def divide_rows(work: Work) -> None:
     """Move the rows to their branches, and put the children on the stack."""
     job, state, task = work.job, work.job.state[0], work.job.open[0]
     node, ends = job.nodes[task.node], job.range_ends
+    work.missing.place(work, node, job.cuts[job.tests[node.first_test].feature], state.n_missing)
+    state.n_ranges = node.n_children + (node.missing == SPREAD and state.n_missing > 0)
     plan_moves(work, state.n_ranges)
     move(work, work.sample.rows)
     work.storage.follow(work)

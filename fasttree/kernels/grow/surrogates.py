@@ -24,16 +24,20 @@ class Surrogates(LearntSide):
     def fallback(self, cut: Record) -> int:
         return OPEN_BRANCH
 
-    def place(self, work: Work, node: Record, cut: Record, n_missing: int) -> None:
-        job, task, branches = work.job, work.job.open[0], work.sample.branches
-        node.missing, primary = heavier_side(cut), job.tests[node.first_test].feature
-        tie = TIE * cut.whole_weight
-        least = max(cut.left_weight, cut.whole_weight - cut.left_weight) + tie
-        # The cuts have served, so they now hold each feature's surrogate; `gain` its agreement.
-        for index in range(len(job.cuts)):
+    def mimic(self, work: Work, first: int, last: int) -> None:
+        """The cuts have served, so they now hold each feature's surrogate; `gain` its agreement."""
+        job, task = work.job, work.job.open[0]
+        primary = job.tests[job.nodes[task.node].first_test].feature
+        cut = job.cuts[primary]
+        for index in range(first, last):
             job.cuts[index].gain = NO_GAIN
             if index != primary and job.constant_from[index] > task.depth:
-                _mimic(work, index, node.missing, tie)
+                _mimic(work, index, heavier_side(cut), TIE * cut.whole_weight)
+
+    def place(self, work: Work, node: Record, cut: Record, n_missing: int) -> None:
+        job, task, branches = work.job, work.job.open[0], work.sample.branches
+        node.missing, tie = heavier_side(cut), TIE * cut.whole_weight
+        least = max(cut.left_weight, cut.whole_weight - cut.left_weight) + tie
         # Rows are judged by the split's own branches, so the surrogates' go elsewhere for now.
         settled = work.sample.moved_to
         for position in range(task.start, task.end):
@@ -114,10 +118,11 @@ def _tally_sides(work: Work, feature: Record) -> int:
     if feature.is_ranked:
         sort_rows(work, feature)
     for place in range(task.end - task.start):
-        position = (
-            work.scratch.picked[place] & POSITION if feature.is_ranked else task.start + place
-        )
-        code = code_at(work, feature, position)
+        if feature.is_ranked:
+            entry = work.scratch.picked[place]
+            code, position = entry >> CODE_SHIFT, entry & POSITION
+        else:
+            code, position = code_at(work, feature, task.start + place), task.start + place
         branch = work.sample.branches[position]
         if branch == OPEN_BRANCH or code == feature.missing_code:
             continue

@@ -46,6 +46,7 @@ STATE = record(
     n_stats=np.int64,
     n_drawn=np.int64,  # the features order[:n_drawn] compete
     n_ranges=np.int64,  # into which the features must be partitioned; 0 if none need be
+    n_missing=np.int64,  # rows with no value for the chosen feature
     n_moves=np.int64,
     is_splitting=np.int64,
     n_tasks=np.int64,
