@@ -119,4 +119,4 @@ class Layout:
         tasks, starts = self.nodes.tasks.copy(), self.nodes.starts
         tasks["start"], tasks["end"], tasks["free"] = starts[:-1], starts[1:], 0
         shared = self.constant_from, self.work.rules, self.n_labels, self.n_means
-        return [self.work._replace(job=new_job(task, *shared, 0)) for task in tasks[:, np.newaxis]]
+        return [self.work._replace(job=new_job(task, *shared)) for task in tasks[:, np.newaxis]]

@@ -16,6 +16,7 @@ from fasttree.kernels.tree.graft import graft
 from fasttree.threads import Threads
 from fasttree.tree.tree import NODES_PER_TASK, Tree
 
+_SIZES = ("n_nodes", "n_tests", "n_levels", "n_counts")
 _PRIORITY_BITS = 33  # gains that agree this far are tied, so that rounding does not order them
 
 
@@ -37,7 +38,7 @@ def join(
                 roots[node] if node < len(roots) else first + node - len(roots)
                 for node in branch.places
             ]
-        n_nodes, *others = branch.job.state.item()[-4:]
+        n_nodes, *others = (branch.job.state[name].item() for name in _SIZES)
         starts[branch], sizes[branch] = ends, (n_nodes - len(branch.places), *others)
         ends = tuple(map(add, ends, sizes[branch]))
     job = branches[0].job
@@ -46,7 +47,8 @@ def join(
     priorities = np.empty(ends[0] if len(job.priorities) else 0)
 
     def copy(branch: Branch) -> None:
-        own, whole = branch.job[-6:], (nodes, tests, levels, counts, means, priorities)
+        job, whole = branch.job, (nodes, tests, levels, counts, means, priorities)
+        own = job.nodes, job.tests, job.levels, job.counts, job.means, job.priorities
         graft(own, sizes[branch], np.array(places[branch]), whole, starts[branch])
 
     (threads if ends[0] > NODES_PER_TASK else Threads(1)).map(

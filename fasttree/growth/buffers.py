@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fasttree.growth.sample import lengthened
 from fasttree.kernels.encoded import MAX_BINS
-from fasttree.kernels.grow.buckets import CACHED_CELLS, count_buckets
+from fasttree.kernels.grow.buckets import count_buckets
 from fasttree.kernels.grow.masks import LOWER_LANES, MASK_BITS
 from fasttree.kernels.grow.sorting import MAX_DIGIT_BITS
 from fasttree.kernels.grow.sparse import Sparse
 from fasttree.kernels.grow.tiny import MAX_TINY_ROWS
 from fasttree.kernels.grow.work import (
+    CACHED_CELLS,
     CUT,
     FIRST_SLOT,
     MAX_GROUPS,
@@ -29,27 +29,21 @@ from fasttree.kernels.grow.work import (
 from fasttree.kernels.records import COUNT, LEVEL, NODE, TEST, Array
 from fasttree.kernels.vectors import LANES
 
-FIRST_NODES = 64
+FIRST_NODES = 2048
+FIRST_TASKS = 64
+GROWTH = 8  # room that goes unused costs only addresses, but enlarging costs a copy
 
 
-def new_job(
-    roots: Array, constant_from: Array, rules: Rules, n_labels: int, n_means: int, most_rows: float
-) -> Job:
-    """A job whose stack is `roots`. Its first nodes are theirs.
-
-    If they have over `most_rows`, it is expected to make one split only.
-    """
+def new_job(roots: Array, constant_from: Array, rules: Rules, n_labels: int, n_means: int) -> Job:
+    """A job whose stack is `roots`. Its first nodes are theirs."""
     n_roots, n_rows = len(roots), sum((roots["end"] - roots["start"]).tolist())
     n_branches, n_levels = min(rules.max_branches, n_rows), min(rules.max_levels, n_rows)
-    # Room that goes unused costs no memory, but enlarging does. Regression ends in tiny leaves.
-    n_leaves = n_rows // max(rules.min_rows_leaf, 1 if n_means else 4) if n_rows <= most_rows else 0
-    height = min(rules.max_depth - int(roots["depth"][0]), 30)
-    n_nodes = min(2 * n_leaves, 2 * n_roots << height) + FIRST_NODES + n_branches + n_roots
+    n_nodes = min(2 * n_rows, FIRST_NODES) + n_branches + n_roots
     n_features = len(constant_from)
     job = Job(
         state=np.zeros(1, STATE),
         open=np.zeros(2, TASK),
-        tasks=np.empty(FIRST_NODES + n_branches + n_roots, TASK),
+        tasks=np.empty(FIRST_TASKS + n_branches + n_roots, TASK),
         totals=np.empty(FIRST_SLOT + n_labels + 2 * n_means),
         labels=np.empty(n_labels, np.uint16),
         cuts=np.zeros(n_features, CUT),
@@ -83,13 +77,15 @@ def with_more_room(job: Job, rules: Rules) -> Job:
         "levels": state["n_levels"] + MAX_TESTS * rules.max_levels,
         "counts": state["n_counts"] + len(job.labels),
     }
-    return job._replace(
-        **{
-            name: lengthened(getattr(job, name), 2 * need, axis=0)
-            for name, need in needs.items()
-            if 2 * need > len(getattr(job, name))
-        }
-    )
+    enlarged = {}
+    for name, need in needs.items():
+        array = getattr(job, name)
+        if 2 * need > len(array):
+            size = need + max(need, min(GROWTH * need, 2 * int(state["n_waiting"])))
+            enlarged[name] = np.zeros((size, *array.shape[1:]), array.dtype)
+            # As bytes, since NumPy would copy records field by field.
+            enlarged[name][: len(array)].view(np.uint8)[:] = array.view(np.uint8)
+    return job._replace(**enlarged)
 
 
 def new_scratch(work: Work, n_labels: int, n_means: int, pace: Array) -> Scratch:

@@ -56,19 +56,17 @@ def select(
     return ranked, binned
 
 
-def lengthened(array: Array, extra: int, axis: int = -1) -> Array:
-    """A copy with `extra` zeros at the end of an axis."""
-    shape = list(array.shape)
-    shape[axis] += extra
-    longer = np.zeros(shape, array.dtype)
-    longer[tuple(map(slice, array.shape))] = array
+def _lengthened(array: Array, extra: int) -> Array:
+    """A copy with `extra` zeros at the end of each row, whose pages cost nothing until used."""
+    longer = np.zeros((*array.shape[:-1], array.shape[-1] + extra), array.dtype)
+    longer[..., : array.shape[-1]] = array
     return longer
 
 
 def with_more_positions(work: Work, extra: int) -> Work:
-    sample, y = work.sample, lengthened(work.target.y, extra)
+    sample, y = work.sample, _lengthened(work.target.y, extra)
     by_position = sample.ranked, sample.binned, sample.rows, sample.weights
-    return _on(work, y, new_sample(sample, *(lengthened(array, extra) for array in by_position)))
+    return _on(work, y, new_sample(sample, *(_lengthened(array, extra) for array in by_position)))
 
 
 def with_own_rows(work: Work, tasks: Array) -> Work:

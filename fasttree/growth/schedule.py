@@ -65,20 +65,20 @@ class Schedule:
         self.pace = np.zeros(1, PACE)
         n_useful = math.ceil(n_rows * width / (4 * MIN_HANDED_CELLS))
         self.crew = Crew(threads, n_useful, self.pace["n_idle"].fill)
-        self.most_rows = math.inf  # of a job that grows a whole subtree
+        most_rows = math.inf  # of a node whose children stay in its job
         if max_leaves is not None:
-            self.most_rows = max(n_rows / BEST_FIRST_SUBTREES, 5 * MIN_HANDED_CELLS / width)
+            most_rows = max(n_rows / BEST_FIRST_SUBTREES, 5 * MIN_HANDED_CELLS / width)
         # Starting any piece of work holds the GIL, so the more threads, the larger it must be.
         grain = max(self.crew.size / 4, 1)
         pace, self.least_shared = self.pace[0], MIN_SHARED_CELLS * grain
         pace["least_handed"] = MIN_HANDED_CELLS * grain / width
         pace["least_shared"] = self.least_shared / width if self.n_features > 1 else math.inf
-        pace["most_rows"] = min(self.most_rows, MAX_CELLS_PER_CALL / width)
+        pace["most_rows"] = min(most_rows, MAX_CELLS_PER_CALL / width)
 
     def run(self, roots: Array, places: Sequence[int] = (0,)) -> list[Branch]:
         """Grow a subtree from each task, for the nodes `places` of the tree."""
         none_constant = np.full(self.n_features, NEVER, np.int32)
-        job = new_job(roots, none_constant, self.rules, *self.sizes, self.most_rows)
+        job = new_job(roots, none_constant, self.rules, *self.sizes)
         self._start(Branch(job, None, places), self.work)
         self.crew.run()
         return self.branches
@@ -138,14 +138,14 @@ class Schedule:
         job.tasks[: state["n_tasks"]] = job.tasks[n_tasks:][: state["n_tasks"]]
         if self.shares_rows:
             work = with_own_rows(work, roots)
-        handed = new_job(roots, job.constant_from, self.rules, *self.sizes, self.most_rows)
+        handed = new_job(roots, job.constant_from, self.rules, *self.sizes)
         state["n_waiting"] -= handed.state["n_waiting"][0]
         self._start(Branch(handed, branch, roots["node"].tolist()), work)
 
     def _advance(self, branch: Branch, work: Work, step: int, first: int, last: int) -> int:
         if not hasattr(self.local, "scratch"):
             self.local.scratch = new_scratch(self.work, *self.sizes, self.pace)
-        work = Work(*work[:-4], self.rules, work.sample, branch.job, self.local.scratch)
+        work = work._replace(rules=self.rules, job=branch.job, scratch=self.local.scratch)
         return steps.advance(work, step, first, last)
 
     def _make_room(self, branch: Branch, work: Work) -> Work:

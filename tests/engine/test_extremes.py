@@ -129,3 +129,28 @@ def test_importances_do_not_depend_on_the_unit_of_the_targets(model, power):
     found = model.fit(X, y * 2.0**power, weights).feature_importances_
     assert np.count_nonzero(expected) > 1
     np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("value", [0.1, 0.3, 1 / 3, 0.7])
+def test_rounding_gives_poisson_no_leaf_of_zeros(value, sign):
+    rng = np.random.default_rng(0)
+    x = np.where(rng.random(200_000) < 0.6, 0, rng.integers(1, 9, 200_000))
+    y = np.where(x > 0, value * rng.integers(1, 3, len(x)), 0)
+    model = DecisionTreeRegressor(criterion="poisson", max_depth=1).fit(sign * x[:, np.newaxis], y)
+    assert model.tree_.value.min() > 0
+
+
+def test_a_comb_reserves_room_for_its_nodes_and_not_its_rows(force_threads):
+    force_threads()
+    tooth = np.arange(100_000) // 1000
+    X = np.column_stack([tooth, tooth % 2])
+    DecisionTreeRegressor().fit(X[:50], tooth[:50] / 2)  # compiling is not to be traced
+    tracemalloc.start()
+    try:
+        model = DecisionTreeRegressor(n_jobs=4).fit(X, 4.0**-tooth)
+        _, most_bytes = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert model.get_depth() == 99
+    assert most_bytes < 80e6

@@ -77,6 +77,24 @@ def test_the_sign_of_zero(zeros):
     assert signed.tree_.tests.tobytes() == plain.tree_.tests.tobytes()
 
 
+def test_gains_that_creep_up_by_less_than_a_tie():
+    """Among very light rows many cuts tie with the best. No other column may sway the choice."""
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        y = np.append([0, 0, 1, 1], rng.integers(2, size=20_000))
+        X = y[:, np.newaxis] + rng.normal(0, 0.5, (len(y), 2))
+        X[:2], X[2:4] = -9, 9
+        weights = np.append(np.ones(4), np.full(len(y) - 4, 10 ** rng.uniform(-11, -9.5)))
+        tree = fasttree.DecisionTreeClassifier(max_depth=1).fit(X, y, weights).tree_
+        x = X[:, tree.feature[0]]
+        order = np.argsort(x)
+        w, ones = weights[order].cumsum()[1:-2], (weights * y)[order].cumsum()[1:-2]
+        whole, all_ones = weights.sum(), weights @ y
+        gains = 2 * (ones * whole - w * all_ones) ** 2 / (whole * w * (whole - w))
+        tied = 1 + np.flatnonzero(gains >= gains.max() - 1e-10 * tree.impurity[0] * whole)
+        assert (x <= tree.threshold[0]).sum() == pytest.approx(tied[0] + 1, abs=1), seed
+
+
 def test_short_kernel_calls(algorithm, monkeypatch):
     problem = table(algorithm, 1)
     expected = fit(algorithm, problem, n_jobs=1)

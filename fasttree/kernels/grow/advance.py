@@ -24,7 +24,7 @@ from fasttree.kernels.grow.work import (
     Work,
 )
 from fasttree.kernels.jit import inline, inner, kernel
-from fasttree.kernels.records import STOP, UNDECIDED
+from fasttree.kernels.records import STOP, UNDECIDED, Record
 
 OPEN = 1  # take a node from the stack, and sum it up
 SEARCH = 2  # find the best cut of each feature in order[first:last]
@@ -168,11 +168,23 @@ def _search(work: Work, first: int, last: int) -> None:
             cut.gap = 0.0
             if job.constant_from[index] < depth:
                 continue
-            search.may_put_off = is_first_round and turn < last - 1
-            if work.storage.search(work, feature):
+            search.may_put_off = is_first_round and turn < last - 1 and work.policy.shares_bar()
+            if _search_feature(work, feature):
                 work.policy.finish(work, feature)
             else:
                 job.constant_from[index] = depth
+
+
+@inline
+def _search_feature(work: Work, feature: Record) -> bool:
+    """If gains creep up by less than a tie, the bar could sway the cut: search again, top known."""
+    search = work.scratch.search[0]
+    while True:
+        search.is_tie_unsure = False
+        varies = bool(work.storage.search(work, feature))
+        if not (search.is_tie_unsure and work.policy.shares_bar()):
+            return varies
+        work.job.cuts[search.feature].gain, search.may_put_off = NO_GAIN, False
 
 
 @inner

@@ -30,15 +30,13 @@ from fasttree.kernels.grow.scan import (
 )
 from fasttree.kernels.grow.sorting import FEW_ROWS, count_equal, count_lower, sort_picked
 from fasttree.kernels.grow.tally import add_rows, clear, cumulate, stride_for
-from fasttree.kernels.grow.work import Work, signed, unsigned
+from fasttree.kernels.grow.work import CACHED_CELLS, Work, signed, unsigned
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
 from fasttree.kernels.vectors import LANES
 
 MAX_BUCKETS = 4095
-CACHED_CELLS = 65_536  # many classes get fewer buckets, so that the tally stays in the cache
 MIN_ROWS_TO_SAMPLE = 128
-MIN_ROWS_TO_PUT_OFF = 128  # of open buckets: fewer are sorted sooner than tallied again
 
 _OPEN, _ONE_LEVEL = 1, 2  # a bucket's state, if it is not closed
 
@@ -69,7 +67,8 @@ def search_buckets(work: Work, feature: Record) -> None:
         work.policy.raise_bar(work, rate(work, scratch.buckets, stride, n_buckets + 1))
         bound(work, scratch.buckets, stride, n_buckets, scratch.bucket_bounds)
     n_open_rows = _open_buckets(work, n_buckets)
-    if search.may_put_off and n_open_rows > max(len(codes) >> 3, MIN_ROWS_TO_PUT_OFF):
+    second_tally = max(len(codes) >> 3, n_buckets * min(n_stats, 16))  # in rows sorted and scanned
+    if search.may_put_off and n_open_rows > second_tally:
         work.job.cuts[search.feature].promise = _highest(scratch.bucket_bounds[:n_buckets])
         search.n_put_off += 1
     elif n_open_rows:

@@ -10,8 +10,9 @@ descend  give the new children of a split their bounds
 
 from typing import Any, NamedTuple
 
+from fasttree.kernels.grow.impurities import ROUNDING
 from fasttree.kernels.grow.structs import struct
-from fasttree.kernels.grow.work import FIRST_SLOT, WEIGHT, Work
+from fasttree.kernels.grow.work import FIRST_SLOT, ROWS, WEIGHT, Work
 from fasttree.kernels.records import Array, Record
 from fasttree.kernels.vectors import Lanes, load
 
@@ -49,10 +50,11 @@ class Constrained(NamedTuple):
     def narrow(self, work: Work, allowed: Lanes, cells: Array, stride: int, group: int) -> Lanes:
         before, whole, n_stats = work.scratch.before, work.scratch.whole, work.job.state[0].n_stats
         if self.needs_positive_sums:
+            margin = max(MARGIN, work.job.totals[ROWS] * ROUNDING)  # each row may add an error
             for stat in range(FIRST_SLOT, n_stats):
                 part = load(cells, stat * stride + group) + before[stat]
                 allowed = (
-                    allowed & (part > whole[stat] * MARGIN) & (part < whole[stat] * (1 - MARGIN))
+                    allowed & (part > whole[stat] * margin) & (part < whole[stat] * (1 - margin))
                 )
         if not self.binds(work):
             return allowed

@@ -9,9 +9,10 @@ from fasttree.kernels.grow.scan import (
     sides_for_missing,
 )
 from fasttree.kernels.grow.tally import cumulate, tally_runs
-from fasttree.kernels.grow.work import MAX_GROUPS, WEIGHT, Work, signed
+from fasttree.kernels.grow.work import CACHED_CELLS, MAX_GROUPS, WEIGHT, Work, signed
 from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
+from fasttree.kernels.vectors import LANES
 
 MAX_STRETCH = MAX_GROUPS - 8  # of entries in one tally
 
@@ -70,11 +71,12 @@ def search_levels(work: Work, feature: Record) -> None:
 def scan_entries(work: Work, entries: Array, start: int, end: int) -> None:
     """Try the cut after each of entries[start:end], with `passed` set for the first."""
     scratch, search = work.scratch, work.scratch.search[0]
-    for first in range(start, end, MAX_STRETCH):
+    size = min(max(CACHED_CELLS // 4 // work.job.state[0].n_stats & -LANES, 3 * LANES), MAX_STRETCH)
+    for first in range(start, end, size):
         for side in sides_for_missing(work):
             start_side(work, side)
-            scan_stretch(work, entries, first, min(first + MAX_STRETCH, end), side)
-        for stat in range(work.job.state[0].n_stats if first + MAX_STRETCH < end else 0):
+            scan_stretch(work, entries, first, min(first + size, end), side)
+        for stat in range(work.job.state[0].n_stats if first + size < end else 0):
             scratch.passed[stat] += scratch.fine[stat * search.stride + search.n_groups - 1]
 
 

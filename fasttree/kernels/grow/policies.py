@@ -2,6 +2,7 @@
 
 A policy has these methods:
 
+shares_bar        whether one feature's gain rules out the lesser cuts of another
 stops             whether the open node is a leaf for a reason of the algorithm's own
 prepare           called before a numeric feature is tallied
 begin, finish     called around the scan of one feature, to set its limits and adjust its gain
@@ -32,6 +33,9 @@ NO_FEATURE = -1
 class Policy:
     """What a policy does unless it says otherwise."""
 
+    def shares_bar(self) -> bool:
+        return False
+
     def stops(self, work: Work) -> bool:
         return False
 
@@ -56,7 +60,7 @@ class Policy:
 
     def raise_bar(self, work: Work, gain: float) -> None:
         search = work.scratch.search[0]
-        search.bar, search.may_put_off = max(search.bar, gain), False
+        search.bar = max(search.bar, gain)
 
     def parts_all_levels(self, feature: int) -> bool:
         return True
@@ -74,6 +78,9 @@ class Policy:
 @struct
 class HighestGain(Policy):
     """CART: the highest gain wins, so one bar serves all the features."""
+
+    def shares_bar(self) -> bool:
+        return True
 
     def begin(self, work: Work) -> None:
         # Rounding must not decide whether a side that just meets the limit is allowed.

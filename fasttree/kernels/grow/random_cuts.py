@@ -24,10 +24,10 @@ _STREAMS = LANES // 2  # groups for each side, taken in turn, so that no row wai
 
 
 class _Values(NamedTuple):
+    """Ranked features' values move with their codes: by level, each read would miss the cache."""
+
     binned: Array  # by level
-    ranked: (
-        Array  # like the sample's, with NaN for missing: by level, each read would miss the cache
-    )
+    ranked: Array  # like the sample's, with NaN for missing
 
 
 @struct

@@ -105,6 +105,7 @@ def offer(
     """Keep the higher gain; in a tie the wider gap, then the lower cut, then missing right."""
     search = work.scratch.search[0]
     cut, tie = work.job.cuts[search.feature], work.policy.tie(work)
+    search.is_tie_unsure |= NO_GAIN < cut.gain < gain - tie <= cut.top
     cut.top, search.bar = max(cut.top, gain), max(search.bar, gain)
     if gain < cut.top - tie:
         return

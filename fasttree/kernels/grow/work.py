@@ -13,6 +13,7 @@ ROWS, WEIGHT, FIRST_SLOT = 0, 1, 2  # the stats of a tally
 MAX_CLASSES = 32_768
 MAX_TESTS = 6  # of one node: its split and five surrogates
 MAX_GROUPS = 256  # in a tally, except one of categories or of buckets
+CACHED_CELLS = 65_536  # with many slots a tally has fewer groups, to stay in the cache
 
 NO_GAIN = -1.0  # of a cut that is not allowed; real gains are never this low
 TIE = 1e-10  # gains this close, relative to the node's weighted impurity, are tied
@@ -93,6 +94,7 @@ SEARCH = record(
     stride=np.int64,
     has_set_gains=np.int64,  # of the open node
     may_put_off=np.int64,
+    is_tie_unsure=np.int64,  # a cut that lost a tie may be the best after all
     n_put_off=np.int64,
     n_terms=np.int64,  # of gains, worked out since the kernel was called: a measure of time
 )
@@ -179,7 +181,7 @@ class Scratch(NamedTuple):
     whole: Array  # by stat: the rows being divided,
     missing: Array  # ... those with no value,
     before: Array  # ... those that go left whatever the cut in the tally,
-    passed: Array  # ... and those of earlier tallies of the list
+    passed: Array  # ... and those of earlier tallies of the feature
     seen: Array  # by byte code, or by label; all zero between uses,
     class_sums: Array  # ... as is this vector for each label
     stat_of: Array  # by label, of those at the open node
