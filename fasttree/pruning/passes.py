@@ -68,25 +68,27 @@ def run_parts(
 ) -> list[Part]:
     """Go on with some parts, and with all that follows from them. Return those that lack room."""
     stalled: list[Part] = []
-
-    def follow(part: Part | None) -> Errand:
-        while part is not None:
-            yield [partial(advance, part)]
-            progress = part.progress[0]
-            if progress["height"] < 0:
-                part = part.parent and part.parent.join()
-            elif progress["middle"]:
-                other, part = sorted(part.fork(), key=lambda half: half.size)
-                crew.add(follow(other), other.size)
-            elif progress["lacks_room"]:
-                stalled.append(part)
-                return
-
     crew = Crew(threads, n_threads, lambda n_idle: None)
     for part in parts:
-        crew.add(follow(part), part.size)
+        crew.add(_follow(part, advance, crew, stalled), part.size)
     crew.run()
     return stalled
+
+
+def _follow(
+    part: Part | None, advance: Callable[[Part], None], crew: Crew, stalled: list[Part]
+) -> Errand:
+    while part is not None:
+        yield [partial(advance, part)]
+        progress = part.progress[0]
+        if progress["height"] < 0:
+            part = part.parent and part.parent.join()
+        elif progress["middle"]:
+            other, part = sorted(part.fork(), key=lambda half: half.size)
+            crew.add(_follow(other, advance, crew, stalled), other.size)
+        elif progress["lacks_room"]:
+            stalled.append(part)
+            return
 
 
 def count_useful(threads: Threads, n_rows: int, margin: int) -> int:

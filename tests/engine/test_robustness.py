@@ -4,13 +4,15 @@ import multiprocessing
 import pickle
 import signal
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from fasttree import DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree.collector import collector_paused
 from fasttree.kernels.grow import advance as steps
 from tests.engine.audit import assert_same_tree
 from tests.engine.tables import awkward
@@ -150,6 +152,20 @@ def test_ctrl_c_stops_the_threads_and_keeps_the_old_tree(n_jobs, force_threads, 
         signal.signal(signal.SIGINT, handler)
     assert threading.active_count() <= n_threads
     assert pickle.dumps(model) == before
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("estimator", [DecisionTreeClassifier, C45Classifier])
+def test_a_fit_lets_go_of_x_without_the_collector(estimator, n_jobs, force_threads):
+    force_threads()
+    problem = awkward(0, "gini", 5000, missing=True)
+    model = estimator(n_jobs=n_jobs).fit(problem.X, problem.y)  # compiling leaves cycles
+    with collector_paused():
+        cells = problem.X.copy()
+        model.fit(cells, problem.y)
+        watched = weakref.ref(cells)
+        del cells
+        assert watched() is None
 
 
 def test_fits_in_several_threads_at_once(force_threads):
