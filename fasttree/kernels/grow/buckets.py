@@ -44,7 +44,7 @@ _OPEN, _ONE_LEVEL = 1, 2  # a bucket's state, if it is not closed
 @inline
 def count_buckets(n_rows: int, n_stats: int) -> int:
     """With the group before them, they fill whole vectors."""
-    return min(int(2.5 * math.sqrt(n_rows)), max(CACHED_CELLS // n_stats, 63), MAX_BUCKETS) | 7
+    return min(int(2 * math.sqrt(n_rows)), max(CACHED_CELLS // n_stats, 63), MAX_BUCKETS) | 7
 
 
 @inner
