@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fasttree.collector import collector_paused
+
 if TYPE_CHECKING:
     from fasttree.estimators.c45 import C45Classifier as C45Classifier
     from fasttree.estimators.c50 import C50Classifier as C50Classifier
@@ -41,7 +43,8 @@ def __getattr__(name: str) -> Any:
         return import_module(f"fasttree.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'fasttree' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(_HOMES[name]), name)
+    with collector_paused():
+        globals()[name] = getattr(import_module(_HOMES[name]), name)
     return globals()[name]
 
 

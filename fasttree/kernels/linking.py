@@ -6,8 +6,10 @@ once: that makes the grower's first compilation about three times shorter.
 """
 
 import inspect
+import operator
 from collections.abc import Callable
 from functools import cache
+from types import FunctionType
 from typing import Any
 
 from numba.core import codegen, compiler, types
@@ -20,6 +22,14 @@ lower_call: Registrar = lower_builtin
 
 
 class _Unfinished(codegen.JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """Only lightly, and not the declarations, for each of which numba builds a pipeline."""
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self._codegen._function_pass_manager(opt=1)
+                passes.run(function, builder)
+
     def _optimize_final_module(self) -> None:
         pass
 
@@ -51,7 +61,7 @@ class Linked:
         typing, target = cpu_target.typing_context, cpu_target.target_context
         library = _Unfinished(target.codegen(), self.function.__qualname__)
         return compiler.compile_extra(
-            typing, target, self.function, kinds, None, flags, {}, library
+            typing, target, _with_quick_extremes(self.function), kinds, None, flags, {}, library
         )
 
 
@@ -73,3 +83,34 @@ def link(function: Callable[..., Any], is_inlined: bool) -> None:
     linked = Linked(function, is_inlined)
     type_call(function, linked.signature)
     lower_call(function, types.VarArg(types.Any))(linked.call)
+
+
+def _extreme(relation: Any) -> Any:
+    """`min` or `max` of numbers, as one comparison each."""
+
+    def marker() -> None:
+        pass
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = signature.return_type
+        beats = context.get_function(relation, types.boolean(kind, kind))
+        pairs = zip(arguments, signature.args, strict=True)
+        best, *others = (context.cast(builder, value, own, kind) for value, own in pairs)
+        for other in others:
+            best = builder.select(beats(builder, (other, best)), other, best)
+        return best
+
+    unify = cpu_target.typing_context.unify_types
+    type_call(marker, lambda kinds: unify(*map(types.unliteral, kinds))(*kinds))
+    lower_call(marker, types.VarArg(types.Any))(lower)
+    return marker
+
+
+_EXTREMES = {"min": _extreme(operator.lt), "max": _extreme(operator.gt)}
+
+
+def _with_quick_extremes(function: Any) -> Any:
+    """numba compiles its own `min` and `max` apart for each pair of types: half a second in all."""
+    copy = FunctionType(function.__code__, function.__globals__ | _EXTREMES)
+    copy.__qualname__ = function.__qualname__
+    return copy

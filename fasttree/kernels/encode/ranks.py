@@ -23,11 +23,11 @@ def copy_bits(cells: Cells, start: int, end: int, codes: Array, highs: Array) ->
         for column in range(len(codes)):
             ahead, stop = first + _ROWS_AT_ONCE + column * share, min(first + _ROWS_AT_ONCE, end)
             prefetch_rows(cells, ahead, ahead + share)
-            own, own_highs = codes[column, first:stop].view(np.uint32), highs[column, first:stop]
+            own, own_highs = codes[column, first:stop], highs[column, first:stop]
             origin = cells.origins[column] + first * cells.row_step
             for row in range(len(own)):
                 bits = np.uint64(cells.bits[np.uint64(origin + row * cells.row_step)])
-                own[row] = np.uint32(bits)
+                own[row] = np.int32(bits)
                 if cells.bits.itemsize > own.itemsize:
                     own_highs[row] = bits >> np.uint64(32)
 

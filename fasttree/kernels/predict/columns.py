@@ -4,7 +4,6 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from numba.np.arrayobj import populate_array
 
 from fasttree.kernels.jit import kernel
 from fasttree.kernels.records import Array, record
@@ -36,4 +35,7 @@ def _(builder: Any, operands: Operands) -> Any:
     like, (_, address, size) = operands.array(0), operands.values
     array = operands.context.make_array(operands.kinds[0])(operands.context, builder)
     cells = builder.inttoptr(address, like.data.type)
-    return populate_array(array, cells, [size], like.strides, like.itemsize, None)._getvalue()
+    operands.context.populate_array(
+        array, data=cells, shape=[size], strides=like.strides, itemsize=like.itemsize, meminfo=None
+    )
+    return array._getvalue()

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.np.arrayobj import populate_array
 
 from fasttree.kernels.records import Array
 from fasttree.kernels.vectors import (
@@ -48,7 +47,15 @@ def _(builder: Any, operands: Operands) -> Any:
     array = operands.context.make_array(_BLOCK_ARRAY)(operands.context, builder)
     cells = cgutils.alloca_once(builder, I64, _BLOCK_CELLS)
     cells.align = 8 * LANES
-    return populate_array(array, cells, [I64(_BLOCK_CELLS)], [I64(8)], I64(8), None)._getvalue()
+    operands.context.populate_array(
+        array,
+        data=cells,
+        shape=[I64(_BLOCK_CELLS)],
+        strides=[I64(8)],
+        itemsize=I64(8),
+        meminfo=None,
+    )
+    return array._getvalue()
 
 
 def as_floats(bits: Lanes) -> Lanes:
