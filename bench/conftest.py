@@ -2,10 +2,8 @@
 
 import gc
 import inspect
-import os
 import time
 from pathlib import Path
-from unittest import mock
 
 import pytest
 
@@ -70,13 +68,6 @@ def place_of(item):
     contestant = parameters.pop("contestant", US)
     case = ", ".join(map(str, parameters.values()))
     return item.originalname.removeprefix("test_"), case, contestant
-
-
-@pytest.fixture(autouse=True, scope="module")
-def environment_is_restored():
-    """A Dask cluster sets OMP_NUM_THREADS=1 in this process, which would slow all that follows."""
-    with mock.patch.dict(os.environ):
-        yield
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 """Worker processes on loopback, and what they can tell about themselves."""
 
+import os
 from contextlib import contextmanager
+from unittest import mock
 
 from distributed import Client, LocalCluster
 
@@ -8,6 +10,7 @@ from distributed import Client, LocalCluster
 @contextmanager
 def local_client(n_workers=2, **options):
     with (
+        mock.patch.dict(os.environ),  # a cluster sets OMP_NUM_THREADS=1 in this process, for good
         LocalCluster(
             n_workers=n_workers,
             threads_per_worker=1,
