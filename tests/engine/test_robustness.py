@@ -159,7 +159,8 @@ def test_ctrl_c_stops_the_threads_and_keeps_the_old_tree(n_jobs, force_threads, 
 def test_a_fit_lets_go_of_x_without_the_collector(estimator, n_jobs, force_threads):
     force_threads()
     problem = awkward(0, "gini", 5000, missing=True)
-    model = estimator(n_jobs=n_jobs).fit(problem.X, problem.y)  # compiling leaves cycles
+    # Compiling leaves cycles of its own, so it must be done first, for the same layout.
+    model = estimator(n_jobs=n_jobs).fit(problem.X.copy(), problem.y)
     with collector_paused():
         cells = problem.X.copy()
         model.fit(cells, problem.y)

@@ -1,8 +1,8 @@
 """The best cut of a ranked feature at a large node, with hardly any sorting.
 
-The node's range of codes is cut into buckets, which fill about evenly since codes are
-ranks. The cuts between buckets are real ones, and raise the bar. A bucket is opened only if its
-bound reaches that, and only the rows of open buckets are sorted.
+The node's range of codes is cut into buckets, which fill about evenly since codes are ranks. The
+cuts between buckets are real ones, and raise the bar. A bucket is opened only if its bound reaches
+that, and only the rows of open buckets are sorted.
 
 Buckets are the groups from 1 of `buckets`, so that, cumulated, group g - 1 is what lies before g.
 The rows with no value are the group after the last.
@@ -50,10 +50,8 @@ def count_buckets(n_rows: int, n_stats: int) -> int:
 @inner
 def search_buckets(work: Work, feature: Record) -> None:
     scratch, search, task = work.scratch, work.scratch.search[0], work.job.open[0]
-    codes, n_stats = (
-        work.sample.ranked[feature.index, task.start : task.end],
-        work.job.state[0].n_stats,
-    )
+    codes = work.sample.ranked[feature.index, task.start : task.end]
+    n_stats = work.job.state[0].n_stats
     n_buckets = count_buckets(len(codes), n_stats)
     search.n_groups = n_buckets + 1 + feature.has_missing
     search.stride = stride = stride_for(n_buckets + 2)
@@ -152,14 +150,12 @@ def _pick(work: Work, codes: Array, n_buckets: int) -> int:
             group = first + lowest_bit(marked)
             marked &= marked - 1
             size = counts[group] - counts[group - 1]
-            if group <= n_buckets and size > max(FEW_ROWS, len(codes) >> 5):
-                row = 0
-                while groups[row] != group:
-                    row += 1
-                if count_equal(codes, codes[row]) == size:
-                    states[group], picked[n_picked] = _ONE_LEVEL, row
-                    n_picked += 1
-                    continue
+            is_large = group <= n_buckets and size > max(FEW_ROWS, len(codes) >> 5)
+            row = _one_for_all(codes, groups, group, size) if is_large else -1
+            if row >= 0:
+                states[group], picked[n_picked] = _ONE_LEVEL, row
+                n_picked += 1
+                continue
             run = counts[group - 1] - counts[previous], previous + 1, group + (group > n_buckets)
             if run[0] > second[0]:
                 longest, second = (run, longest) if run[0] > longest[0] else (longest, run)
@@ -177,6 +173,15 @@ def _pick(work: Work, codes: Array, n_buckets: int) -> int:
         picked[index] += (signed(codes[unsigned(picked[index])]) << CODE_SHIFT) + start
     sort_picked(work, n_picked)
     return n_picked
+
+
+@inline
+def _one_for_all(codes: Array, groups: Array, group: int, size: float) -> int:
+    """A row of the group if all its rows have one code, else -1."""
+    row = 0
+    while groups[row] != group:
+        row += 1
+    return row if count_equal(codes, codes[row]) == size else -1
 
 
 @inline
