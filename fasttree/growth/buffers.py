@@ -28,6 +28,7 @@ from fasttree.kernels.grow.work import (
 )
 from fasttree.kernels.records import COUNT, LEVEL, NODE, TEST, Array
 from fasttree.kernels.vectors import LANES
+from fasttree.tree.ranges import enlarged
 
 FIRST_NODES = 2048
 FIRST_TASKS = 64
@@ -77,15 +78,13 @@ def with_more_room(job: Job, rules: Rules) -> Job:
         "levels": state["n_levels"] + MAX_TESTS * rules.max_levels,
         "counts": state["n_counts"] + len(job.labels),
     }
-    enlarged = {}
+    larger = {}
     for name, need in needs.items():
         array = getattr(job, name)
         if 2 * need > len(array):
             size = need + max(need, min(GROWTH * need, 2 * int(state["n_waiting"])))
-            enlarged[name] = np.zeros((size, *array.shape[1:]), array.dtype)
-            # As bytes, since NumPy would copy records field by field.
-            enlarged[name][: len(array)].view(np.uint8)[:] = array.view(np.uint8)
-    return job._replace(**enlarged)
+            larger[name] = enlarged(array, size)
+    return job._replace(**larger)
 
 
 def new_scratch(work: Work, n_labels: int, n_means: int, pace: Array) -> Scratch:

@@ -172,8 +172,4 @@ def count(flags: Lanes) -> int:
 
 @compiles(count, types.int64)
 def _(builder: Any, operands: Operands) -> Any:
-    return count_flags(builder, operands[0])
-
-
-def count_flags(builder: Any, flags: Any) -> Any:
-    return builder.zext(builder.ctpop(builder.bitcast(flags, ir.IntType(LANES))), I64)
+    return builder.zext(builder.ctpop(builder.bitcast(operands[0], ir.IntType(LANES))), I64)

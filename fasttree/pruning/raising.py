@@ -17,7 +17,7 @@ from fasttree.kernels.records import Array
 from fasttree.pruning.passes import Part, count_useful, run_parts
 from fasttree.pruning.walk import Values, most_branches, new_tally, start_walk
 from fasttree.threads import Threads
-from fasttree.tree.ranges import join_records
+from fasttree.tree.ranges import enlarged, join_records
 from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
 
@@ -196,6 +196,4 @@ def _with_room(records: Array, size: int) -> Array:
     """The array if it holds `size` records, else a copy with room to spare and zeros in it."""
     if len(records) >= size:
         return records
-    larger = np.zeros(size + size // 2, records.dtype)
-    larger.view(np.uint8)[: records.nbytes] = records.view(np.uint8)  # not field by field
-    return larger
+    return enlarged(records, size + size // 2)

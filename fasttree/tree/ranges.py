@@ -24,3 +24,10 @@ def positions_in(starts: Array, sizes: Array) -> Array:
 def join_records(arrays: Sequence[Array]) -> Array:
     """Concatenate records as bytes, since NumPy would copy them field by field."""
     return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
+
+
+def enlarged(records: Array, size: int) -> Array:
+    """A copy, followed by zeros up to `size` records. It too is made as bytes."""
+    larger = np.zeros((size, *records.shape[1:]), records.dtype)
+    larger[: len(records)].view(np.uint8)[:] = records.view(np.uint8)
+    return larger
