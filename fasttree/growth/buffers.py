@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fasttree.kernels.compiler.masks import LOWER_LANES, MASK_BITS
+from fasttree.kernels.compiler.vectors import LANES
 from fasttree.kernels.encoded import MAX_BINS
 from fasttree.kernels.grow.buckets import count_buckets
-from fasttree.kernels.grow.masks import LOWER_LANES, MASK_BITS
 from fasttree.kernels.grow.sorting import MAX_DIGIT_BITS
 from fasttree.kernels.grow.sparse import Sparse
 from fasttree.kernels.grow.tiny import MAX_TINY_ROWS
@@ -27,7 +28,6 @@ from fasttree.kernels.grow.work import (
     Work,
 )
 from fasttree.kernels.records import COUNT, LEVEL, NODE, TEST, Array
-from fasttree.kernels.vectors import LANES
 from fasttree.tree.ranges import enlarged
 
 FIRST_NODES = 2048

@@ -1,6 +1,6 @@
 """The one definition of which way a row goes at a node (see `records`)."""
 
-from fasttree.kernels.jit import inline
+from fasttree.kernels.compiler.jit import inline
 from fasttree.kernels.records import UNDECIDED, Array, Record
 
 

@@ -8,14 +8,14 @@ from math import isqrt
 from typing import Any
 
 import numpy as np
-from numba import typeof
 
 from fasttree.inputs.table import Table
-from fasttree.kernels.predict.lanes import BLOCK
+from fasttree.kernels.compiler.gathers import BLOCK
+from fasttree.kernels.compiler.jit import typeof
+from fasttree.kernels.compiler.vectors import LANES
 from fasttree.kernels.predict.vote import add_spread_votes, add_votes
 from fasttree.kernels.predict.walk import STREAM_BYTES, walk
 from fasttree.kernels.records import Array
-from fasttree.kernels.vectors import LANES
 from fasttree.threads import Threads, count_threads
 from fasttree.tree.chunks import CELLS_IN_CACHE, FLOATS, chunks_of
 from fasttree.tree.layout import ROUNDS, Layout

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fasttree.kernels.jit import inline, kernel
+from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.records import Array
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)  # 2**64 / golden ratio

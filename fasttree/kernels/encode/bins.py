@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.encode.keys import Cells, Format, is_missing, key_of, prefetch_rows
-from fasttree.kernels.jit import inline, kernel
 from fasttree.kernels.records import Array, record
 
 HASH_BITS = 10

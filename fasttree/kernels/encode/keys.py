@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.jit import inline
-from fasttree.kernels.prefetch import prefetch
+from fasttree.kernels.compiler.jit import inline
+from fasttree.kernels.compiler.prefetch import prefetch
 from fasttree.kernels.records import Array
 
 

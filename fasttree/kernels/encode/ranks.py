@@ -6,9 +6,9 @@ Until then a column's bits wait where its codes will lie: `codes` holds their lo
 
 import numpy as np
 
+from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.encode.keys import Cells, Format, is_missing, key_of, prefetch_rows
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
-from fasttree.kernels.jit import inline, kernel
 from fasttree.kernels.records import Array
 
 _ROWS_AT_ONCE = 256

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fasttree.kernels.jit import inline, kernel
+from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.records import Array
 
 

@@ -1,7 +1,7 @@
 """Give codes and ranks to the sorted entries of a sparse matrix."""
 
+from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.encoded import CODE_SHIFT, RANKED_MISSING
-from fasttree.kernels.jit import inline, kernel
 from fasttree.kernels.records import Array
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fasttree.kernels.jit import kernel
+from fasttree.kernels.compiler.jit import kernel
 from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Array, record
 from fasttree.kernels.routing import branch_of
 

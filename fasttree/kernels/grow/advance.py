@@ -6,11 +6,12 @@ large node, for Python to call the other steps one by one and share some out by 
 
 import math
 
+from fasttree.kernels.compiler.jit import inline, inner, kernel
+from fasttree.kernels.compiler.structs import by_reference
 from fasttree.kernels.grow.draws import draw_feature
 from fasttree.kernels.grow.policies import NO_FEATURE
 from fasttree.kernels.grow.scan import least_of_interest
 from fasttree.kernels.grow.split import decide, divide_rows, must_be_leaf
-from fasttree.kernels.grow.structs import by_reference
 from fasttree.kernels.grow.work import (
     FIRST_SLOT,
     MAX_TESTS,
@@ -23,7 +24,6 @@ from fasttree.kernels.grow.work import (
     WEIGHT,
     Work,
 )
-from fasttree.kernels.jit import inline, inner, kernel
 from fasttree.kernels.records import STOP, UNDECIDED, Record
 
 OPEN = 1  # take a node from the stack, and sum it up

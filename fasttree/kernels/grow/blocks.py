@@ -5,6 +5,8 @@ They are tallied in blocks of equal length, and only those that might hold the b
 
 import math
 
+from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.compiler.vectors import LANES
 from fasttree.kernels.grow.numeric import (
     MAX_STRETCH,
     scan_entries,
@@ -16,9 +18,7 @@ from fasttree.kernels.grow.scan import bound, least_of_interest, rate, sides_for
 from fasttree.kernels.grow.sorting import sort_rows
 from fasttree.kernels.grow.tally import clear, cumulate, stride_for, tally_runs
 from fasttree.kernels.grow.work import MAX_GROUPS, Work
-from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
-from fasttree.kernels.vectors import LANES
 
 MIN_ROWS_FOR_BLOCKS = 96
 

@@ -12,14 +12,16 @@ import math
 
 import numpy as np
 
-from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
-from fasttree.kernels.grow.masks import (
+from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.compiler.masks import (
     LOWER_LANES,
     MASK_BITS,
     inside_bits,
     lowest_bit,
     unequal_bits,
 )
+from fasttree.kernels.compiler.vectors import LANES
+from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
 from fasttree.kernels.grow.numeric import code_range, scan_entries, set_missing_aside, start_side
 from fasttree.kernels.grow.scan import (
     bound,
@@ -31,9 +33,7 @@ from fasttree.kernels.grow.scan import (
 from fasttree.kernels.grow.sorting import FEW_ROWS, count_equal, count_lower, sort_picked
 from fasttree.kernels.grow.tally import add_rows, clear, cumulate, stride_for
 from fasttree.kernels.grow.work import CACHED_CELLS, Work, signed, unsigned
-from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
-from fasttree.kernels.vectors import LANES
 
 MAX_BUCKETS = 4095
 MIN_ROWS_TO_SAMPLE = 128

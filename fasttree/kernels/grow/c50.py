@@ -3,11 +3,11 @@
 import math
 from typing import NamedTuple
 
+from fasttree.kernels.compiler.jit import inline
+from fasttree.kernels.compiler.structs import struct
 from fasttree.kernels.grow.policies import NO_FEATURE
 from fasttree.kernels.grow.ratios import C45, EQUAL, count_cuts, split_information, value_of
-from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, WEIGHT, Work
-from fasttree.kernels.jit import inline
 from fasttree.kernels.records import Array, Record
 
 NEARLY = 0.999  # of a whole: a pure node, an equal ratio, a gain that reaches the bar

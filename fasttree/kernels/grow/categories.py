@@ -6,16 +6,16 @@ that is present in `branch_of`. It is called again for the feature that wins.
 
 from typing import NamedTuple
 
+from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.compiler.lanes import lane_numbers, last, running_sum, splat
+from fasttree.kernels.compiler.structs import struct
+from fasttree.kernels.compiler.vectors import LANES, load, where
 from fasttree.kernels.encoded import CODE_SHIFT
-from fasttree.kernels.grow.lanes import lane_numbers, last, running_sum, splat
 from fasttree.kernels.grow.numeric import has_missing_group, set_missing_aside
 from fasttree.kernels.grow.sorting import sort_rows
-from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.tally import tally_bins, tally_runs
 from fasttree.kernels.grow.work import FIRST_SLOT, WEIGHT, Work
-from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import STOP, UNDECIDED, Record
-from fasttree.kernels.vectors import LANES, load, where
 
 
 @struct

@@ -10,11 +10,11 @@ descend  give the new children of a split their bounds
 
 from typing import Any, NamedTuple
 
+from fasttree.kernels.compiler.structs import struct
+from fasttree.kernels.compiler.vectors import Lanes, load
 from fasttree.kernels.grow.impurities import ROUNDING
-from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import FIRST_SLOT, ROWS, WEIGHT, Work
 from fasttree.kernels.records import Array, Record
-from fasttree.kernels.vectors import Lanes, load
 
 MARGIN = 1e-12  # for rounding, in a mean or share of the scaled targets, or relative to a sum
 

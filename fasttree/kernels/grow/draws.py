@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fasttree.kernels.compiler.jit import inline
 from fasttree.kernels.grow.work import Work, unsigned
-from fasttree.kernels.jit import inline
 
 _STEP, _FIRST, _SECOND = np.array(
     [0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64

@@ -15,15 +15,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.compiler.lanes import splat
+from fasttree.kernels.compiler.structs import struct
+from fasttree.kernels.compiler.vectors import LANES, load, store, where
 from fasttree.kernels.encoded import CODE_SHIFT
 from fasttree.kernels.grow.categories import gain_of_groups, search_categories
-from fasttree.kernels.grow.lanes import splat
 from fasttree.kernels.grow.ratios import EQUAL, information, split_information
-from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import FIRST_SLOT, TIE, WEIGHT, Work
-from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import STOP, UNDECIDED, Array, Record
-from fasttree.kernels.vectors import LANES, load, store, where
 
 MOST_LEVELS_COUNTED_EXACTLY = 128
 

@@ -7,10 +7,10 @@ In each, `part` is a slot's sum in one branch and `weight` that branch's weight;
 import math
 from typing import NamedTuple
 
-from fasttree.kernels.grow.lanes import frexp, larger
-from fasttree.kernels.grow.structs import struct
-from fasttree.kernels.jit import inline
-from fasttree.kernels.vectors import Lanes, where
+from fasttree.kernels.compiler.jit import inline
+from fasttree.kernels.compiler.lanes import frexp, larger
+from fasttree.kernels.compiler.structs import struct
+from fasttree.kernels.compiler.vectors import Lanes, where
 
 TINY = 1e-300
 ROUNDING = 2.0**-52  # a weight found by subtraction is only known to this part of the whole

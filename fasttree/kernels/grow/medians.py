@@ -5,18 +5,18 @@ targets. Each tree node is two vectors: for each of its eight children, the weig
 sum of the children before it. Adding a row and finding the median both take log8(n) steps.
 """
 
+from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.compiler.lanes import lane_numbers
+from fasttree.kernels.compiler.structs import struct
+from fasttree.kernels.compiler.vectors import LANES, count, load, store, where
 from fasttree.kernels.encoded import POSITION
 from fasttree.kernels.grow.blocks import begin_entries
-from fasttree.kernels.grow.lanes import lane_numbers
 from fasttree.kernels.grow.scan import least_of_interest, offer, sides_for_missing
 from fasttree.kernels.grow.sorting import argsort, sort_rows
-from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.tally import clear
 from fasttree.kernels.grow.targets import NumbersOfOutputs
 from fasttree.kernels.grow.work import FIRST_SLOT, TIE, WEIGHT, Work, unsigned
-from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
-from fasttree.kernels.vectors import LANES, count, load, store, where
 
 
 @struct

@@ -10,9 +10,9 @@ gather     before a node opens, fetch those rows
 
 from typing import NamedTuple
 
-from fasttree.kernels.grow.structs import struct
+from fasttree.kernels.compiler.jit import inline
+from fasttree.kernels.compiler.structs import struct
 from fasttree.kernels.grow.work import TIE, Work
-from fasttree.kernels.jit import inline
 from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Array, Record
 
 

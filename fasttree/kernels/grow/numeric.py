@@ -2,17 +2,17 @@
 
 import numpy as np
 
+from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.compiler.masks import MASK_BITS
+from fasttree.kernels.compiler.vectors import LANES
 from fasttree.kernels.encoded import CODE_SHIFT, RANKED_MISSING
-from fasttree.kernels.grow.masks import MASK_BITS
 from fasttree.kernels.grow.scan import (
     scan_levels,
     sides_for_missing,
 )
 from fasttree.kernels.grow.tally import cumulate, tally_runs
 from fasttree.kernels.grow.work import CACHED_CELLS, MAX_GROUPS, WEIGHT, Work, signed
-from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
-from fasttree.kernels.vectors import LANES
 
 MAX_STRETCH = MAX_GROUPS - 8  # of entries in one tally
 

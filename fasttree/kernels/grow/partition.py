@@ -7,9 +7,9 @@ Only rows that lie outside their branch's range move, each into a gap that anoth
 With two branches the first half of those rows just swaps with the second.
 """
 
-from fasttree.kernels.grow.masks import MASK_BITS, lowest_bit, unequal_bits
+from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.compiler.masks import MASK_BITS, lowest_bit, unequal_bits
 from fasttree.kernels.grow.work import Work, unsigned
-from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
 
 _MIN_MOVES_TO_LOOK = 8

@@ -15,12 +15,12 @@ tie, gap          how near two gains must be to tie, and what decides between th
 choose            the feature to split, or NO_FEATURE
 """
 
+from fasttree.kernels.compiler.structs import NoFields, struct
 from fasttree.kernels.encoded import CODE_SHIFT
 from fasttree.kernels.grow.buckets import search_buckets
 from fasttree.kernels.grow.numeric import search_levels
 from fasttree.kernels.grow.scan import wins_tie
 from fasttree.kernels.grow.sorting import FEW_ROWS
-from fasttree.kernels.grow.structs import NoFields, struct
 from fasttree.kernels.grow.tally import tally_few
 from fasttree.kernels.grow.tiny import is_tiny, search_sets
 from fasttree.kernels.grow.work import NO_GAIN, TIE, WEIGHT, Work

@@ -4,19 +4,19 @@ import math
 import sys
 from typing import NamedTuple
 
+from fasttree.kernels.compiler.jit import inline
+from fasttree.kernels.compiler.lanes import lane_numbers, larger, largest, splat
+from fasttree.kernels.compiler.structs import struct
+from fasttree.kernels.compiler.vectors import LANES, load, where
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
 from fasttree.kernels.grow.draws import uniform
-from fasttree.kernels.grow.lanes import lane_numbers, larger, largest, splat
 from fasttree.kernels.grow.numeric import code_range, set_missing_aside, start_side
 from fasttree.kernels.grow.partition import move
 from fasttree.kernels.grow.policies import HighestGain
 from fasttree.kernels.grow.scan import least_of_interest, offer, rate, sides_for_missing
-from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.tally import add_rows, cumulate
 from fasttree.kernels.grow.work import WEIGHT, Work, signed
-from fasttree.kernels.jit import inline
 from fasttree.kernels.records import Array, Record
-from fasttree.kernels.vectors import LANES, load, where
 
 _LARGEST_FLOAT = sys.float_info.max
 _HIGHEST = RANKED_MISSING << CODE_SHIFT

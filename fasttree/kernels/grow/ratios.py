@@ -3,13 +3,13 @@
 import math
 from typing import NamedTuple
 
+from fasttree.kernels.compiler.jit import inline
+from fasttree.kernels.compiler.lanes import last, splat
+from fasttree.kernels.compiler.structs import struct
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION
 from fasttree.kernels.grow.blocks import search_sorted
-from fasttree.kernels.grow.lanes import last, splat
 from fasttree.kernels.grow.policies import NO_FEATURE, Policy
-from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, TIE, WEIGHT, Work, signed
-from fasttree.kernels.jit import inline
 from fasttree.kernels.records import UNDECIDED, Array, Record
 
 EQUAL = 1e-6  # J48 takes numbers this close for equal

@@ -1,11 +1,11 @@
 """The one scanner: from a tally to gains, eight cuts at a time, and from gains to a best cut."""
 
+from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.compiler.lanes import lane_numbers, larger, largest, splat
+from fasttree.kernels.compiler.vectors import LANES, load, store, where
 from fasttree.kernels.encoded import CODE_SHIFT
-from fasttree.kernels.grow.lanes import lane_numbers, larger, largest, splat
 from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, ROWS, TIE, WEIGHT, Work
-from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import UNDECIDED, Array, Record
-from fasttree.kernels.vectors import LANES, load, store, where
 
 
 @inner

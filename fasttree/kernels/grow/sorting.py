@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.compiler.masks import LOWER_LANES, count_bits, lower_bits
 from fasttree.kernels.encoded import CODE_SHIFT, RANKED_MISSING
-from fasttree.kernels.grow.masks import LOWER_LANES, count_bits, lower_bits
 from fasttree.kernels.grow.work import Work, signed, unsigned
-from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
 
 FEW_ROWS = 64  # so many are put in order by comparing each with all

@@ -11,11 +11,11 @@ A view serves every node whose positions lie in its start to end.
 
 from typing import NamedTuple
 
+from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.compiler.structs import struct
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
 from fasttree.kernels.grow.blocks import begin_entries, pass_over, scan_range
-from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import Work, signed, unsigned
-from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
 
 _MIN_SAVING = 16  # entries, for a view to be worth keeping

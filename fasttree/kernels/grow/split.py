@@ -2,11 +2,11 @@
 
 import math
 
+from fasttree.kernels.compiler.jit import inline, inner
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION
 from fasttree.kernels.grow.draws import mix
 from fasttree.kernels.grow.partition import move, plan_moves
 from fasttree.kernels.grow.work import Work, signed, unsigned
-from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import SPREAD, Record
 
 

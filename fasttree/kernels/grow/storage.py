@@ -8,12 +8,12 @@ partition  bring the codes of some features after them
 
 from typing import NamedTuple
 
+from fasttree.kernels.compiler.jit import inline
+from fasttree.kernels.compiler.structs import struct
 from fasttree.kernels.grow.numeric import search_levels
 from fasttree.kernels.grow.partition import is_constant, partition_features
-from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.tally import tally_bins
 from fasttree.kernels.grow.work import Work, unsigned
-from fasttree.kernels.jit import inline
 from fasttree.kernels.records import Array, Record
 
 

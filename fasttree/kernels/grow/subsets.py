@@ -11,16 +11,16 @@ Candidates are laid out in `coarse` for `rate`, and the best so far is kept in `
 import math
 from typing import NamedTuple
 
+from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.compiler.structs import struct
+from fasttree.kernels.compiler.vectors import LANES
 from fasttree.kernels.encoded import CODE_SHIFT
 from fasttree.kernels.grow.categories import search_categories
 from fasttree.kernels.grow.scan import rate
 from fasttree.kernels.grow.sorting import argsort
-from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.tally import cumulate, stride_for
 from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, WEIGHT, Work
-from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import UNDECIDED, Record
-from fasttree.kernels.vectors import LANES
 
 MAX_LEVELS_TRIED_ALL_WAYS = 12
 MAX_CLASS_ORDERS = 32  # with more classes, only those with at least this share of the node

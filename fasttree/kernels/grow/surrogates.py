@@ -1,12 +1,12 @@
 """Surrogate splits: other features' tests that send rows the way the chosen one does."""
 
+from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.compiler.structs import struct
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION
 from fasttree.kernels.grow.missing import LearntSide, heavier_side
 from fasttree.kernels.grow.sorting import sort_rows
 from fasttree.kernels.grow.split import add_test, code_at
-from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import MAX_TESTS, NO_GAIN, TIE, Work
-from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Record
 
 OPEN_BRANCH = 2  # of a row that no test has decided yet

@@ -3,14 +3,14 @@
 Stats that the target leaves implied are not filled in until `cumulate`, or its `complete`.
 """
 
+from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.compiler.lanes import last, running_sum, splat
+from fasttree.kernels.compiler.masks import MASK_BITS, lowest_bit, unequal_bits
+from fasttree.kernels.compiler.vectors import LANES, load, store
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION
-from fasttree.kernels.grow.lanes import last, running_sum, splat
-from fasttree.kernels.grow.masks import MASK_BITS, lowest_bit, unequal_bits
 from fasttree.kernels.grow.sorting import count_lower
 from fasttree.kernels.grow.work import Work, signed, unsigned
-from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
-from fasttree.kernels.vectors import LANES, load, store
 
 
 @inline

@@ -14,14 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasttree.kernels.compiler.lanes import splat
+from fasttree.kernels.compiler.masks import MASK_BITS, lowest_bit, unequal_bits
+from fasttree.kernels.compiler.structs import struct
+from fasttree.kernels.compiler.vectors import LANES, Lanes, load, store
 from fasttree.kernels.encoded import POSITION
-from fasttree.kernels.grow.lanes import splat
-from fasttree.kernels.grow.masks import MASK_BITS, lowest_bit, unequal_bits
 from fasttree.kernels.grow.sorting import count_equal
-from fasttree.kernels.grow.structs import struct
 from fasttree.kernels.grow.work import FIRST_SLOT, ROWS, WEIGHT, Work, signed, unsigned
 from fasttree.kernels.records import Array, Record
-from fasttree.kernels.vectors import LANES, Lanes, load, store
 
 _UNIT_VECTORS = np.eye(FIRST_SLOT + LANES, LANES, -FIRST_SLOT).ravel()  # by stat
 Corners = tuple[tuple[Lanes, Lanes], ...]

@@ -4,16 +4,16 @@ A cut's gain depends only on the set of rows that it sends left. There are so fe
 rated once for the node, and a feature's search is a lookup for each row. A set is a bit mask.
 """
 
+from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.compiler.lanes import splat
+from fasttree.kernels.compiler.masks import lower_bits, lowest_bit
+from fasttree.kernels.compiler.vectors import LANES, load, store
 from fasttree.kernels.encoded import CODE_SHIFT
-from fasttree.kernels.grow.lanes import splat
-from fasttree.kernels.grow.masks import lower_bits, lowest_bit
 from fasttree.kernels.grow.numeric import set_missing_aside
 from fasttree.kernels.grow.scan import least_of_interest, offer, rate
 from fasttree.kernels.grow.tally import clear, stride_for
 from fasttree.kernels.grow.work import NO_GAIN, Work, signed, unsigned
-from fasttree.kernels.jit import inline, inner
 from fasttree.kernels.records import Array, Record
-from fasttree.kernels.vectors import LANES, load, store
 
 MAX_TINY_ROWS = 8
 SETS_PER_FEATURE = 12  # rating so many takes as long as searching a feature in the usual way

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fasttree.kernels.jit import inline, inner, kernel
+from fasttree.kernels.compiler.jit import inline, inner, kernel
 from fasttree.kernels.records import Array
 
 ESCAPE = 255

@@ -1,6 +1,6 @@
 """List a tree's records level by level."""
 
-from fasttree.kernels.jit import inline, kernel
+from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.records import Array
 
 

@@ -18,10 +18,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.jit import inline
-from fasttree.kernels.predict.lanes import as_codes, as_floats, take
+from fasttree.kernels.compiler.gathers import as_codes, as_floats, take
+from fasttree.kernels.compiler.jit import inline
+from fasttree.kernels.compiler.vectors import Lanes, where
 from fasttree.kernels.records import Array
-from fasttree.kernels.vectors import Lanes, where
 
 MIRRORED, LOOKUP, JUNCTION = 1, 2, 4
 FLAG_BITS = 3  # of a word; then comes the feature, and from bit `shift` on the offset

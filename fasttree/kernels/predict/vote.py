@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.jit import inline, kernel
+from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.predict.steps import LOOKUP, Junctions, feature_in, outcome_at
 from fasttree.kernels.records import SPREAD, STOP, Array
 from fasttree.kernels.routing import branch_of

@@ -7,8 +7,7 @@ their lanes to the next rows, of this tree or the next.
 
 import numpy as np
 
-from fasttree.kernels.jit import inline, kernel
-from fasttree.kernels.predict.lanes import (
+from fasttree.kernels.compiler.gathers import (
     BLOCK,
     append_lanes,
     cells_at,
@@ -16,11 +15,12 @@ from fasttree.kernels.predict.lanes import (
     place_of,
     take_steps,
 )
+from fasttree.kernels.compiler.jit import inline, kernel
+from fasttree.kernels.compiler.prefetch import prefetch
+from fasttree.kernels.compiler.vectors import LANES, load, store, where
 from fasttree.kernels.predict.steps import JUNCTION, Junctions, feature_in, moves_of, outcome_at
-from fasttree.kernels.prefetch import prefetch
 from fasttree.kernels.records import SPREAD, STOP, Array, Record
 from fasttree.kernels.routing import branch_of
-from fasttree.kernels.vectors import LANES, load, store, where
 
 # Where each field of the lanes starts: the row's step, the row, and its index in `out`, or ~index
 # once it is spread; then what the first pass leaves for the second. A lane stands still if its

@@ -3,7 +3,7 @@
 from math import sqrt
 from typing import NamedTuple
 
-from fasttree.kernels.jit import inline, inner, kernel
+from fasttree.kernels.compiler.jit import inline, inner, kernel
 from fasttree.kernels.records import Array
 
 TOLERANCE = 1e-6  # C4.5 takes counts this close for equal

@@ -3,7 +3,7 @@
 from math import log
 from typing import NamedTuple
 
-from fasttree.kernels.jit import inline, kernel
+from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.prune.tally import Tally, clear, tally_node
 from fasttree.kernels.prune.walk import NO_NODE, Walk, descend, group
 from fasttree.kernels.records import Array, Record

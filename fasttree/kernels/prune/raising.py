@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.jit import inline, inner, kernel
+from fasttree.kernels.compiler.jit import inline, inner, kernel
 from fasttree.kernels.prune.estimate import SLACK, TOLERANCE, Confidence, estimate
 from fasttree.kernels.prune.refinements import (
     REGROWN_BELOW,

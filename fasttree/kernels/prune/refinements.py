@@ -3,7 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
-from fasttree.kernels.jit import inline, kernel
+from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.prune.estimate import TOLERANCE
 from fasttree.kernels.prune.walk import NO_NODE, Walk
 from fasttree.kernels.records import Array, Record

@@ -1,13 +1,9 @@
 """A sparse table that kernels index as if dense: `values[row, feature]`, `values[:, feature]`."""
 
-import operator
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numba.core.types import SliceType
-from numba.extending import overload
-
-from fasttree.kernels.jit import OPTIONS, inline
+from fasttree.kernels.compiler.indexing import indexable
+from fasttree.kernels.compiler.jit import inline
 from fasttree.kernels.records import Array
 
 
@@ -48,17 +44,15 @@ def _value(column: SparseColumn, row: int) -> float:
     return float(column.data[low]) if size and rows[low] == row else 0.0
 
 
-def _getitem(table: Any, at: Any) -> Callable[[Any, Any], Any] | None:
-    """The two `__getitem__`s, for numba, which gives the types of the arguments."""
-    kind = getattr(table, "instance_class", None)
-    if kind is SparseColumn:
-        return lambda table, at: _value(table, at)
-    if kind is not SparseValues:
-        return None
-    if isinstance(at[0], SliceType):
-        return lambda table, at: _column(table, at[1])
-    return lambda table, at: _value(_column(table, at[1]), at[0])
+@inline
+def _cell(values: SparseValues, at: tuple[int, int]) -> float:
+    return _value(_column(values, at[1]), at[0])
 
 
-_register: Callable[..., Any] = overload
-_register(operator.getitem, jit_options=OPTIONS, strict=False)(_getitem)
+@inline
+def _whole_column(values: SparseValues, at: tuple[slice, int]) -> SparseColumn:
+    return _column(values, at[1])
+
+
+indexable(SparseColumn, _value)
+indexable(SparseValues, _cell, with_slice=_whole_column)

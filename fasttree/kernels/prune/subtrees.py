@@ -1,6 +1,6 @@
 """Passes from the leaves to the root. Children follow their parent, so each runs backwards."""
 
-from fasttree.kernels.jit import kernel
+from fasttree.kernels.compiler.jit import kernel
 from fasttree.kernels.prune.tally import Tally, clear, tally_node
 from fasttree.kernels.records import Array
 

@@ -3,7 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
-from fasttree.kernels.jit import inline, inner
+from fasttree.kernels.compiler.jit import inline, inner
 from fasttree.kernels.records import Array
 
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.jit import inline, inner
+from fasttree.kernels.compiler.jit import inline, inner
 from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Array, Record, record
 from fasttree.kernels.routing import branch_of
 

@@ -8,7 +8,7 @@ of a subtree wait in a skew heap, which merges in logarithmic time.
 
 import numpy as np
 
-from fasttree.kernels.jit import inline, kernel
+from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.records import Array, record
 
 EMPTY = -1

@@ -6,7 +6,7 @@ of all other nodes share a last turn, which overwrites one spare position instea
 
 import numpy as np
 
-from fasttree.kernels.jit import kernel
+from fasttree.kernels.compiler.jit import kernel
 from fasttree.kernels.records import Array
 
 

@@ -3,10 +3,11 @@
 from math import log2
 from typing import NamedTuple
 
-from fasttree.kernels.jit import inline, inner, kernel
+from fasttree.kernels.compiler.jit import inline, inner, kernel
+from fasttree.kernels.compiler.masks import lowest_bit
 from fasttree.kernels.records import Array
 from fasttree.kernels.rules.simplify import THEORY
-from fasttree.kernels.rules.words import NONE, ONE, WORD, first_row, weigh
+from fasttree.kernels.rules.words import NONE, ONE, WORD, weigh
 
 LEAST_SAVING = 1e-6  # bits; rounding must not toggle a rule for ever
 
@@ -77,7 +78,7 @@ def _toggle(election: Election, index: int, applies: bool) -> float:
     for cover in election.covers[election.bounds[index] : election.bounds[index + 1]]:
         bits = cover.bits
         while bits:
-            row = cover.word * WORD + first_row(bits)
+            row = cover.word * WORD + lowest_bit(bits)
             bits &= bits - ONE
             own, was_right = election.labels[row], election.is_right[row]
             if applies:

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.jit import inline, inner, kernel
+from fasttree.kernels.compiler.jit import inline, inner, kernel
+from fasttree.kernels.compiler.masks import lowest_bit
 from fasttree.kernels.records import Array, Record, record
 from fasttree.kernels.rules.words import (
     ALL,
@@ -19,7 +20,6 @@ from fasttree.kernels.rules.words import (
     WORD,
     Bits,
     Conditions,
-    first_row,
     mark,
     weigh,
 )
@@ -185,7 +185,7 @@ def _add_near_misses(rows: Rows, path: Path, rule: Record, dropped: int) -> None
             once |= path.is_failed[term.depth, block]
         words = ~twice
         while words:
-            word = block * WORD + first_row(words)
+            word = block * WORD + lowest_bit(words)
             words &= words - ONE
             if word >= met.shape[1]:
                 break
@@ -217,7 +217,7 @@ def _write_cover(path: Path, terms: Array, covers: Array) -> int:
             words &= ~path.is_failed[term.depth, block]
         while words:
             cover = covers[n_words]
-            cover.word, cover.bits = block * WORD + first_row(words), ALL
+            cover.word, cover.bits = block * WORD + lowest_bit(words), ALL
             words &= words - ONE
             for term in terms:
                 cover.bits &= path.met[term.depth, cover.word]

@@ -3,10 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.core import types
 
-from fasttree.kernels.jit import inline, inner, kernel
-from fasttree.kernels.linking import lower_call, type_call
+from fasttree.kernels.compiler.jit import inline, inner, kernel
+from fasttree.kernels.compiler.masks import lowest_bit
 from fasttree.kernels.records import Array
 
 WORD = 64
@@ -21,17 +20,6 @@ class Conditions(NamedTuple):
     tests: Array
     levels: Array
     is_listed: Array  # uint8 zeros, by category code + 1; each thread needs its own
-
-
-def first_row(bits: Any) -> int:
-    """The number of the lowest bit that is set; there must be one."""
-    return (int(bits) & -int(bits)).bit_length() - 1
-
-
-type_call(first_row, lambda kinds: types.int64(*kinds))
-lower_call(first_row, types.uint64)(
-    lambda context, builder, _, bits: builder.cttz(bits[0], context.get_constant(types.bool_, True))
-)
 
 
 @inner
@@ -65,7 +53,7 @@ def weigh(bits: Any, word: int, labels: Array, weights: Array, label: int) -> tu
     """The weight of a word's rows, and of those among them outside a class."""
     weight = errors = 0.0
     while bits:
-        row = Bits(word * WORD + first_row(bits))
+        row = Bits(word * WORD + lowest_bit(bits))
         bits &= bits - ONE
         weight += weights[row]
         errors += weights[row] * (labels[row] != label)
@@ -104,7 +92,7 @@ def fire(
             for word in range(n_words):
                 bits = cover[word]
                 while bits:
-                    row = start + word * WORD + first_row(bits)
+                    row = start + word * WORD + lowest_bit(bits)
                     bits &= bits - ONE
                     votes[row, rule.label] += rule.confidence
                     n_fired[row] += 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fasttree.kernels.jit import inline, kernel
+from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.records import STOP, UNDECIDED, Array, Record
 
 # Class weights this close, relatively, are tied: the order of a sum must not pick the label.

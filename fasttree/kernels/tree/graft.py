@@ -1,6 +1,6 @@
 """Copy one job's records into the whole tree's. Jobs write apart, so threads may share them."""
 
-from fasttree.kernels.jit import kernel
+from fasttree.kernels.compiler.jit import kernel
 from fasttree.kernels.records import Array
 
 Sizes = tuple[int, ...]  # of nodes, tests, levels and counts

@@ -1,6 +1,6 @@
 """Work out an inner node's statistics from its children's."""
 
-from fasttree.kernels.jit import kernel
+from fasttree.kernels.compiler.jit import kernel
 from fasttree.kernels.records import Array
 
 

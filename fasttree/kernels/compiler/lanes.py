@@ -6,7 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from fasttree.kernels.vectors import (
+from fasttree.kernels.compiler.vectors import (
     FLOATS,
     I32,
     I64,

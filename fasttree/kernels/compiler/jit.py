@@ -12,7 +12,7 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime.nrt import rtsys
 
 from fasttree.collector import collector_paused
-from fasttree.kernels.linking import link
+from fasttree.kernels.compiler.linking import link
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -20,13 +20,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 OPTIONS["no_cfunc_wrapper"] = True
 
-_ROOT = Path(__file__).parent
+typeof = numba.typeof
+
+_ROOT = Path(__file__).parents[1]
 
 
 @cache
 def _digest(folder: Path) -> str:
     """Identify the code that a kernel may call: its own folder and the shared modules."""
-    sources = sorted({*_ROOT.glob("*.py"), *folder.glob("*.py")})
+    sources = sorted({*_ROOT.glob("*.py"), *_ROOT.glob("compiler/*.py"), *folder.glob("*.py")})
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 

@@ -13,7 +13,7 @@ from numba.core import cgutils, imputils, types
 from numba.core.typing import templates
 from numba.extending import models, register_model, type_callable
 
-from fasttree.kernels.linking import Linked, Registrar, lower_call
+from fasttree.kernels.compiler.linking import Linked, Registrar, lower_call
 
 T = TypeVar("T")
 _lower_attribute: Registrar = imputils.lower_getattr_generic

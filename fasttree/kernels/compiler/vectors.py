@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import models, register_model
 
-from fasttree.kernels.linking import lower_call, type_call
+from fasttree.kernels.compiler.linking import lower_call, type_call
 from fasttree.kernels.records import Array
 
 LANES = 8

@@ -4,14 +4,14 @@ Scattered cells are loaded one by one, straight into a vector. That needs no spe
 and is quicker than the gathers of the processors that have them.
 """
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from fasttree.kernels.records import Array
-from fasttree.kernels.vectors import (
+from fasttree.kernels.compiler.vectors import (
     FLOATS,
     I32,
     I64,
@@ -23,6 +23,7 @@ from fasttree.kernels.vectors import (
     constant,
     repeat,
 )
+from fasttree.kernels.records import Array
 
 BLOCK = 256  # the most lanes that walk together
 _BLOCK_CELLS = 7 * BLOCK
@@ -195,3 +196,20 @@ def _(builder: Any, operands: Operands) -> Any:
     lanes = builder.add(builder.zext(lanes, INTEGERS.llvm), first)
     builder.store(lanes, operands.address(INTEGERS.llvm), align=8)
     return builder.ctpop(bits)
+
+
+def array_at(like: Array, address: int, size: int) -> Array:
+    """The memory at an address, as an array of the type of `like`."""
+    interface = like.__array_interface__ | {"data": (int(address), True), "shape": (size,)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+@compiles(array_at, lambda kinds: kinds[0])
+def _(builder: Any, operands: Operands) -> Any:
+    like, (_, address, size) = operands.array(0), operands.values
+    array = operands.context.make_array(operands.kinds[0])(operands.context, builder)
+    cells = builder.inttoptr(address, like.data.type)
+    operands.context.populate_array(
+        array, data=cells, shape=[size], strides=like.strides, itemsize=like.itemsize, meminfo=None
+    )
+    return array._getvalue()

@@ -9,8 +9,8 @@ import numpy as np
 from llvmlite import ir
 from numba.core import types
 
+from fasttree.kernels.compiler.vectors import I64, Operands, compiles, repeat
 from fasttree.kernels.records import Array
-from fasttree.kernels.vectors import I64, Operands, compiles, repeat
 
 MASK_BITS = 64
 LOWER_LANES = 16
@@ -80,7 +80,7 @@ def _(builder: Any, operands: Operands) -> Any:
 
 def lowest_bit(bits: int) -> int:
     """The number of the lowest bit that is set; there must be one."""
-    return (bits & -bits).bit_length() - 1
+    return (int(bits) & -int(bits)).bit_length() - 1
 
 
 @compiles(lowest_bit, types.int64)
