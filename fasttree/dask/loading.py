@@ -161,7 +161,9 @@ def _concatenate(pieces: list[Any]) -> Any:
         piece.dtype == "category" for piece in pieces
     ):
         pieces = [piece.astype(object) for piece in pieces]
-    return concat(pieces, ignore_index=True, ignore_order=True)
+    # Categories keep their order only if every piece declares the same.
+    types_differ = any(piece.dtype != pieces[0].dtype for piece in pieces)
+    return concat(pieces, ignore_index=True, ignore_order=types_differ)
 
 
 def _read_targets(
@@ -177,7 +179,7 @@ def _read_targets(
 def _read_block(
     pieces: list[Any], names: list[str], declared: list[bool], kept: Array | None
 ) -> Table:
-    table = read_table(_concatenate(pieces), declared, names)
+    table = read_table(_concatenate(pieces), declared, names, keeps_order=True)
     return table if kept is None else without_unused_categories(table.take(kept))
 
 

@@ -19,7 +19,7 @@ def _check_criterion(criterion: str, examples: Examples) -> None:
             f"runs from {y.min()} to {y.max()}. Use 'squared_error'."
         )
     for feature, column in enumerate(schema.types if criterion == "absolute_error" else ()):
-        if column.kind == "category":
+        if column.is_nominal:
             raise ValueError(
                 f"criterion='absolute_error' cannot split the categorical column "
                 f"{schema.name(feature)!r}. Use another criterion, or encode it as numbers."
@@ -27,6 +27,8 @@ def _check_criterion(criterion: str, examples: Examples) -> None:
 
 
 class Cart(SingleTree):
+    _cuts_ordered_categories = True
+
     criterion: str
     splitter: Any
     min_samples_leaf: float

@@ -59,6 +59,7 @@ class Forest(FittedForest):
             class_weight=self._class_weight(),
             categorical_features=self.categorical_features,
             feature_names=feature_names,
+            keeps_order=self._keeps_order(),
             n_jobs=self.n_jobs,
         )
         packed, bags = self._to_extend(examples, classes)
@@ -84,6 +85,11 @@ class Forest(FittedForest):
                     f"{name}={value!r} needs rows to be drawn, but bootstrap is False. "
                     f"Set bootstrap=True, or leave {name} out."
                 )
+
+    def _keeps_order(self) -> bool:
+        """A forest that learnt all its categories as nominal is extended in the same way."""
+        is_extended = self.warm_start and self.__sklearn_is_fitted__()
+        return not is_extended or bool(self._schema.n_ordered_categories.any())
 
     def _balances_each_bag(self) -> bool:
         class_weight = getattr(self, "class_weight", None)
@@ -203,7 +209,7 @@ def _meanings(schema: Schema, classes: tuple[Array, ...], n_outputs: int) -> dic
     """What the numbers in a tree stand for."""
     return {
         "column names": schema.names,
-        "column types": [(column.kind, column.unit) for column in schema.types],
+        "column types": [(column.kind, column.unit, column.is_ordered) for column in schema.types],
         "categories": [column.codes for column in schema.types],
         "outputs": n_outputs,
         "classes": [own.tolist() for own in classes],

@@ -28,8 +28,11 @@ def read_directions(given: Any, examples: Examples) -> tuple[int, ...]:
     for name, column, direction in zip(names, schema.types, given, strict=True):
         if direction not in (-1, 0, 1):
             raise ValueError(f"monotonic_cst must be -1, 0 or 1; got {direction!r} for {name!r}.")
-        if direction and column.kind == "category":
-            raise ValueError(f"monotonic_cst must be 0 for {name!r}: categories have no order.")
+        if direction and column.is_nominal:
+            raise ValueError(
+                f"monotonic_cst must be 0 for {name!r}: its categories have no order. "
+                "To give them one, make it an ordered Categorical or an Enum."
+            )
     if examples.y.shape[1] > 1 or max(examples.class_sizes, default=0) > 2:
         raise ValueError(
             "monotonic_cst needs one output, of numbers or of two classes. Leave it as None."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from fasttree.estimators.base import Classifier, Regressor
 from fasttree.estimators.deployable import DeployableTree
@@ -24,6 +24,8 @@ from fasttree.tree.tree import Tree
 
 class SingleTree(Prunable, Readable, DeployableTree):
     """An algorithm is a subclass that lists its parameters and turns them into `Settings`."""
+
+    _cuts_ordered_categories: ClassVar[bool] = False
 
     max_depth: int | None
     min_samples_split: float
@@ -59,6 +61,7 @@ class SingleTree(Prunable, Readable, DeployableTree):
             categorical_features=self.categorical_features,
             feature_names=feature_names,
             several_outputs=self._takes_several_outputs,
+            keeps_order=self._cuts_ordered_categories,
             n_jobs=self.n_jobs,
         )
         with Threads(count_threads(self.n_jobs)) as threads:

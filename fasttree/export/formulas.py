@@ -92,8 +92,12 @@ class Formulas(ABC):
         feature, with_missing = condition.feature, condition.missing is Missing.YES
         if isinstance(condition, Subset):
             return self._subset(feature, condition.codes, condition.negated, with_missing)
-        if self.schema.types[feature].kind == "category":  # any category, or none
-            return self._subset(feature, frozenset(), condition.known, with_missing)
+        if (column := self.schema.types[feature]).kind == "category":
+            # A language compares categories by their values, and knows nothing of their order.
+            first = int(condition.above.number) + 1 if condition.above else 0
+            end = int(condition.at_most.number) + 1 if condition.at_most else column.n_categories
+            codes = frozenset(range(first, end) if condition.known else ())
+            return self._subset(feature, codes, False, with_missing)
         known = []
         if condition.known:
             bounds = [self.above(feature, condition.above)] if condition.above else []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from struct import Struct
@@ -13,7 +14,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 
-from fasttree.export.conditions import Cut, value_of
+from fasttree.export.conditions import Cut, categories_of, value_of
 from fasttree.inputs.schema import ColumnType
 from fasttree.inputs.times import NANOSECONDS
 
@@ -48,6 +49,11 @@ def category_text(value: Any, is_among_numbers: bool = False) -> str:
     if AMBIGUOUS.search(text) or (is_among_numbers and isinstance(value, str)):
         text = '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
     return printable(text)
+
+
+def categories_text(column: ColumnType, codes: Iterable[int]) -> str:
+    has_numbers = column.category_types != {str}
+    return ", ".join(category_text(one, has_numbers) for one in categories_of(column, codes))
 
 
 def n_cells(text: str) -> int:
@@ -92,7 +98,9 @@ def counted(count: float, one: str, many: str) -> str:
 
 
 def value_text(column: ColumnType, number: float) -> str:
-    """A value of a column that is not categorical, in full."""
+    """The value that a number or a code stands for, in full."""
+    if column.kind == "category":
+        return categories_text(column, [int(number)])
     if column.kind in ("datetime", "duration"):
         return _time_text(column, int(number) * _tick(column))
     value = number if column.kind == "float" else value_of(column, number)
@@ -109,7 +117,7 @@ def cut_text(cut: Cut) -> str:
     number, _, lower, upper, column = cut
     if column.kind in ("datetime", "duration"):
         return _roundest_time(cut)
-    if column.kind == "date" or lower == -math.inf or upper == math.inf:
+    if column.kind in ("date", "category") or lower == -math.inf or upper == math.inf:
         return value_text(column, number)
     if column.kind != "float":
         return value_text(column, _roundest(number, (lower + upper) // 2, lower, upper))

@@ -1,7 +1,8 @@
 """An ONNX model's inputs, and the matrix of doubles that its trees read.
 
 In the matrix NaN is a missing number, a category is its code, and a missing or unseen category is
-the code after the last. Integers whose cuts a double cannot hold are ranks (see `tree.scale`).
+the code after the last, or NaN where they are ordered. Integers whose cuts a double cannot hold are
+ranks (see `tree.scale`).
 """
 
 from __future__ import annotations
@@ -59,7 +60,11 @@ def _as_doubles(
     column = schema.types[feature]
     if column.categories is not None:
         subject = f"column {schema.name(feature)!r}"
-        return graph.cast(_codes(graph, values, dtype, column.categories, subject), np.float64)
+        codes = graph.cast(_codes(graph, values, dtype, column.categories, subject), np.float64)
+        if column.is_nominal:
+            return codes
+        is_unknown = graph.apply("Equal", codes, float(column.n_categories))
+        return graph.apply("Where", is_unknown, np.nan, codes)
     if dtype is np.float64:
         return values
     is_ranked = feature in scale.ranked

@@ -14,9 +14,8 @@ from fasttree.export.conditions import (
     Split,
     Subset,
     Test,
-    categories_of,
 )
-from fasttree.export.literals import category_text, cut_text, exact_cut_text, printable
+from fasttree.export.literals import categories_text, cut_text, exact_cut_text, printable
 from fasttree.inputs.schema import Schema
 
 LONGEST_LIST = 12
@@ -47,10 +46,7 @@ class Wording:
         return self._names[feature]
 
     def categories(self, feature: int, codes: Iterable[int]) -> str:
-        column = self.schema.types[feature]
-        assert column.categories is not None
-        has_numbers = not isinstance(column.categories[0], str)  # they come first
-        return ", ".join(category_text(one, has_numbers) for one in categories_of(column, codes))
+        return categories_text(self.schema.types[feature], codes)
 
     def names_missing(self, feature: int) -> bool:
         return self.exact or self.schema.types[feature].has_missing
@@ -64,8 +60,8 @@ class Wording:
 
     def is_bare(self, feature: int) -> bool:
         """Whether the two sides of a cut in this column are told by `sides` alone."""
-        is_ordered = self.schema.types[feature].kind not in ("bool", "category")
-        return is_ordered and not self.names_missing(feature)
+        column = self.schema.types[feature]
+        return not (column.kind == "bool" or column.is_nominal or self.names_missing(feature))
 
     def sides(self, feature: int, cut: Cut) -> tuple[str, str]:
         return _sides(self.name(feature), self._write_cut(cut))

@@ -90,7 +90,7 @@ def _try_bins(
     """Write the codes of a source's features, or mark them as ranked."""
     (start, end), n_rows = source, table.n_rows
     features, codes, examples = features[start:end], codes[start:end], examples[start:end]
-    if table.schema.types[start].kind == "category":
+    if table.schema.types[start].is_nominal:
         feature, values = features[0], table.column(start).values
         feature.is_categorical, feature.has_missing = True, values.min() < 0
         feature.n_levels = feature.missing_code = table.schema.types[start].n_categories

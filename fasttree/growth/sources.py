@@ -20,7 +20,7 @@ Source = tuple[int, int]  # the features from start to end
 
 
 def sources(table: Table, n_threads: int) -> list[Source]:
-    """Runs of features to read together. A categorical one is alone."""
+    """Runs of features to read together. A nominal one is alone."""
     types = table.schema.types
     if isinstance(table.cells, np.ndarray):
         width = max(1, min(COLUMNS_PER_PASS, 50 * CELLS_PER_TASK // table.n_rows))
@@ -31,7 +31,7 @@ def sources(table: Table, n_threads: int) -> list[Source]:
 
     def kind(index: int) -> object:
         values, missing = table.column(index)
-        return index if types[index].kind == "category" else (index // width, values.dtype, missing)
+        return index if types[index].is_nominal else (index // width, values.dtype, missing)
 
     runs = (list(run) for _, run in groupby(range(len(types)), kind))
     return [(run[0], run[-1] + 1) for run in runs]

@@ -47,6 +47,14 @@ def _set_some(table: Table, snaps: Snaps | None, tests: Array) -> None:
     for found in by_storage.values():
         which, (lower, upper) = (np.concatenate(own, axis=-1) for own in zip(*found, strict=True))
         _set(tests, which, lower, upper, snaps is not None)
+    if not table.schema.is_numeric:
+        _between_categories(tests, cuts[table.schema.n_ordered_categories[features] > 0])
+
+
+def _between_categories(tests: Array, which: Array) -> None:
+    """An ordered category just midway goes up, so that a cut between S and L reads `<= S`."""
+    cut = (tests["lower"][which] + tests["upper"][which] - 1) >> 1
+    tests["cut"][which], tests["threshold"][which] = cut, cut + 0.5
 
 
 def _snapped(sides: Array, ordered: Array) -> Array:

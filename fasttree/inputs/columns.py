@@ -95,7 +95,7 @@ def _read(vector: Vector, subject: str, declared: bool) -> Typed:
 
 
 def _objects(settled: Vector, subject: str) -> Typed:
-    values, _, zone, codes = settled
+    values, zone, codes = settled.values, settled.time_zone, settled.codes
     if codes is None:
         return read_column(settled, subject)
     if values.dtype != object:

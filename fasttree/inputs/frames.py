@@ -107,15 +107,22 @@ def _from_pandas(series: Any) -> Vector:
     if hasattr(dtype, "pyarrow_dtype"):
         return _from_arrow(series.array.__arrow_array__())
     if dtype.name == "category":
-        codes, levels = series.array.codes, dtype.categories
-    elif dtype.type is str:
+        vector = _from_pandas_codes(series.array.codes, dtype.categories)
+        if dtype.ordered:
+            return vector._replace(
+                ordered_levels=lambda: _from_pandas(dtype.categories.to_series())
+            )
+        return vector
+    if dtype.type is str:
         if dtype.storage == "python":  # pandas would compare these only up to a NUL
             return Vector(np.asarray(series.array))
-        codes, levels = series.array.factorize()
-    elif hasattr(dtype, "fill_value"):  # sparse
+        return _from_pandas_codes(*series.array.factorize())
+    if hasattr(dtype, "fill_value"):  # sparse
         return array_vector(series.to_numpy())
-    else:
-        return _from_narwhals(series)
+    return _from_narwhals(series)
+
+
+def _from_pandas_codes(codes: Array, levels: Any) -> Vector:
     used, codes = close_gaps(codes)
     levels = levels if len(used) == len(levels) else levels.take(used)
     if levels.dtype.type is str:
@@ -130,12 +137,20 @@ def _from_polars(series: Any) -> Vector:
     if not isinstance(dtype, polars.String | polars.Categorical | polars.Enum):
         return _from_narwhals(series)
     if len(series) < MIN_ROWS_TO_ENCODE:
-        return list_vector(series.to_list())
-    if isinstance(dtype, polars.String):
-        return _from_polars_text(series)
+        vector = list_vector(series.to_list())
+    elif isinstance(dtype, polars.String):
+        vector = _from_polars_text(series)
+    else:
+        vector = _from_polars_codes(series)
+    if isinstance(dtype, polars.Enum):
+        return vector._replace(ordered_levels=lambda: list_vector(dtype.categories.to_list()))
+    return vector
+
+
+def _from_polars_codes(series: Any) -> Vector:
     physical = series.to_physical()
     if physical.has_nulls():
-        physical = physical.cast(polars.Int64).fill_null(-1)
+        physical = physical.cast(dependencies.get_polars().Int64).fill_null(-1)
     used, codes = close_gaps(physical.to_numpy())
     levels = list(map(series.item, rows_of(codes, len(used)).tolist()))
     return list_vector(levels)._replace(codes=codes)
@@ -165,6 +180,15 @@ def _from_arrow(chunks: Any) -> Vector:
     if not arrow.types.is_dictionary(chunks.type):
         return _from_narwhals(chunks)
     array = chunks.combine_chunks()  # which also merges the chunks' dictionaries
+    vector, levels = _from_arrow_codes(array), array.dictionary
+    # Dictionaries that differ are merged as their levels appear, which is no declared order.
+    if chunks.type.ordered and all(own.dictionary.equals(levels) for own in chunks.chunks):
+        return vector._replace(ordered_levels=lambda: _from_arrow(arrow.chunked_array([levels])))
+    return vector
+
+
+def _from_arrow_codes(array: Any) -> Vector:
+    arrow = dependencies.get_pyarrow()
     indices = array.indices.cast(arrow.int64()).fill_null(-1) if array.null_count else array.indices
     used, codes = close_gaps(indices.to_numpy())
     levels = array.dictionary

@@ -120,7 +120,7 @@ def _contents(column: ColumnType) -> set[str]:
     elif not len(categories):
         return set()
     elif categories.dtype == object:
-        return {"text" if isinstance(categories[at], str) else "numbers" for at in (0, -1)}
+        return {"text" if cls is str else "numbers" for cls in column.category_types}
     else:
         letter = categories.dtype.kind
     if letter == "M":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from fasttree.inputs.matching import match_columns, match_rows, match_values
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.sources import Source, check_unique, is_named_row, is_plain_matrix, open_table
 from fasttree.inputs.table import Column, SparseColumns, Table
+from fasttree.inputs.vectors import Vector
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads, count_threads
 
@@ -27,8 +29,12 @@ def read_table(
     categorical_features: Any = "from_dtype",
     feature_names: Any = None,
     n_jobs: int | None = 1,
+    keeps_order: bool = False,
 ) -> Table:
-    """Rows to learn from, with the schema that they imply."""
+    """Rows to learn from, with the schema that they imply.
+
+    Unless it `keeps_order`, ordered categories are read like any others.
+    """
     if is_plain_matrix(X) and feature_names is None and _is_default(categorical_features):
         return Table(Schema((number_type(X.dtype),) * X.shape[1]), len(X), X)
     source = open_table(X, "X")
@@ -39,8 +45,11 @@ def read_table(
     naming = Schema((), names)
 
     def convert(feature: int) -> Typed:
+        vector, subject = source.vector(feature), _subject(naming, feature)
         is_chosen = feature in chosen
-        typed = read_column(source.vector(feature), _subject(naming, feature), is_chosen)
+        typed = read_column(vector, subject, is_chosen)
+        if keeps_order and vector.ordered_levels:
+            return _in_order(typed, vector.ordered_levels(), subject)
         return as_categories(typed) if is_chosen else typed
 
     features = range(n_features) if numbers is None else sorted(chosen)
@@ -54,6 +63,16 @@ def read_table(
             types[feature] = converted[feature].type
     columns = {feature: typed.column for feature, typed in converted.items()}
     return Table(Schema(tuple(types), names), n_rows, _cells(numbers, columns))
+
+
+def _in_order(typed: Typed, levels: Vector, subject: str) -> Typed:
+    """A column as codes of all its declared `levels`, which in Arrow may repeat or be null."""
+    declared, (codes, _) = as_categories(read_column(levels, subject, declared=True))
+    if declared.categories is None or not len(declared.categories):
+        return as_categories(typed)
+    order = list(dict.fromkeys(codes[codes >= 0].tolist()))
+    ordered = replace(declared, categories=declared.categories[order], is_ordered=True)
+    return Typed(ordered, match_values(ordered, typed, subject))
 
 
 def read_like(schema: Schema, X: Any, n_jobs: int | None = 1) -> Table:

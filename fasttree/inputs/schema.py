@@ -22,6 +22,9 @@ class ColumnType:
     Dates count days since 1970; datetimes (in UTC where they have a zone) and durations count
     `unit`s. A category becomes its position in `categories`, which are sorted: an array of
     numbers or of times, or an object array of `str` (after any Python numbers).
+
+    Where they are ordered, `categories` are instead all the declared levels in their declared
+    order, and a tree cuts the codes as it would a column of integers.
     """
 
     kind: Kind
@@ -29,10 +32,20 @@ class ColumnType:
     unit: str | None = None
     time_zone: str | None = None
     has_missing: bool = True  # False where training saw none: printed rules then leave them out
+    is_ordered: bool = False
+
+    @property
+    def is_nominal(self) -> bool:
+        """Whether a test lists the column's categories, and does not cut it."""
+        return self.kind == "category" and not self.is_ordered
 
     @property
     def n_categories(self) -> int:
         return 0 if self.categories is None else len(self.categories)
+
+    @cached_property
+    def category_types(self) -> frozenset[type]:
+        return frozenset(map(type, () if self.categories is None else self.categories))
 
     @cached_property
     def codes(self) -> dict[Any, int]:
@@ -62,8 +75,13 @@ class Schema:
 
     @cached_property
     def n_categories(self) -> NDArray[np.intp]:
-        """Of each column. Like `is_float`, it spares each tree of a forest a loop over them."""
-        return np.array([column.n_categories for column in self.types], np.intp)
+        """Of each nominal column. Like `is_float`, it spares each tree of a forest a loop."""
+        return np.array([one.n_categories * one.is_nominal for one in self.types], np.intp)
+
+    @cached_property
+    def n_ordered_categories(self) -> NDArray[np.intp]:
+        """Of each ordered column."""
+        return np.array([one.n_categories * one.is_ordered for one in self.types], np.intp)
 
     @cached_property
     def is_float(self) -> NDArray[np.bool_]:

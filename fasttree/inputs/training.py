@@ -29,13 +29,15 @@ def read_examples(
     categorical_features: Any = "from_dtype",
     feature_names: Any = None,
     several_outputs: bool = True,
+    keeps_order: bool = False,
     n_jobs: int | None = 1,
 ) -> tuple[Examples, tuple[Array, ...]]:
     """Rows to fit on, and the classes of each output.
 
-    Rows of weight 0 are left out, with the categories that only they have; their classes stay.
+    Rows of weight 0 are left out, with the nominal categories that only they have. Their classes
+    stay.
     """
-    table = read_table(X, categorical_features, feature_names, n_jobs)
+    table = read_table(X, categorical_features, feature_names, n_jobs, keeps_order)
     if table.n_rows > MAX_ROWS:
         raise ValueError(
             f"X has {table.n_rows:,} rows; the limit is {MAX_ROWS:,}. Fit on a sample."
@@ -61,6 +63,9 @@ def read_examples_like(
 ) -> Examples:
     """Held-out rows for a fitted model. A label that is not in `classes` becomes -1."""
     table = read_like(schema, X)
+    if isinstance(table.cells, np.ndarray) and not schema.is_numeric:
+        # A few rows come as one array of floats, but growth takes categories as integer codes.
+        table = Table(schema, table.n_rows, list(map(table.column, range(len(schema.types)))))
     if classes:
         targets = read_labels_like(classes, y, table.n_rows)
     else:
@@ -88,7 +93,7 @@ def without_unused_categories(table: Table) -> Table:
         return table
     types, columns = list(table.schema.types), {}
     for feature, column_type in enumerate(table.schema.types):
-        if column_type.kind == "category":
+        if column_type.is_nominal:
             typed = Typed(column_type, table.column(feature))
             types[feature], columns[feature] = without_unused(typed)
     cells: Sequence[Column]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ class Vector(NamedTuple):
     is_null: Array | None = None  # marks the `values` that are only placeholders
     time_zone: str | None = None  # where there is one, `values` are in UTC
     codes: Array | None = None  # int32, or -1 for null; every position in `values` occurs
+    # All the levels of an ordered category, from the lowest. Only fitting asks for them.
+    ordered_levels: Callable[[], Vector] | None = None
 
     @property
     def n_rows(self) -> int:

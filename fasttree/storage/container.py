@@ -18,7 +18,7 @@ from fasttree.kernels.records import Array
 from fasttree.storage.errors import ModelFileError, damaged, require
 
 # Raise it with every change that an earlier release could not read, and go on reading the old.
-VERSION = 1
+VERSION = 2
 
 _MAGIC = b"\x89FTREE\r\n"  # as in PNG, a transfer in text mode spoils it
 # The magic, the version, the CRC-32 of all that follows the preamble, and two sizes in bytes:

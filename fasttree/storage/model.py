@@ -114,6 +114,7 @@ def _describe(column: ColumnType) -> dict[str, Any]:
         "categories": column.categories,
         "unit": column.unit,
         "time_zone": column.time_zone,
+        "is_ordered": column.is_ordered or None,
     }
     return {key: value for key, value in described.items() if value is not None}
 
@@ -164,7 +165,9 @@ def _column(described: dict[str, Any]) -> ColumnType:
     else:
         require(unit is None, "a column has a unit but no times")
     require(isinstance(time_zone, str | None), "a time zone is not text")
-    return ColumnType(kind, categories, unit, time_zone, bool(described["has_missing"]))
+    is_ordered = bool(described.get("is_ordered"))
+    require(not is_ordered or (kind == "category" and len(categories)), "an order has no levels")
+    return ColumnType(kind, categories, unit, time_zone, bool(described["has_missing"]), is_ordered)
 
 
 def _names(names: Any, n_columns: int) -> tuple[str, ...] | None:

@@ -306,9 +306,12 @@ class _Reader:
         given = np.flatnonzero(self.integers(f"{kind}.is_given", len(chosen), end=2))
         cut[given] = self.numbers(f"{kind}.cut", len(given), dtype)
         threshold[given] = self.numbers(f"{kind}.threshold", len(given))
-        has_order = self.n_categories[tests["feature"][chosen]] == 0
+        features = tests["feature"][chosen]
+        is_cut = (self.n_categories[features] == 0) & ~np.isnan(threshold)
+        if (n_ordered := self.packed.schema.n_ordered_categories[features]).any():
+            is_cut &= (n_ordered == 0) | (cut >= 0) & (cut < n_ordered) & (threshold == cut + 0.5)
         require(
-            (np.where(has_order, ~np.isnan(threshold), threshold == np.inf)).all(),
+            (is_cut | (threshold == np.inf)).all(),
             "a tree has a threshold that its column cannot have",
         )
         tests["threshold"][chosen] = threshold

@@ -187,3 +187,15 @@ def test_killed_worker_changes_nothing(client, monkeypatch, moment):
     check(Regressor(), random, X, y, random.random(len(y)))
     client.wait_for_workers(2)
     assert process not in client.run(os.getpid).values()
+
+
+def test_ordered_categories():
+    random = np.random.default_rng(0)
+    codes = random.choice([-1, 0, 1, 3], 200)
+    sizes = pd.Categorical.from_codes(codes, ["XS", "S", "M", "L", "XL"], ordered=True)
+    X = pd.DataFrame({"size": sizes, "x": random.normal(size=200)})
+    y = pd.Series(codes + random.normal(size=200))
+    expected = Regressor(max_depth=3).fit(X, y)
+    model = fasttree.dask.fit(Regressor(max_depth=3), dd.from_pandas(X, 3), dd.from_pandas(y, 3))
+    assert_same_tree(model.tree_, expected.tree_)
+    assert "size <= S" in model.to_text()

@@ -1,7 +1,8 @@
 """The model files that earlier releases wrote, which every later one must open.
 
 `python -m tests.storage.kept` writes the files that the current format version lacks. It never
-replaces one, and `table` must never change.
+replaces one, and the tables must never change. To renew the files of a version that has not been
+released, delete its folder first.
 """
 
 import json
@@ -32,6 +33,7 @@ KINDS = {
     "rules": ("C50Classifier", {"rules": True}, "text"),
     "forest": ("RandomForestClassifier", FOREST | {"oob_score": True}, "text"),
     "regression_forest": ("RandomForestRegressor", FOREST | {"max_depth": 3}, "amount"),
+    "ordered": ("DecisionTreeRegressor", {"monotonic_cst": {"grade": 1}, "max_depth": 4}, "amount"),
 }
 
 
@@ -60,15 +62,24 @@ def table(rows):
     return X, pd.DataFrame(labels)
 
 
+def graded_table(rows):
+    """`table`, with ordered categories of which the first 60 rows leave two unused."""
+    X, labels = table(rows)
+    n = np.asarray(rows)
+    codes = np.where(n % 13 == 0, -1, np.where(n < 60, np.array([0, 1, 3])[n % 7 % 3], n % 5))
+    grades = pd.Categorical.from_codes(codes, ["XS", "S", "M", "L", "XL"], ordered=True)
+    return X.assign(grade=grades), labels
+
+
 def fit(kind):
     estimator, parameters, target = KINDS[kind]
-    X, labels = table(range(60))
+    X, labels = (graded_table if kind == "ordered" else table)(range(60))
     return getattr(fasttree, estimator)(**parameters).fit(X, labels[target])
 
 
 def behaviour(model):
     """What a model predicts for new rows, and a few of the facts that it holds, as plain values."""
-    X, _ = table(range(55, 80))
+    X, _ = graded_table(range(55, 80))
     facts = {"predict": model.predict(X), "feature_names_in_": model.feature_names_in_}
     if hasattr(model, "predict_proba"):
         shares = model.predict_proba(X)

@@ -19,7 +19,7 @@ from tests.storage import kept
 
 FILES = sorted(kept.FOLDER.glob(f"version{container.VERSION}/*.ftree"))
 BINARY = (kept.FOLDER / f"version{container.VERSION}" / "binary.ftree").read_bytes()
-ROWS = kept.table(range(20))[0]
+ROWS = kept.graded_table(range(20))[0]
 
 ODD_NUMBERS = [0, 1, 2, 3, -1, -2, 7, 127, 254, 255, 2**31 - 1, 2**31, -(2**63), 2**63 - 1]
 ODD_VALUES = [

@@ -33,3 +33,9 @@ def test_every_estimator_has_a_kept_file():
     assert estimators == {estimator for estimator, _, _ in kept.KINDS.values()}, remedy
     files = kept.FOLDER.glob(f"version{VERSION}/*.ftree")
     assert {path.stem for path in files} == set(kept.KINDS), remedy
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_every_version_has_files_that_were_written_in_it(version):
+    files = kept.FOLDER.glob(f"version{version}/*.ftree")
+    assert {int.from_bytes(path.read_bytes()[8:12], "little") for path in files} == {version}
