@@ -7,7 +7,6 @@ import io
 import os
 import sys
 import warnings
-from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -40,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
-            _run(options)
+            import_module(f"fasttree.cli.{options.command}").run(options)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -53,14 +52,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         note(f"fasttree: {_explain(error)}")
         return 1
     return 0
-
-
-def _run(options: Namespace) -> None:
-    command = import_module(f"fasttree.cli.{options.command}")
-    from fasttree.cli.compiling import announcing_compilation
-
-    with announcing_compilation():
-        command.run(options)
 
 
 def _explain(error: Exception) -> str:

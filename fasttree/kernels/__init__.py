@@ -1,7 +1,5 @@
 """Compiled loops. They know arrays, numbers and records; they neither validate nor allocate.
 
-A kernel may call those of its own folder and of this one: that is what its cache key covers.
-
 row       a row of the user's table
 position  where a row lies now; a node owns the positions start <= p < end
 feature   a column of the user's table

@@ -21,7 +21,7 @@ Registrar = Callable[..., Callable[[Any], Any]]
 lower_call: Registrar = lower_builtin
 
 
-class _Unfinished(codegen.JITCodeLibrary):
+class Unfinished(codegen.JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         """Only lightly, and not the declarations, for each of which numba builds a pipeline."""
         module.data_layout = self._codegen._data_layout
@@ -59,7 +59,7 @@ class Linked:
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         flags.nrt, flags.error_model, flags.forceinline = False, "numpy", self.is_inlined
         typing, target = cpu_target.typing_context, cpu_target.target_context
-        library = _Unfinished(target.codegen(), self.function.__qualname__)
+        library = Unfinished(target.codegen(), self.function.__qualname__)
         return compiler.compile_extra(
             typing, target, _with_quick_extremes(self.function), kinds, None, flags, {}, library
         )
