@@ -13,7 +13,7 @@ from fasttree.kernels.prune.refinements import spend_errors
 from fasttree.kernels.records import Array
 from fasttree.pruning.subtrees import sum_children
 from fasttree.tree.ranges import positions_in, starts_of
-from fasttree.tree.tree import Tree
+from fasttree.tree.tree import DraftTree, Tree
 
 _TABLED_LEVELS = (0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.4)
 
@@ -61,7 +61,7 @@ def merge_leaves(tree: Tree) -> Tree:
     nodes["n_counts"] = np.bincount(places[leaves], old["n_counts"][leaves], len(nodes))
     nodes["first_count"] = starts_of(nodes["n_counts"])
     draft = replace(tree, nodes=nodes, levels=levels, counts=counts, means=tree.means[is_kept])
-    return _with_entropies(draft.cut(nodes["n_children"] == 1))
+    return _with_entropies(draft.cut_with_sources(nodes["n_children"] == 1)[0])
 
 
 def _heirs(tree: Tree) -> Array:
@@ -77,7 +77,7 @@ def _heirs(tree: Tree) -> Array:
     return heirs
 
 
-def _with_entropies(tree: Tree) -> Tree:
+def _with_entropies(tree: DraftTree) -> Tree:
     """Set a new tree's leaves' impurities from their counts, and its gains from the impurities."""
     nodes, leaves = tree.nodes, np.flatnonzero(tree.is_leaf)
     sizes = nodes["n_counts"][leaves]
@@ -86,4 +86,4 @@ def _with_entropies(tree: Tree) -> Tree:
     nodes["impurity"][leaves] = np.abs(np.add.reduceat(shares * np.log2(shares), starts_of(sizes)))
     below = sum_children(tree, nodes["impurity"] * nodes["weight"]) / nodes["weight"]
     nodes["gain"] = np.maximum(nodes["impurity"] - below, 0) * ~tree.is_leaf
-    return tree
+    return tree.finished()

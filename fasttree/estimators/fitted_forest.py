@@ -18,6 +18,7 @@ from fasttree.storage.errors import require
 from fasttree.storage.grove import Grove
 from fasttree.storage.model import Fit
 from fasttree.storage.packed import PackedTree
+from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ class FittedForest(Deployable):
         from scipy.sparse import hstack
 
         table = self._read(X)
-        paths = [estimator._paths(table) for estimator in self.estimators_]
+        paths = [Router(tree).decision_path(table, self.n_jobs) for tree in self._grove]
         return hstack(paths, "csr"), np.cumsum([0, *(path.shape[1] for path in paths)])
 
     def explain(self, row: Any, *, label: Any = None, output: int = 0) -> Explanation:
@@ -99,17 +100,22 @@ class FittedForest(Deployable):
         return to_shap(self._grove)
 
     @property
-    def estimator_(self) -> Cart:
+    def estimator(self) -> Cart:
         """An unfitted tree with the forest's parameters."""
-        self._check_fitted()
         return self._new_tree(None)
+
+    @property
+    def estimator_(self) -> Cart:
+        """`estimator`, once the forest is fitted."""
+        self._check_fitted()
+        return self.estimator
 
     @property
     def estimators_(self) -> Sequence[Cart]:
         """The fitted trees. Each is unpacked when it is read; `list(...)` keeps them all."""
         self._check_fitted()
         seeds = np.concatenate([bags.seeds for bags in self._bags])
-        return _Estimators(self._grove, self._new_tree(None), self._classes, seeds)
+        return _Estimators(self._grove, self.estimator, self._classes, seeds)
 
     @property
     def estimators_samples_(self) -> list[Array]:

@@ -102,14 +102,8 @@ class SingleTree(Prunable, Readable, DeployableTree):
 
     def decision_path(self, X: Any) -> Any:
         """A SciPy CSR matrix of rows by nodes, with a 1 for each node that a row passes."""
-        return self._paths(self._read(X))
-
-    def _paths(self, table: Table) -> Any:
-        from scipy.sparse import csr_matrix
-
-        ones, nodes, starts = self._router.paths(table, self.n_jobs)
-        shape = (table.n_rows, self.tree_.node_count)
-        return csr_matrix((ones, nodes, starts), shape)
+        table = self._read(X)
+        return self._router.decision_path(table, self.n_jobs)
 
     def get_depth(self) -> int:
         """The most splits between the root and a leaf."""

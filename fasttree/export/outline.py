@@ -142,7 +142,9 @@ class Outline:
         """By node, the splits that read the same whatever lies above them: most, in most trees."""
         tree, splits, features = self.tree, self._splits, self._features
         is_bare = self._holds(self.wording.is_bare)
-        parts_missing = (tree.nodes["n_children"][splits] > 2) | (tree.threshold[splits] == np.inf)
+        parts_missing = (tree.nodes["n_children"][splits] > 2) | (
+            tree.of_splits("threshold")[splits] == np.inf
+        )
         is_bare[features[parts_missing]] = False
         splits = splits[is_bare[features]]
         records = tree.tests.take(tree.nodes["first_test"][splits]).tolist()

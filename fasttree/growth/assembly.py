@@ -14,7 +14,7 @@ from fasttree.inputs.schema import Schema
 from fasttree.kernels.records import COUNT, LEVEL, NODE, TEST, Array
 from fasttree.kernels.tree.graft import graft
 from fasttree.threads import Threads
-from fasttree.tree.tree import NODES_PER_TASK, Tree
+from fasttree.tree.tree import NODES_PER_TASK, DraftTree, Tree
 
 _SIZES = ("n_nodes", "n_tests", "n_levels", "n_counts")
 _PRIORITY_BITS = 33  # gains that agree this far are tied, so that rounding does not order them
@@ -22,7 +22,7 @@ _PRIORITY_BITS = 33  # gains that agree this far are tied, so that rounding does
 
 def join(
     branches: list[Branch], schema: Schema, class_sizes: tuple[int, ...], threads: Threads
-) -> tuple[Tree, Array]:
+) -> tuple[DraftTree, Array]:
     """A draft tree (see `Tree.cut_with_sources`), and its nodes' priorities if jobs have them.
 
     Jobs that grew their branches in turn give records in the standard order.
@@ -54,7 +54,7 @@ def join(
     (threads if ends[0] > NODES_PER_TASK else Threads(1)).map(
         copy, sorted(sizes, key=sizes.__getitem__, reverse=True)
     )
-    return Tree(schema, class_sizes, nodes, tests, levels, counts, means), priorities
+    return DraftTree(schema, class_sizes, nodes, tests, levels, counts, means), priorities
 
 
 def _depth_first(branches: list[Branch]) -> Iterator[Branch]:

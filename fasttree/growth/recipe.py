@@ -13,7 +13,7 @@ from fasttree.inputs.examples import Examples
 from fasttree.kernels.grow.work import MAX_CLASSES, NEVER, Rules, Sample, Work
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads, shares
-from fasttree.tree.tree import NODES_PER_TASK, Tree
+from fasttree.tree.tree import NODES_PER_TASK, DraftTree, Tree
 
 
 class Recipe(NamedTuple):
@@ -58,7 +58,9 @@ class Recipe(NamedTuple):
             scratch=none,
         )
 
-    def finish(self, draft: Tree, priorities: Array, is_in_order: bool, threads: Threads) -> Tree:
+    def finish(
+        self, draft: DraftTree, priorities: Array, is_in_order: bool, threads: Threads
+    ) -> Tree:
         """The tree for a draft from `join`, once that has its thresholds."""
         if self.settings.max_leaves is not None:
             tree, sources = draft.cut_with_sources()
@@ -71,7 +73,7 @@ class Recipe(NamedTuple):
         if not is_in_order or self.settings.max_leaves is not None:
             return draft.cut()
         threads.map(lambda part: draft.describe(*part), parts)
-        return draft
+        return draft.finished()
 
     def _rules(self, encoding: Encoding, n_outputs: int, root_weight: float) -> Rules:
         settings, unit, n_features = self.settings, self.units.impurity, len(encoding.features)

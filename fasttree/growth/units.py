@@ -11,7 +11,7 @@ from fasttree.growth.encoding import NO_WEIGHTS
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.records import Array
-from fasttree.tree.tree import Tree
+from fasttree.tree.tree import DraftTree
 
 _LEAST_WEIGHT = 1e-300
 
@@ -24,11 +24,11 @@ class Units:
     target: float
     impurity: float
 
-    def restore_counts(self, draft: Tree) -> None:
+    def restore_counts(self, draft: DraftTree) -> None:
         if self.weight != 1:
             draft.counts["weight"] *= self.weight
 
-    def restore_nodes(self, draft: Tree, which: slice) -> None:
+    def restore_nodes(self, draft: DraftTree, which: slice) -> None:
         if self.weight != 1:
             draft.nodes["weight"][which] *= self.weight
         if self.impurity != 1:

@@ -65,4 +65,5 @@ TEST = record(
 LEVEL = record(code=np.int32, branch=np.int32)
 
 # One class of one leaf. With several outputs, labels are numbered on through all of them.
-COUNT = record(weight=np.float64, label=np.int32)
+# A narrower label would leave padding, which NumPy fills with leftover memory and pickles.
+COUNT = record(weight=np.float64, label=np.int64)

@@ -19,7 +19,7 @@ from fasttree.pruning.walk import Values, most_branches, new_tally, start_walk
 from fasttree.threads import Threads
 from fasttree.tree.ranges import enlarged, join_records
 from fasttree.tree.router import Router
-from fasttree.tree.tree import Tree
+from fasttree.tree.tree import DraftTree, Tree
 
 _GROWING = ("node", "level", "count")  # the records that a draft gains
 
@@ -40,7 +40,7 @@ def raise_subtrees(
     first_tests = draft.nodes["first_test"][sources[inner]]
     has_gained = pruned.nodes["n_rows"][inner] != n_rows_before[first_tests]
     _renew_neighbours(pruned.tests, pruned.nodes["first_test"][inner][has_gained], examples.table)
-    return pruned
+    return pruned.finished()
 
 
 class Training(NamedTuple):
@@ -142,13 +142,13 @@ class Draft:
         self._walk = walk._replace(tests=router.tests.copy(), values=values, frames=frames)
 
     @property
-    def tree(self) -> Tree:
+    def tree(self) -> DraftTree:
         """The tree as it stands: a draft, with the nodes that have been left behind."""
         walk, n_nodes = self._walk, self._n_taken["node"]
         tests = walk.tests.copy()
         tests["threshold"] = self._thresholds
         parts = walk.nodes[:n_nodes], tests, walk.levels, walk.counts, np.empty((n_nodes, 0))
-        return Tree(self._tree.schema, self._tree.class_sizes, *parts)
+        return DraftTree(self._tree.schema, self._tree.class_sizes, *parts)
 
     def _renew_rooms(self) -> None:
         """Replace the ranges that are nearly full, by ones that grow with the draft."""

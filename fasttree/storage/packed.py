@@ -74,7 +74,7 @@ def pack(tree: Tree, *, lean: bool = False) -> PackedTree:
         "level.code": levels["code"],
         "level.branch": levels["branch"],
         "leaf.n_counts": leaves["n_counts"],
-        "count.label": counts["label"],
+        "count.label": counts["label"].astype(np.int32),
         "count.weight": counts["weight"],
     }
     for kind, chosen in _numeric_tests(tests, tree.schema).items():
@@ -98,7 +98,7 @@ def unpack(packed: PackedTree) -> Tree:
     if not packed.is_lean:  # where errors have costs, a label need not be the majority
         for field in ("label", "errors"):
             tree.nodes[field] = draft.nodes[field][source]
-    return tree
+    return tree.finished()
 
 
 def unpack_draft(packed: PackedTree) -> Tree:

@@ -13,6 +13,7 @@ from fasttree.kernels.records import Array
 from fasttree.threads import Threads, count_threads, shares
 from fasttree.tree.ensemble import Ensemble, likeliest
 from fasttree.tree.layout import lay_out
+from fasttree.tree.ranges import read_only
 from fasttree.tree.scale import Scale
 from fasttree.tree.tree import Tree
 from fasttree.tree.votes import ballot_of
@@ -34,7 +35,7 @@ class Router:
     @cached_property
     def tests(self) -> Array:
         """The tree's tests, with thresholds that are exact for `values`."""
-        return self.scale.exact(self.tree.tests)
+        return read_only(self.scale.exact(self.tree.tests))
 
     def values(self, table: Table) -> Array:
         """The table as `routing.branch_of` reads it. Columns that no test uses may hold zeros."""
@@ -108,6 +109,12 @@ class Router:
         with Threads(count_threads(n_jobs) if n_parts > 1 else 1) as threads:
             threads.map(work, shares(len(ends), n_parts))
         return ones, paths, starts
+
+    def decision_path(self, table: Table, n_jobs: int | None = None) -> Any:
+        """`paths` as a SciPy matrix of rows by nodes."""
+        from scipy.sparse import csr_matrix
+
+        return csr_matrix(self.paths(table, n_jobs), (table.n_rows, self.tree.node_count))
 
     @cached_property
     def scale(self) -> Scale:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from fasttree.kernels.records import Array, Record, record
 from fasttree.kernels.rules.words import WORD, Conditions, fire
 from fasttree.tree.ensemble import likeliest
 from fasttree.tree.layout import join_layouts, lay_out
-from fasttree.tree.ranges import join_records, positions_in, starts_of
+from fasttree.tree.ranges import join_records, positions_in, read_only, starts_of
 from fasttree.tree.scale import Scale
 from fasttree.tree.tree import Tree
 from fasttree.tree.walker import Walker
@@ -40,6 +41,15 @@ class RuleSet:
     tree: Tree
     rules: Array  # RULE; the last is the default, and the only one with no conditions
     conditions: Array  # int32, one rule after another
+
+    def __post_init__(self) -> None:
+        read_only(self.rules)
+        read_only(self.conditions)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickle gives writable arrays back."""
+        vars(self).update(state)
+        self.__post_init__()
 
     def __iter__(self) -> Iterator[tuple[Record, list[int]]]:
         """Each rule but the default, with its conditions."""
@@ -120,10 +130,11 @@ class Jury:
         found = []
 
         def work(values: Array, _: slice) -> None:
+            lines = self._lines(values)
             for trial, rule_set in enumerate(self.rule_sets):
                 rules = rule_set.rules.copy()
                 rules["label"], rules["confidence"] = np.arange(len(rules)), 1.0
-                votes, _n_fired = self._fire(trial, rules, self._lines(values), (1, len(rules)))
+                votes, _n_fired = self._fire(trial, read_only(rules), lines, (1, len(rules)))
                 found.append(np.flatnonzero(votes))
 
         self._walker.share_out(table, work, 1)

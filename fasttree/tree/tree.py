@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fasttree.inputs.reading import read_like
 from fasttree.inputs.schema import Schema
-from fasttree.kernels.records import STOP, Array
+from fasttree.kernels.records import COUNT, LEVEL, NODE, STOP, TEST, Array
 from fasttree.kernels.tree.arrange import arrange, describe, sum_counts
-from fasttree.tree.ranges import positions_in, starts_of
+from fasttree.tree.ranges import positions_in, read_only, starts_of
+
+if TYPE_CHECKING:
+    from fasttree.tree.router import Router
 
 # scikit-learn's marks for a leaf's children, and for its feature and threshold.
 NO_CHILD = -1
 UNDEFINED = -2
 
 NODES_PER_TASK = 10_000  # fewer are not worth a thread
+
+_ARRAYS = {"nodes": NODE, "tests": TEST, "levels": LEVEL, "counts": COUNT, "means": np.dtype(float)}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +34,9 @@ class Tree:
     Node 0 is the root. Siblings lie side by side, after their parent, in the order in which a
     depth-first walk expands the nodes. Only leaves store class weights, and only those above
     zero, so a node's are the sum of one slice of `counts`.
+
+    Every array is read-only, because kernels trust the indices in them. numba types read-only
+    arrays apart, so that holds from the moment that a tree is made, however it is made.
     """
 
     schema: Schema
@@ -37,17 +47,32 @@ class Tree:
     counts: Array
     means: Array  # (nodes, outputs): what a regression tree predicts; else (nodes, 0)
 
+    def __post_init__(self) -> None:
+        for name in _ARRAYS:
+            read_only(getattr(self, name))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The fields, without what has been cached."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickle gives writable arrays back, and an earlier release's have narrower labels."""
+        arrays = {name: state[name].astype(dtype) for name, dtype in _ARRAYS.items()}
+        vars(self).update(arrays, schema=state["schema"], class_sizes=state["class_sizes"])
+        self.__post_init__()
+
     def cut(self, is_cut: Array | None = None) -> Tree:
         """A compact copy in which the marked nodes are leaves."""
-        return self.cut_with_sources(is_cut)[0]
+        return self.cut_with_sources(is_cut)[0].finished()
 
-    def cut_with_sources(self, is_cut: Array | None = None) -> tuple[Tree, Array]:
-        """`cut`, and the number that each of its nodes has in this tree.
+    def cut_with_sources(self, is_cut: Array | None = None) -> tuple[DraftTree, Array]:
+        """`cut` as a draft, and the number that each of its nodes has in this tree.
 
-        This also finishes a draft: records in any order, if the root comes first and siblings
-        are adjacent. It sets `parent`, `depth`, `label`, `errors` and the inner nodes' counts.
+        It takes a draft's records in any order, if the root comes first and siblings are
+        adjacent. It sets `parent`, `depth`, `label`, `errors` and the inner nodes' counts.
         """
-        old = (self.nodes, self.tests, self.levels, self.counts)
+        parts = self.nodes, self.tests, self.levels, self.counts
+        old: Any = tuple(read_only(part.view()) for part in parts)  # a draft's too: one signature
         nodes, tests, levels, counts = (np.zeros(len(part), part.dtype) for part in old)
         source, stack = np.empty((2, len(nodes)), np.int32)
         sums = np.zeros(sum(self.class_sizes))
@@ -61,14 +86,9 @@ class Tree:
         )
         source = source[: len(nodes)]
         means = self.means[source]
-        tree = Tree(self.schema, self.class_sizes, nodes, tests, levels, counts, means)
+        tree = DraftTree(self.schema, self.class_sizes, nodes, tests, levels, counts, means)
         tree.describe(0, len(nodes))
         return tree, source
-
-    def describe(self, start: int, end: int) -> None:
-        """Finish some nodes of a draft whose records are in order, and have their depths."""
-        sums, n_classes = np.zeros(sum(self.class_sizes)), sum(self.class_sizes[:1])
-        describe(self.nodes, self.counts, n_classes, sums, start, end)
 
     def class_weights(self, nodes: Array | None = None) -> Array:
         """The weight of each class, a row for each of `nodes` (by default, for every node)."""
@@ -122,11 +142,22 @@ class Tree:
         tests = self.tests[self.nodes["first_test"][self.nodes["absent"] == STOP]]
         return int((self.schema.n_categories[tests["feature"]] - tests["n_levels"]).sum())
 
-    # scikit-learn's view of a tree.
+    def of_splits(self, field: str) -> Array:
+        """A field of each node's first test, and UNDEFINED for a leaf."""
+        values = np.full(self.node_count, UNDEFINED, np.promote_types(TEST[field], np.intp))
+        inner = ~self.is_leaf
+        values[inner] = self.tests[field][self.nodes["first_test"][inner]]
+        return values
+
+    # scikit-learn's view of a tree. An array that would describe another tree is refused.
 
     @property
     def node_count(self) -> int:
         return len(self.nodes)
+
+    @property
+    def capacity(self) -> int:
+        return self.node_count
 
     @property
     def n_features(self) -> int:
@@ -138,7 +169,7 @@ class Tree:
 
     @property
     def n_classes(self) -> Array:
-        return np.array(self.class_sizes or (1,) * self.n_outputs, np.intp)
+        return read_only(np.array(self.class_sizes or (1,) * self.n_outputs, np.intp))
 
     @property
     def max_n_classes(self) -> int:
@@ -154,57 +185,122 @@ class Tree:
 
     @cached_property
     def children_left(self) -> Array:
-        """Each node's first child."""
-        return np.where(self.is_leaf, NO_CHILD, self.nodes["first_child"]).astype(np.intp)
+        return self._children(0, "children_left")
 
     @cached_property
     def children_right(self) -> Array:
-        """Each node's last child."""
-        return np.where(self.is_leaf, NO_CHILD, self.children_left + self.nodes["n_children"] - 1)
+        return self._children(1, "children_right")
 
     @cached_property
     def feature(self) -> Array:
-        return self._of_splits("feature", np.intp)
+        return read_only(self.of_splits("feature"))
 
     @cached_property
     def threshold(self) -> Array:
-        return self._of_splits("threshold", np.float64)
+        self._refuse("threshold", self._is_multiway, "does not have two branches")
+        on_categories = ~self.is_leaf & (self.schema.n_categories[self.feature.clip(0)] > 0)
+        self._refuse("threshold", on_categories, "is by categories")
+        self._refuse("threshold", self._is_blurred, "parts values that are alike as floats")
+        return read_only(self.of_splits("threshold"))
 
     @cached_property
     def missing_go_to_left(self) -> Array:
-        return np.array(self.nodes["missing"] == 0, np.uint8)
+        missing = self.nodes["missing"]
+        has_no_side = self._is_multiway | (self.nodes["n_tests"] > 1) | (missing < 0)
+        fault = "does not send missing values to one of two sides"
+        self._refuse("missing_go_to_left", has_no_side & ~self.is_leaf, fault)
+        return read_only(np.array(missing == 0, np.uint8))
 
     @cached_property
     def impurity(self) -> Array:
-        return self.nodes["impurity"].copy()
+        return read_only(self.nodes["impurity"].copy())
 
     @cached_property
     def n_node_samples(self) -> Array:
-        return self.nodes["n_rows"].astype(np.intp)
+        return read_only(self.nodes["n_rows"].astype(np.intp))
 
     @cached_property
     def weighted_n_node_samples(self) -> Array:
-        return self.nodes["weight"].copy()
+        return read_only(self.nodes["weight"].copy())
 
     @cached_property
     def value(self) -> Array:
         """(nodes, outputs, classes): class shares, or means in one column. Built on first use."""
-        if not self.class_sizes:
-            return self.means[:, :, np.newaxis].copy()
-        value = np.zeros((self.node_count, self.n_outputs, self.max_n_classes))
-        value[:, np.arange(self.max_n_classes) < self.n_classes[:, np.newaxis]] = (
-            self.class_shares()
-        )
-        return value
+        return read_only(self._by_output(self.class_shares() if self.class_sizes else self.means))
 
-    def _of_splits(self, field: str, dtype: type) -> Array:
-        values: Array = np.full(self.node_count, UNDEFINED, dtype)
-        inner = ~self.is_leaf
-        values[inner] = self.tests[field][self.nodes["first_test"][inner]]
+    def apply(self, X: Any) -> Array:
+        """The number of the node where each row of `X` ends."""
+        return self._router.apply(read_like(self.schema, X, 1), 1)
+
+    def decision_path(self, X: Any) -> Any:
+        """A SciPy CSR matrix of rows by nodes, with a 1 for each node that a row passes."""
+        return self._router.decision_path(read_like(self.schema, X, 1), 1)
+
+    def predict(self, X: Any) -> Array:
+        """The `value` of each row of `X`: (rows, classes), or (rows, outputs, classes)."""
+        average = self._router.shares if self.class_sizes else self._router.means
+        values = self._by_output(average(read_like(self.schema, X, 1), 1))
+        return values[:, 0] if self.n_outputs == 1 else values
+
+    @cached_property
+    def _router(self) -> Router:
+        from fasttree.tree.router import Router
+
+        return Router(replace(self))  # of a twin, since a cycle would keep the arrays alive
+
+    def _by_output(self, flat: Array) -> Array:
+        values = np.zeros((len(flat), self.n_outputs, self.max_n_classes))
+        values[:, np.arange(self.max_n_classes) < self.n_classes[:, np.newaxis]] = flat
         return values
+
+    def _children(self, branch: int, name: str) -> Array:
+        self._refuse(name, self._is_multiway, "does not have two branches")
+        children = self.nodes["first_child"].astype(np.intp) + branch
+        return read_only(np.where(self.is_leaf, NO_CHILD, children))
+
+    @property
+    def _is_multiway(self) -> Array:
+        return np.asarray(~self.is_leaf & (self.nodes["n_children"] != 2))
+
+    @property
+    def _is_blurred(self) -> Array:
+        """The cuts of integers whose threshold, a float, does not lie between its neighbours."""
+        thresholds, lower, upper = map(self.of_splits, ("threshold", "lower", "upper"))
+        is_cut, is_blurred = ~self.is_leaf & np.isfinite(thresholds), np.zeros(len(lower), bool)
+        storages = np.array([column.storage for column in self.schema.types])[self.feature.clip(0)]
+        for storage in ("int64", "uint64"):
+            parts = (lower.view(storage) <= thresholds) & (thresholds < upper.view(storage))
+            is_blurred |= is_cut & (storages == storage) & ~parts
+        return is_blurred
+
+    def _refuse(self, name: str, is_unlike: Array, fault: str) -> None:
+        if is_unlike.any():
+            node = int(is_unlike.argmax())
+            raise AttributeError(
+                f"scikit-learn's tree_.{name} cannot describe this tree: the split of node {node} "
+                f"on {self.schema.name(self.feature[node])!r} {fault}. Use the model's to_text(), "
+                "to_dot() or to_rules(), or read tree_.nodes and tree_.tests."
+            )
 
     def __repr__(self) -> str:
         return f"<Tree of {self.node_count} nodes, {self.n_leaves} leaves, depth {self.max_depth}>"
+
+
+class DraftTree(Tree):
+    """A tree in the making, whose records can still be written."""
+
+    def __post_init__(self) -> None:
+        """The arrays stay as they are."""
+
+    def describe(self, start: int, end: int) -> None:
+        """Complete some nodes, once the records are in order and have their depths."""
+        sums, n_classes = np.zeros(sum(self.class_sizes)), sum(self.class_sizes[:1])
+        describe(self.nodes, self.counts, n_classes, sums, start, end)
+
+    def finished(self) -> Tree:
+        """The tree with these very arrays, which can then no longer be written."""
+        arrays = self.nodes, self.tests, self.levels, self.counts, self.means
+        return Tree(self.schema, self.class_sizes, *arrays)
 
 
 def _near_one(values: Array) -> Array:

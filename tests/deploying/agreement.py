@@ -43,10 +43,9 @@ def rows_at_cuts(model, frame):
     """
     tree = model.tree_
     paths = model.decision_path(frame).tocsc()
-    nodes = np.flatnonzero(
-        np.isfinite(tree.threshold) & ~tree.is_leaf & (np.diff(paths.indptr) > 0)
-    )
-    at = tree.threshold[nodes]
+    thresholds = tree.of_splits("threshold")
+    nodes = np.flatnonzero(np.isfinite(thresholds) & ~tree.is_leaf & (np.diff(paths.indptr) > 0))
+    at = thresholds[nodes]
     values = np.concatenate([np.nextafter(at, -np.inf), at, np.nextafter(at, np.inf), at * np.nan])
     rows = frame[np.tile(paths.indices[paths.indptr[nodes]], 4)]
     features = np.tile(tree.feature[nodes], 4)

@@ -14,8 +14,8 @@ def rows_by_node(model, X, rows):
 
 
 def children(tree, node):
-    first = tree.children_left[node]
-    return range(first, tree.children_right[node] + 1) if first >= 0 else range(0)
+    record = tree.nodes[node]
+    return range(record.first_child, record.first_child + record.n_children)
 
 
 def partition(parts):
@@ -64,7 +64,7 @@ def audit(model, learner, own_column=False):
         assert learner.is_worth(rows, same[0].gain), f"node {node} gains too little"
         assert tree.nodes["gain"][node] == pytest.approx(same[0].gain, abs=1e-9)
         if feature not in learner.categorical:
-            assert tree.threshold[node] == same[0].threshold
+            assert tree.of_splits("threshold")[node] == same[0].threshold
         _check_tie(learner, same[0], tied)
 
 
@@ -80,9 +80,11 @@ def _check_tie(learner, chosen, tied):
 def assert_same_tree(model, other, exactly=False):
     """The same splits and, `exactly` or but for rounding, the same numbers."""
     ours, theirs = model.tree_, other.tree_
-    for name in ("children_left", "children_right", "feature", "threshold", "levels"):
-        assert_array_equal(getattr(ours, name), getattr(theirs, name), err_msg=name)
-    assert_array_equal(ours.nodes["missing"], theirs.nodes["missing"], err_msg="missing")
+    for name in ("first_child", "n_children", "missing"):
+        assert_array_equal(ours.nodes[name], theirs.nodes[name], err_msg=name)
+    for name in ("feature", "threshold"):
+        assert_array_equal(ours.of_splits(name), theirs.of_splits(name), err_msg=name)
+    assert_array_equal(ours.levels, theirs.levels, err_msg="levels")
     tolerance = 0 if exactly else naive.TIE
     for name in ("value", "impurity"):
         assert_allclose(

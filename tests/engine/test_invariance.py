@@ -155,7 +155,7 @@ def test_scale_and_offset_of_targets(criterion, scale, offset):
     problem = replace(problem, y=np.round(problem.y * 4))
     expected, moved = problem.fit(), replace(problem, y=problem.y * scale + offset).fit()
     np.testing.assert_array_equal(moved.tree_.feature, expected.tree_.feature)
-    np.testing.assert_array_equal(moved.tree_.threshold, expected.tree_.threshold)
+    np.testing.assert_array_equal(moved.tree_.tests["threshold"], expected.tree_.tests["threshold"])
     predicted = expected.predict(problem.X) * scale + offset
     np.testing.assert_allclose(moved.predict(problem.X), predicted, rtol=1e-14)
 

@@ -20,8 +20,9 @@ def fit(X, y, sample_weight=None, **parameters):
 
 
 def assert_same_tree(model, other):
-    for field in ("feature", "threshold", "children_left", "missing_go_to_left", "value"):
+    for field in ("feature", "children_left", "missing_go_to_left", "value"):
         np.testing.assert_array_equal(getattr(model.tree_, field), getattr(other.tree_, field))
+    np.testing.assert_array_equal(model.tree_.tests["threshold"], other.tree_.tests["threshold"])
     np.testing.assert_array_equal(model.tree_.levels, other.tree_.levels)
 
 

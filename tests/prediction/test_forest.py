@@ -283,7 +283,9 @@ def test_a_pickle_is_small_and_predicts_the_same(kind):
 def test_a_lean_tree_keeps_what_its_leaves_do_not_imply():
     tree = DecisionTreeClassifier().fit(*rows()).tree_
     assert pack(tree, lean=True).nbytes < 0.8 * pack(tree).nbytes
-    tree.nodes["impurity"][0] = 7
+    draft, _ = tree.cut_with_sources()
+    draft.nodes["impurity"][0] = 7
+    tree = draft.finished()
     for field in tree.nodes.dtype.names:
         np.testing.assert_array_equal(unpack(pack(tree, lean=True)).nodes[field], tree.nodes[field])
 

@@ -98,7 +98,7 @@ def test_a_raised_tree_describes_the_rows_that_reach_it(seed, missing):
     np.testing.assert_array_equal(tree.class_weights(), 1 * reaches @ (y[:, None] == ["no", "yes"]))
     np.testing.assert_array_equal(tree.n_node_samples, reaches.sum(axis=1))
     np.testing.assert_allclose(tree.impurity, 1 - (tree.class_shares() ** 2).sum(axis=1))
-    for node in np.flatnonzero(~tree.is_leaf & np.isfinite(tree.threshold)):
+    for node in np.flatnonzero(~tree.is_leaf & np.isfinite(tree.of_splits("threshold"))):
         test = tree.tests[tree.nodes[node].first_test]
         values, (lower, upper) = (
             X[reaches[node], test.feature],
@@ -156,7 +156,7 @@ def test_raising_is_exact_on_huge_integers():
         DecisionTreeClassifier(pruning="error_based").fit(X + at, y) for at in (0, 2**60)
     )
     np.testing.assert_array_equal(huge.apply(X + 2**60), small.apply(X))
-    np.testing.assert_allclose(huge.tree_.threshold[0], 2.0**60)
+    np.testing.assert_allclose(huge.tree_.tests["threshold"][0], 2.0**60)
 
 
 @pytest.mark.parametrize("name", FOR_REGRESSION)
