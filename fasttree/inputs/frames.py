@@ -10,9 +10,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals import dependencies
+from narwhals.stable.v2 import dependencies
 
 from fasttree.inputs.distinct import close_gaps, factorize, rows_of
 from fasttree.inputs.objects import EXACT_INTEGERS
@@ -30,14 +30,14 @@ _POLARS_NUMBERS |= {f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16,
 
 def as_frame(table: Any) -> Any:
     """A pandas, polars or narwhals frame; None if `table` is no kind of frame."""
-    if isinstance(table, nw.DataFrame):
+    if dependencies.is_narwhals_dataframe(table):  # from any of its namespaces
         table = table.to_native()
     if dependencies.is_polars_dataframe(table) or dependencies.is_pandas_like_dataframe(table):
         return table
     if (arrow := dependencies.get_pyarrow()) and isinstance(table, arrow.RecordBatch):
         table = arrow.Table.from_batches([table])
     frame = nw.from_native(table, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
+    if dependencies.is_narwhals_lazyframe(frame):
         raise TypeError(
             f"Got a lazy {type(table).__name__}. Load its rows first, with collect(), compute() "
             "or pl()."
@@ -81,7 +81,7 @@ def python_rows(frame: Any) -> Sequence[Sequence[Any]]:
 
 def series_vector(native: Any) -> Vector | None:
     """None if `native` is no kind of series."""
-    if isinstance(native, nw.Series):
+    if dependencies.is_narwhals_series(native):
         native = native.to_native()
     if dependencies.is_polars_series(native):
         return _from_polars(native)

@@ -195,7 +195,8 @@ def _in_zone(instants: Array, time_zone: str) -> Array:
         raise ValueError(
             "y has zoned times finer than a microsecond. Round them, or drop the zone."
         )
-    zone = ZoneInfo(time_zone)
+    # `zone_name` gives UTC where there is no database of zones, so UTC must not need one.
+    zone = UTC if time_zone == "UTC" else ZoneInfo(time_zone)
     return list_vector(
         [one.replace(tzinfo=UTC).astimezone(zone) for one in rounded.tolist()]
     ).values

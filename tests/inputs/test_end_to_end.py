@@ -1,5 +1,7 @@
 """Tables as people have them, through `fit` and `predict`."""
 
+import importlib
+import zoneinfo
 from datetime import date, timedelta
 
 import numpy as np
@@ -9,6 +11,7 @@ import pytest
 import scipy.sparse
 
 from fasttree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
+from fasttree.inputs.times import zone_name
 from tests import datasets
 from tests.inputs.cells import CONTAINERS
 
@@ -137,3 +140,27 @@ def test_a_sparse_matrix_gives_the_tree_of_the_dense_one(chosen):
     model, dense = (fit(one, y, weights, categorical_features=chosen) for one in (sparse, X))
     assert_same_tree(model, dense)
     np.testing.assert_array_equal(model.predict(sparse), dense.predict(X))
+
+
+def test_zoned_labels_need_no_database_of_zones(monkeypatch, request):
+    def no_zone(name):
+        raise zoneinfo.ZoneInfoNotFoundError(name)
+
+    y = pl.Series([0, 10**6]).cast(pl.Datetime("us", "Europe/Oslo"))
+    instants = y.to_list()
+    monkeypatch.setattr(zoneinfo, "ZoneInfo", no_zone)
+    zone_name.cache_clear()
+    request.addfinalizer(zone_name.cache_clear)
+    model = DecisionTreeClassifier().fit([[0], [1]], y)
+    assert model.predict([[0], [1]]).tolist() == instants
+    assert model.score([[0], [1]], y) == 1
+
+
+@pytest.mark.parametrize("namespace", ["narwhals", "narwhals.stable.v1", "narwhals.stable.v2"])
+def test_frames_from_every_namespace_of_narwhals(namespace):
+    wrap = importlib.import_module(namespace).from_native
+    frame = wrap(pl.DataFrame({"a": ["x", "y"], "label": ["no", "yes"]}), eager_only=True)
+    model = DecisionTreeClassifier().fit(frame.select("a"), frame["label"])
+    assert model.predict(frame).tolist() == ["no", "yes"]
+    with pytest.raises(TypeError, match="Got a lazy"):
+        model.predict(frame.lazy())
