@@ -17,6 +17,7 @@ from dask.dataframe.dispatch import concat
 
 from fasttree.dask.cluster import AT_ONCE, Cluster, Future
 from fasttree.growth.recipe import count_labels
+from fasttree.inputs.alignment import check_aligned
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.reading import read_table
 from fasttree.inputs.schema import ColumnType, Schema
@@ -90,7 +91,13 @@ def load(
     """`options` are those of `read_examples` that concern y."""
     partitions, targets, weights = _partitions(cluster, X, y, sample_weight)
     lengths = cluster.map(len, partitions, rank=AT_ONCE)
+    beside = (
+        own if len(own) == len(partitions) else [None] * len(partitions)
+        for own in (targets, weights)
+    )
+    checks = cluster.map(check_aligned, partitions, *beside, rank=AT_ONCE)
     targets, weights = (cluster.map(_cut, own, rank=AT_ONCE) for own in (targets, weights))
+    cluster.client.gather(checks)
     n_rows = sum(cluster.client.gather(lengths))
     examples, classes = cluster.unpack(
         cluster.submit(_read_targets, n_rows, targets, weights, options), 2

@@ -12,6 +12,7 @@ import numpy as np
 
 from fasttree.estimators import parameters
 from fasttree.estimators.metadata import RequestsMetadata
+from fasttree.inputs.alignment import check_aligned
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.targets import read_labels_like, read_numbers
 from fasttree.inputs.weights import read_weights
@@ -171,6 +172,7 @@ class Classifier(Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy: the weighted share of rows whose every output is predicted rightly."""
+        check_aligned(X, y, sample_weight)
         predicted = self._predict_labels(X)
         truths = read_labels_like(self._classes, y, len(predicted))
         is_right = (predicted.reshape(truths.shape) == truths).all(axis=1)
@@ -191,6 +193,7 @@ class Regressor(Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², averaged over the outputs. A constant target scores 1 if it is met, else 0."""
+        check_aligned(X, y, sample_weight)
         predicted = self._predict_means(X)
         truth = read_numbers(y, len(predicted))
         return r_squared(truth, predicted, read_weights(sample_weight, len(predicted)))

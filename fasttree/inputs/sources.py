@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from fasttree.inputs.alignment import check_aligned
 from fasttree.inputs.objects import EXACT_INTEGERS
 from fasttree.inputs.table import SparseColumns
 from fasttree.inputs.vectors import Vector, array_vector, list_vector, mask_of, native_numbers
@@ -163,6 +164,7 @@ def _from_dict(X: Mapping[Any, Any], parameter: str) -> Source:
     labels, cells = tuple(X), list(X.values())
     if not cells or not all(map(_is_row, cells)):
         return _from_records([X])
+    check_aligned(X)
     vectors = []
     for label, values in X.items():
         vector = open_vector(values)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.inputs.alignment import check_aligned
 from fasttree.inputs.columns import Typed, without_unused
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.reading import read_like, read_table
@@ -37,6 +38,7 @@ def read_examples(
     Rows of weight 0 are left out, with the nominal categories that only they have. Their classes
     stay.
     """
+    check_aligned(X, y, sample_weight)
     table = read_table(X, categorical_features, feature_names, n_jobs, keeps_order)
     if table.n_rows > MAX_ROWS:
         raise ValueError(
@@ -62,6 +64,7 @@ def read_examples_like(
     class_weight: Any = None,
 ) -> Examples:
     """Held-out rows for a fitted model. A label that is not in `classes` becomes -1."""
+    check_aligned(X, y, sample_weight)
     table = read_like(schema, X)
     if isinstance(table.cells, np.ndarray) and not schema.is_numeric:
         # A few rows come as one array of floats, but growth takes categories as integer codes.

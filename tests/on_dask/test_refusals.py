@@ -3,7 +3,9 @@
 import time
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 
 import fasttree
@@ -60,3 +62,10 @@ def test_bad_data_leaves_the_estimator_and_the_cluster_as_they_were(client, data
     while client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)):
         assert time.monotonic() < deadline, caught  # whose frames still refer to the futures
         time.sleep(0.02)
+
+
+def test_partitions_with_the_same_labels_in_different_orders(client):
+    frame = dd.from_pandas(pd.DataFrame({"a": range(8), "y": [0, 1] * 4}), 2)
+    y = frame["y"].map_partitions(lambda part: part[::-1])
+    with pytest.raises(ValueError, match="X and y have the same index labels in different orders"):
+        fasttree.dask.fit(Classifier(), frame[["a"]], y)
