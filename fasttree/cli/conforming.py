@@ -30,7 +30,7 @@ class Conformer:
         is_unnamed = schema.names is None or (options.no_header and not options.names)
         self.sources = _find_sources(list(self._types), file, is_unnamed)
         self._categories = {
-            name: pl.Series(column.categories.tolist(), strict=False)
+            name: pl.Series([*column.categories.tolist(), *column.aliases.values()], strict=False)
             for name, column in self._types.items()
             if column.categories is not None
         }

@@ -17,6 +17,7 @@ def read_directions(given: Any, examples: Examples) -> tuple[int, ...]:
     schema = examples.table.schema
     names = [schema.name(feature) for feature in range(len(schema.types))]
     if isinstance(given, Mapping):
+        given = {str(label): direction for label, direction in given.items()}
         for name in given.keys() - set(names):
             raise ValueError(f"monotonic_cst names {name!r}, which is not a column of X.")
         given = [given.get(name, 0) for name in names]

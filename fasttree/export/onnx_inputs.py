@@ -60,7 +60,7 @@ def _as_doubles(
     column = schema.types[feature]
     if column.categories is not None:
         subject = f"column {schema.name(feature)!r}"
-        codes = graph.cast(_codes(graph, values, dtype, column.categories, subject), np.float64)
+        codes = graph.cast(_codes(graph, values, dtype, column, subject), np.float64)
         if column.is_nominal:
             return codes
         is_unknown = graph.apply("Equal", codes, float(column.n_categories))
@@ -75,7 +75,9 @@ def _as_doubles(
     return graph.apply("Where", graph.apply("Equal", values, NAT), np.nan, doubles)
 
 
-def _codes(graph: Graph, values: str, dtype: Any, categories: Array, subject: str) -> str:
+def _codes(graph: Graph, values: str, dtype: Any, column: ColumnType, subject: str) -> str:
+    categories, aliases = column.categories, column.aliases
+    assert categories is not None
     if not len(categories):
         categories = np.array([""], object) if dtype is object else np.zeros(1, dtype)
     if dtype is np.uint64:  # the operator takes only signed keys; both sides wrap around alike
@@ -84,8 +86,8 @@ def _codes(graph: Graph, values: str, dtype: Any, categories: Array, subject: st
     return graph.apply(
         "LabelEncoder",
         values,
-        keys_tensor=keys,
-        values_tensor=np.arange(len(keys)),
+        keys_tensor=np.append(keys, np.array(list(aliases.values()), keys.dtype)),
+        values_tensor=np.array([*range(len(keys)), *aliases], np.int64),
         default_tensor=np.array([len(keys)]),
     )
 

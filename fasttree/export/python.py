@@ -114,8 +114,11 @@ class Python(Formulas):
             self._imports.add("import datetime")
         imports = "".join(f"{line}\n" for line in sorted(self._imports, reverse=True))
         columns = "".join(f"    {name!r}: {reader},\n" for name, reader in readers.items())
-        table = f"_COLUMNS = {{\n{columns}}}\n"
-        return "\n\n".join([parts.HEADER + imports, parts.NUMBER, *used, table, *definitions])
+        prefix = "x" if self.schema.names is None else ""
+        table = f"_COLUMNS = {{\n{columns}}}\n_PREFIX = {prefix!r}\n"
+        return "\n\n".join(
+            [parts.HEADER + imports, parts.NUMBER, *used, table, parts.READ, *definitions]
+        )
 
     def labels(self, classes: Any) -> list[str]:
         return [self._literal(label, "the labels") for label in python_values(classes)]
@@ -144,10 +147,11 @@ class Python(Formulas):
 
     def _set(self, feature: int, codes: Sequence[int]) -> str:
         if feature not in self._categories:
-            categories = self.schema.types[feature].categories
-            assert categories is not None
-            subject = f"column {self.schema.name(feature)!r}"
-            literals = [self._literal(value, subject) for value in exact_values(categories)]
+            column, subject = self.schema.types[feature], f"column {self.schema.name(feature)!r}"
+            assert column.categories is not None
+            literals = [self._literal(value, subject) for value in exact_values(column.categories)]
+            for code, alias in column.aliases.items():
+                literals[code] += f", {self._literal(alias, subject)}"
             self._categories[feature] = literals
         return f"{{{', '.join(map(self._categories[feature].__getitem__, codes))}}}"
 

@@ -41,11 +41,23 @@ READERS = {
 ''',
 }
 
-PREDICT = '''def predict(row):
-    """The prediction for a dict of values by column name. None or NaN is a missing value."""
-    row = {
+READ = '''def _read(row):
+    return {
         name: nan if _is_missing(row[name]) else read(row[name]) for name, read in _COLUMNS.items()
     }
+
+
+def _name(key):
+    """The name of a column whose key is not a string, such as 2019."""
+    return key if isinstance(key, str) else _PREFIX + str(key)
+'''
+
+PREDICT = '''def predict(row):
+    """The prediction for a dict of values by column name. None or NaN is a missing value."""
+    try:
+        row = _read(row)
+    except KeyError:
+        row = _read({_name(key): value for key, value in row.items()})
 '''
 
 MIX = '''def _mix(row):

@@ -35,7 +35,7 @@ class Dialect(Formulas):
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)
         self._values: dict[int, str] = {}
-        self._categories: dict[int, list[str | None]] = {}
+        self._categories: dict[int, Sequence[str | None]] = {}
         self._namesakes = Counter(
             name.encode(errors="replace").lower() for name in schema.names or ()
         )
@@ -132,7 +132,7 @@ class Dialect(Formulas):
             self._categories[feature] = self._category_literals(feature)
         return ", ".join(filter(None, map(self._categories[feature].__getitem__, codes)))
 
-    def _category_literals(self, feature: int) -> list[str | None]:
+    def _category_literals(self, feature: int) -> Sequence[str | None]:
         """None for a category that no row in this database can have."""
         column, subject = self.schema.types[feature], f"column {self.schema.name(feature)!r}"
         if times := _times_of(column):
@@ -147,7 +147,10 @@ class Dialect(Formulas):
                 f"The categories of {subject} mix text and numbers, as a column in SQL cannot. "
                 "Convert it to text and fit again, or use to_python()."
             )
-        return [self.literal(value, subject) for value in values]
+        literals = [self.literal(value, subject) for value in values]
+        for code, alias in column.aliases.items():
+            literals[code] += f", {self.literal(alias, subject)}"
+        return literals
 
     def _resolution(self, column: ColumnType) -> int:
         """The shortest time that the database tells apart, in nanoseconds."""

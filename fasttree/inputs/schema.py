@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.inputs.aliases import alias_of
 from fasttree.inputs.times import exact_values
 
 Kind = Literal["float", "int", "uint", "bool", "date", "datetime", "duration", "category"]
@@ -49,9 +51,18 @@ class ColumnType:
 
     @cached_property
     def codes(self) -> dict[Any, int]:
-        """The code of each category, by its `times.exact_values`."""
+        """The code of each category, by its `times.exact_values` and then by its alias."""
         values = () if self.categories is None else exact_values(self.categories)
-        return dict(zip(values, range(self.n_categories), strict=True))
+        codes = dict(zip(values, range(self.n_categories), strict=True))
+        for code, alias in enumerate(map(alias_of, values)):
+            if alias is not None:
+                codes.setdefault(alias, code)
+        return codes
+
+    @property
+    def aliases(self) -> dict[int, Any]:
+        """By code, the other value that a category is known by, for those that have one."""
+        return {code: alias for alias, code in islice(self.codes.items(), self.n_categories, None)}
 
     @cached_property
     def storage(self) -> Literal["float64", "int64", "uint64"]:
