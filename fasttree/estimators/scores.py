@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from fasttree.export.conditions import split_at
 from fasttree.export.wording import Wording
 from fasttree.growth.grower import Grower
 from fasttree.growth.settings import Settings
+from fasttree.inputs.columns import Typed, without_unused
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import Table
@@ -98,6 +100,7 @@ def score_splits(
         regression=False,
         categorical_features=categorical_features,
         feature_names=feature_names,
+        keeps_order=True,
         n_jobs=n_jobs,
     )
     if examples.y.shape[1] > 1:
@@ -119,8 +122,19 @@ def _only(examples: Examples, feature: int) -> Examples:
     return Examples(column, examples.y, examples.class_sizes, examples.weights)
 
 
+def _as_nominal(examples: Examples) -> Examples:
+    """The one column as ID3 reads it, which knows no order among categories."""
+    table = examples.table
+    if not table.schema.types[0].is_ordered:
+        return examples
+    nominal, codes = without_unused(Typed(table.schema.types[0], table.column(0)))
+    schema = Schema((nominal,), table.schema.names)
+    return replace(examples, table=Table(schema, table.n_rows, [codes]))
+
+
 def _score(examples: Examples) -> SplitScore:
-    stump, halves = (Grower(examples, way, Threads(1)).grow() for way in (_BY_ENTROPY, _BY_GINI))
+    stump = Grower(_as_nominal(examples), _BY_ENTROPY, Threads(1)).grow()
+    halves = Grower(examples, _BY_GINI, Threads(1)).grow()
     gain, information = float(stump.nodes["gain"][0]), entropy(stump.nodes["weight"][1:])
     leaves = halves.nodes[halves.is_leaf]
     return SplitScore(

@@ -67,7 +67,7 @@ def as_values(typed: Typed, subject: str) -> Typed:
 
 
 def without_unused(typed: Typed) -> Typed:
-    """A categorical column with only the categories that its rows have."""
+    """A nominal column with only the categories that its rows have."""
     assert typed.type.categories is not None
     used, codes = close_gaps(typed.column.values)
     return _categorical(typed.type.categories[used], codes, typed.type.time_zone)

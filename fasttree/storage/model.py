@@ -166,7 +166,7 @@ def _column(described: dict[str, Any]) -> ColumnType:
         require(unit is None, "a column has a unit but no times")
     require(isinstance(time_zone, str | None), "a time zone is not text")
     is_ordered = bool(described.get("is_ordered"))
-    require(not is_ordered or (kind == "category" and len(categories)), "an order has no levels")
+    require(not is_ordered or (categories is not None and len(categories)), "an order is empty")
     return ColumnType(kind, categories, unit, time_zone, bool(described["has_missing"]), is_ordered)
 
 

@@ -198,7 +198,8 @@ class Tree:
     @cached_property
     def threshold(self) -> Array:
         self._refuse("threshold", self._is_multiway, "does not have two branches")
-        on_categories = ~self.is_leaf & (self.schema.n_categories[self.feature.clip(0)] > 0)
+        n_categories = self.schema.n_categories + self.schema.n_ordered_categories
+        on_categories = ~self.is_leaf & (n_categories[self.feature.clip(0)] > 0)
         self._refuse("threshold", on_categories, "is by categories")
         self._refuse("threshold", self._is_blurred, "parts values that are alike as floats")
         return read_only(self.of_splits("threshold"))

@@ -1,6 +1,7 @@
 """CART and forests cut ordered categories in their order."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -104,6 +105,7 @@ def test_every_format_names_the_cut():
         assert "size <= S" in text
         assert "size > S" in text
     assert "size &lt;= S" in model.to_svg()
+    assert re.search(r"size (<|&lt;|\\u003c)= S", model.to_html())
     assert model.explain({"size": "M"}).steps[0] == "size is M, so size > S"
 
 
@@ -175,6 +177,20 @@ def test_a_forest_of_nominal_categories_is_extended_with_such():
     X, y = sizes(["XS", "S", "L"]), [0, 1, 0]
     forest = RandomForestRegressor(1, warm_start=True, bootstrap=False).fit(X.astype(str), y)
     assert_array_equal(forest.set_params(n_estimators=2).fit(X, y).predict(X), y)
+
+
+def test_scores_are_of_id3s_branches_and_of_carts_cut():
+    [score] = fasttree.score_splits(sizes(["XS", "S", "L"]), [0, 1, 0])
+    assert score.split == "size = XS | size = S | size = L"
+    assert score.gini == pytest.approx(1 / 3)
+
+
+def test_codes_are_never_handed_over_as_values():
+    model = DecisionTreeClassifier().fit(sizes([10, 20], [10, 20]), [0, 1])
+    with pytest.raises(ValueError, match="'size' is a category"):
+        model.to_shap()
+    with pytest.raises(AttributeError, match="is by categories"):
+        _ = model.tree_.threshold
 
 
 @pytest.mark.parametrize("name", ["ID3Classifier", "C45Classifier", "C50Classifier"])

@@ -54,7 +54,7 @@ def assert_same_tree(tree, expected):
     assert tree.node_count == expected.node_count
     assert tree.schema.names == expected.schema.names
     for own, other in zip(tree.schema.types, expected.schema.types, strict=True):
-        for field in ("kind", "unit", "time_zone", "has_missing", "codes"):
+        for field in ("kind", "unit", "time_zone", "has_missing", "is_ordered", "codes"):
             assert getattr(own, field) == getattr(other, field)
     for part in ("nodes", "tests", "levels", "counts"):
         own, other = getattr(tree, part), getattr(expected, part)

@@ -1,6 +1,8 @@
 """A forest from the cluster is the forest from one machine."""
 
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -33,6 +35,16 @@ def test_equals_the_local_forest(client, tmp_path, kind, settings):
         assert_array_equal(getattr(model, name), getattr(expected, name))
     model.save(tmp_path / "forest.ftree")
     assert_array_equal(fasttree.load(tmp_path / "forest.ftree").predict(X), expected.predict(X))
+
+
+def test_ordered_categories(client):
+    X = pd.DataFrame({"band": pd.cut(np.arange(40) % 7, [-1, 1, 3, 5, 7, 9])})
+    y = pd.Series(np.arange(40) % 7 % 4)
+    expected = RandomForestRegressor(2, random_state=0).fit(X, y)
+    model = RandomForestRegressor(2, random_state=0)
+    fasttree.dask.fit(model, dd.from_pandas(X, 3), dd.from_pandas(y, 3))
+    for own, other in zip(model.estimators_, expected.estimators_, strict=True):
+        assert_same_tree(own.tree_, other.tree_)
 
 
 def test_table_larger_than_a_worker_is_refused(client, monkeypatch):

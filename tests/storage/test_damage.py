@@ -114,6 +114,13 @@ def test_the_list_of_arrays_is_checked(load, monkeypatch, listed, claimed):
         load(data.replace(listed, claimed))
 
 
+def test_a_cut_beyond_the_ordered_categories_is_refused(load):
+    model, arrays = container.split(kept.FOLDER.joinpath("version2/ordered.ftree").read_bytes())
+    model["fit"]["columns"][-1]["categories"] = {"objects": [[1], ["XS"]]}
+    with pytest.raises(ValueError, match="a threshold that its column cannot have"):
+        load(container.join(model, arrays))
+
+
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_altered_contents_with_a_right_checksum(path, load):
     dice = random.Random(0)
