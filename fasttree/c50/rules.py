@@ -50,28 +50,36 @@ def make_rules(learner: Learner, tree: Tree, repeats: Array | None = None) -> Ru
     maker = _Maker(learner, tree, order, weights)
     found, errors = maker.candidates(), weights[tree.nodes["label"][ends] != learner.labels].sum()
     election = _elect(maker.rows, found, errors, learner.settings.min_cases)
-    rules, conditions = _chosen(found, election, maker.rows, _padded(learner.weights[order]))
-    return RuleSet(tree, rules, conditions)
+    plain_weights = _padded(learner.weights[order])
+    rules, conditions, observed = _chosen(found, election, maker.rows, plain_weights)
+    is_reweighed = learner.costs is not None or repeats is not None
+    return RuleSet(tree, rules, conditions, observed if is_reweighed else None)
 
 
 def _chosen(
     found: Candidates, election: Election, rows: Rows, plain_weights: Array
-) -> tuple[Array, Array]:
-    """The elected rules by class and falling confidence, then the default; and the conditions."""
+) -> tuple[Array, Array, Array]:
+    """The elected rules by class and falling confidence, then the default.
+
+    Also their conditions, and their confidences by the `plain_weights`.
+    """
     chosen = np.flatnonzero(election.is_chosen)
     rates = error_rate(found.rules["weight"], found.rules["errors"])
     chosen = chosen[np.lexsort((rates[chosen], found.rules["label"][chosen]))]
-    rules, supports = np.zeros(len(chosen) + 1, RULE), np.zeros(len(chosen) + 1)
+    rules = np.zeros(len(chosen) + 1, RULE)
     for field in ("label", "n_conditions"):
         rules[field][:-1] = found.rules[field][chosen]
     is_left = ~election.votes.any(axis=1)
     rules["label"][-1], default_rate = _default(rows, is_left)
     rules["confidence"] = 1 - np.append(rates[chosen], default_rate)
-    rules["lift"] = rules["confidence"] / _priors(rows)[rules["label"]]
-    weigh_covers(election, chosen, plain_weights, supports)
-    rules["support"], rules["support"][-1] = supports, plain_weights[is_left].sum()
+    supports, errors = np.zeros((2, len(rules)))
+    weigh_covers(election, chosen, plain_weights, supports, errors)
+    supports[-1] = plain_weights[is_left].sum()
+    errors[-1] = plain_weights[is_left & (rows.labels != rules["label"][-1])].sum()
+    observed, totals = 1 - error_rate(supports, errors), np.bincount(rows.labels, plain_weights)
+    rules["support"], rules["lift"] = supports, observed / (totals / totals.sum())[rules["label"]]
     sizes = found.rules["n_conditions"]
-    return rules, found.conditions[positions_in(starts_of(sizes)[chosen], sizes[chosen])]
+    return rules, found.conditions[positions_in(starts_of(sizes)[chosen], sizes[chosen])], observed
 
 
 def _padded(by_row: Array) -> Array:

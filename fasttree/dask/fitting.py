@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from distributed import get_client
 
+from fasttree.dask.class_factors import noting_class_factors
 from fasttree.dask.cluster import Cluster
 from fasttree.dask.forest import grow_forest
 from fasttree.dask.loading import check_collection, load, read_header
@@ -70,7 +71,7 @@ def fit(
         if isinstance(estimator, Forest):
             estimator._set_fitted(classes=classes, **grow_forest(cluster, seeded, data))
             return estimator
-        tree = Growth(cluster, seeded, data).run()
+        tree = noting_class_factors(cluster, Growth(cluster, seeded, data).run(), data)
     method = read_method(seeded.pruning)
     tree = tree if method is None else method._prune(tree, None).tree
     estimator._set_pruned(Pruned(apply_ccp_alpha(tree, seeded.ccp_alpha)), classes)

@@ -12,7 +12,7 @@ from dask.utils import format_bytes
 from distributed import as_completed
 
 from fasttree.dask.cluster import Cluster, Future
-from fasttree.dask.loading import Data, by_feature
+from fasttree.dask.loading import Data, with_cells
 from fasttree.estimators.forest import Forest
 from fasttree.growth.bagging import Bags
 from fasttree.inputs.examples import Examples
@@ -28,7 +28,7 @@ def grow_forest(cluster: Cluster, forest: Forest, data: Data) -> dict[str, Any]:
     submit, classes = cluster.submit, data.classes
     shares, _, tables = map(list, zip(*data.blocks, strict=True))
     _check_room(cluster, tables)
-    examples = submit(_with_cells, data.examples, shares, tables)
+    examples = submit(with_cells, data.examples, shares, tables)
     bags = submit(Forest._draw_bags, forest, data.examples, 0)
     groves = [
         submit(_grow, forest, examples, classes, bags, trees, cluster.threads[home], at=home)
@@ -65,11 +65,6 @@ def _share_trees(cluster: Cluster, n_trees: int) -> list[tuple[str, slice]]:
     ends = (np.cumsum(list(cluster.threads.values())) * n_trees // len(cluster.slots)).tolist()
     runs = zip(cluster.threads, map(slice, [0, *ends], ends), strict=False)
     return [(home, trees) for home, trees in runs if trees.start < trees.stop]
-
-
-def _with_cells(examples: Examples, shares: list[Array], tables: list[Table]) -> Examples:
-    columns = [list(map(table.column, range(len(table.schema.types)))) for table in tables]
-    return replace(examples, table=replace(examples.table, cells=by_feature(shares, columns)))
 
 
 def _grow(

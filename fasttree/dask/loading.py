@@ -126,6 +126,12 @@ def by_feature(shares: list[Array], parts: list[Any]) -> list[Any]:
     return [items[at] for at in np.argsort(np.concatenate(shares))]
 
 
+def with_cells(examples: Examples, shares: list[Array], tables: list[Table]) -> Examples:
+    """The examples with the columns of all the blocks."""
+    columns = [list(map(table.column, range(len(table.schema.types)))) for table in tables]
+    return replace(examples, table=replace(examples.table, cells=by_feature(shares, columns)))
+
+
 def _partitions(cluster: Cluster, *collections: Any) -> list[list[Future]]:
     """Compute them in one graph. Optimised apart, X and y could come from different shuffles."""
     parts = [[] if own is None else _delayed(own) for own in collections]

@@ -12,6 +12,7 @@ import numpy as np
 from fasttree.estimators.fitted_forest import FittedForest
 from fasttree.estimators.parameters import draw_seed, is_integer
 from fasttree.growth.bagging import Bags, grow_batches, tree_seeds
+from fasttree.growth.class_factors import noting_class_factors
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.training import read_examples
@@ -151,8 +152,12 @@ class Forest(FittedForest):
         def grow(seed: int, own: Threads) -> Tree:
             repeats: Any = bags.repeats(seed)
             if self.bootstrap and self._balances_each_bag():
-                repeats = weigh_classes("balanced", examples.y, classes, repeats.astype(float))
-            tree = apply_ccp_alpha(grower.grow(repeats, seed, own), self.ccp_alpha)
+                repeats, factors = weigh_classes("balanced", examples.y, classes, repeats * 1.0)
+                balanced = replace(examples, class_factors=factors)
+                tree = noting_class_factors(grower.grow(repeats, seed, own), balanced, repeats)
+            else:
+                tree = grower.grow(repeats, seed, own)
+            tree = apply_ccp_alpha(tree, self.ccp_alpha)
             return replace(tree, schema=older[0].schema) if older else tree
 
         def finish(trees: list[Tree]) -> tuple[list[PackedTree], Member]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from fasttree.export.literals import (
     printable,
     value_text,
 )
+from fasttree.export.observed import cause, differ, observed
 from fasttree.export.outcomes import Outcomes, group_shares
 from fasttree.export.wording import Wording
 from fasttree.inputs.schema import Schema
@@ -54,6 +55,8 @@ class Explanation:
         The path, in words.
     label
         The class whose probability `value` is; None in regression.
+    observed, adjustment : float or None, str
+        Where class weights or a constraint moved the baseline: the rows' own figure, and which.
     """
 
     prediction: Any
@@ -62,11 +65,16 @@ class Explanation:
     contributions: dict[str, float]
     steps: tuple[str, ...]
     label: Any = None
+    observed: float | None = None
+    adjustment: str = ""
 
     def __repr__(self) -> str:
         decimals = _decimals([self.value, self.baseline], list(self.contributions.values()))
         total = "prediction" if self.label is None else f"probability of {printable(self.label)}"
-        names = ["all training rows", *map(printable, self.contributions), total]
+        start = "all training rows"
+        if self.observed is not None:
+            start += f", with {self.adjustment} (observed: {self.observed:.{decimals}})"
+        names = [start, *map(printable, self.contributions), total]
         changes = (f"{change:+.{decimals}}" for change in self.contributions.values())
         figures = [f"{self.baseline:.{decimals}}", *changes, f"{self.value:.{decimals}}"]
         sums = map("{}  {}".format, aligned(figures, left=False), names)
@@ -184,7 +192,8 @@ def explain(
     aim = Aim.of(labels, vector[0], outcomes.classes, label, output)
     journey = Journey(router, table)
     baseline, changes = journey.contributions(aim.target)
-    return aim.explained(table.schema, baseline, changes, tuple(journey.steps(outcomes)))
+    explanation = aim.explained(table.schema, baseline, changes, tuple(journey.steps(outcomes)))
+    return _beside(explanation, _at_root(outcomes.own, aim.target), outcomes.cause)
 
 
 def explain_ensemble(
@@ -199,9 +208,12 @@ def explain_ensemble(
     labels = ensemble.labels(table) if classes else None
     aim = Aim.of(labels, ensemble.average(table)[0], classes, label, output)
     baselines, values, changes = [], [], defaultdict[int, float](float)
+    own_baselines, adjustment = [], ""
     for tree in trees:
         baseline, own = Journey(Router(tree), table).contributions(aim.target)
         baselines.append(baseline)
+        own_baselines.append(_at_root(observed(tree), aim.target))
+        adjustment = adjustment or cause(tree)
         values.append(baseline + sum(own.values()))
         for feature, change in own.items():
             changes[feature] += change / ensemble.n_trees
@@ -212,7 +224,19 @@ def explain_ensemble(
         ends = min(values), max(values)
         decimals = _decimals(list(ends), [ends[1] - ends[0]])
         step = f"{len(values)} trees predict from {ends[0]:.{decimals}} to {ends[1]:.{decimals}}"
-    return aim.explained(table.schema, float(np.mean(baselines)), changes, (step,))
+    explanation = aim.explained(table.schema, float(np.mean(baselines)), changes, (step,))
+    return _beside(explanation, float(np.mean(own_baselines)), adjustment)
+
+
+def _at_root(tree: Tree, target: int) -> float:
+    return float((tree.class_shares(np.array([0])) if tree.class_sizes else tree.means)[0, target])
+
+
+def _beside(explanation: Explanation, own: float, adjustment: str) -> Explanation:
+    """The explanation with the rows' own baseline, if that is another."""
+    if adjustment and differ(own, explanation.baseline):
+        return replace(explanation, observed=own, adjustment=adjustment)
+    return explanation
 
 
 class Aim(NamedTuple):

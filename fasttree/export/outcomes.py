@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttree.export.conditions import python_values
 from fasttree.export.literals import counted, percent, printable, rounded
+from fasttree.export.observed import cause, differ, group_weights, observed
 from fasttree.kernels.records import SPREAD, Array
 from fasttree.tree.ensemble import likeliest
 from fasttree.tree.tree import Tree
@@ -18,13 +18,18 @@ CELLS_AT_ONCE = 1 << 20  # of a nodes x classes array
 
 
 class Outcome(NamedTuple):
-    """With several outputs, `prediction` and `confidence` are tuples."""
+    """With several outputs, `prediction` and the shares are tuples.
+
+    Weights and `confidence` are the rows' own. The last two are None where they would add nothing.
+    """
 
     prediction: Any
     confidence: Any  # the predicted class's share of the weight; None in regression
     deviation: float | None  # the target's standard deviation, where the impurity tells it
     rows: float  # fractional where rows are shared among branches
     weight: float
+    adjusted: Any = None  # the predicted class's share after class weights and constraints
+    observed: float | None = None  # the rows' mean or median, before a constraint
 
 
 class Outcomes:
@@ -33,7 +38,8 @@ class Outcomes:
     def __init__(self, tree: Tree, classes: tuple[Array, ...], has_variances: bool = False) -> None:
         self.tree, self.classes = tree, classes
         self._has_variances = has_variances and tree.n_outputs == 1 and _can_square(tree)
-        nodes = tree.nodes
+        self.own, self.cause = observed(tree), cause(tree)
+        nodes = self.own.nodes
         # Learners that share rows among branches read weights as counts.
         self.rows: Array = nodes["weight" if (nodes["missing"] == SPREAD).any() else "n_rows"]
         self.all_rows: float = self.rows.item(0)
@@ -41,34 +47,42 @@ class Outcomes:
         self.digits = _telling_digits(tree.means)
 
     def at(self, nodes: Array) -> list[Outcome]:
-        records, nothing = self.tree.nodes.take(nodes), [None] * len(nodes)
+        records, nothing = self.own.nodes.take(nodes), [None] * len(nodes)
+        confidences: list[Any] = nothing
+        others: list[Any] = nothing
         if self.classes:
-            labels, shares = self._labels(nodes)
-            predictions = _by_node(list(map(np.take, self.classes, labels)))
-            confidences = _by_node(shares)
+            labels, shares, own = self._labels(nodes)
+            predictions = _by_node(list(map(np.take, self.classes, labels.T)))
+            confidences = _by_node(list(own.T))
+            others = _where_differing(shares, own) if self.cause else nothing
         else:
-            predictions, confidences = _by_node(list(self.tree.means[nodes].T)), nothing
+            means = self.tree.means[nodes]
+            predictions = _by_node(list(means.T))
+            others = _where_differing(self.own.means[nodes], means) if self.cause else nothing
         deviations = np.sqrt(records["impurity"]).tolist() if self._has_variances else nothing
         sizes = self.rows[nodes].tolist(), records["weight"].tolist()
-        return list(map(Outcome, predictions, confidences, deviations, *sizes))
+        beside = (others, nothing) if self.classes else (nothing, others)
+        return list(map(Outcome, predictions, confidences, deviations, *sizes, *beside))
 
-    def _labels(self, nodes: Array) -> tuple[list[Array], list[Array]]:
-        """For each output, the nodes' classes and their shares."""
+    def _labels(self, nodes: Array) -> tuple[Array, Array, Array]:
+        """(nodes, outputs): the classes, their shares in the model, and among the rows."""
         sizes = self.tree.class_sizes
-        if len(sizes) == 1:
-            records = self.tree.nodes.take(nodes)
-            return [records["label"]], [1 - records["errors"] / records["weight"]]
+        records = self.tree.nodes.take(nodes)[:, np.newaxis]
+        if len(sizes) == 1 and not self.cause:
+            shares = 1 - records["errors"] / records["weight"]
+            return records["label"], shares, shares
         labels = np.empty((len(nodes), len(sizes)), np.intp)
-        shares = np.empty(labels.shape)
+        shares, own = np.empty((2, *labels.shape))
         step = max(1, CELLS_AT_ONCE // sum(sizes))
         for start in range(0, len(nodes), step):
             block = slice(start, start + step)
             every = self.tree.class_shares(nodes[block])
-            labels[block] = likeliest(every, sizes)
-            shares[block] = np.take_along_axis(
-                every, labels[block] + np.cumsum([0, *sizes[:-1]]), 1
-            )
-        return list(labels.T), list(shares.T)
+            labels[block] = likeliest(every, sizes) if len(sizes) > 1 else records["label"][block]
+            places = labels[block] + np.cumsum([0, *sizes[:-1]])
+            shares[block] = np.take_along_axis(every, places, 1)
+            every = self.own.class_shares(nodes[block]) if self.cause else every
+            own[block] = np.take_along_axis(every, places, 1)
+        return labels, shares, own
 
     def prediction_text(self, prediction: Any) -> str:
         classes, digits = self.classes, self.digits
@@ -79,14 +93,18 @@ class Outcomes:
 
     def evidence_text(self, outcome: Outcome, prediction: str = "") -> str:
         """Such as `54 rows, 90.7%` or `12 rows, sd 3.1`, and the prediction if it is given."""
-        _, confidence, deviation, rows, weight = outcome
+        _, confidence, deviation, rows, weight, adjusted, unclipped = outcome
         text = counted(rows, "row", "rows")
         if weight and self.is_weighted:
             text += f", weight {rounded(weight, 3, ',')}"
         if weight and confidence is not None:
             text += f", {confidence_text(confidence)} {prediction}".rstrip()
+            if adjusted is not None and confidence_text(adjusted) != confidence_text(confidence):
+                text += f", {confidence_text(adjusted)} with {self.cause}"
         elif prediction:
             text += f", value {prediction}"
+        if weight and unclipped is not None:
+            text += f", {self.prediction_text(unclipped)} before {self.cause}"
         return f"{text}, sd {rounded(deviation, 3)}" if weight and deviation else text
 
 
@@ -97,14 +115,15 @@ def confidence_text(confidence: float | tuple[float, ...]) -> str:
 
 
 def group_shares(tree: Tree, nodes: Array, groups: Array) -> Array:
-    """(nodes, groups): the shares of groups of classes, at no cost for the number of classes."""
-    counts = tree.counts.copy()
-    counts["label"] = groups[counts["label"]]
-    weights = replace(tree, class_sizes=(int(groups.max()) + 1,), counts=counts).class_weights(
-        nodes
-    )
-    shares: Array = weights / tree.nodes["weight"][nodes, np.newaxis]
+    """(nodes, groups): the shares of groups of classes."""
+    shares: Array = group_weights(tree, nodes, groups) / tree.nodes["weight"][nodes, np.newaxis]
     return shares
+
+
+def _where_differing(figures: Array, others: Array) -> list[Any]:
+    """The figures of each node, or None where they are the same as the others."""
+    pairs = zip(_by_node(list(figures.T)), differ(figures, others).any(axis=1), strict=True)
+    return [figure if differs else None for figure, differs in pairs]
 
 
 def _by_node(outputs: list[Array]) -> list[Any]:

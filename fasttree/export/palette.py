@@ -44,7 +44,7 @@ class Palette:
             self._colour_means(outline)
 
     def _colour_classes(self, outline: Outline) -> None:
-        tree, nodes = outline.tree, outline.nodes
+        tree, nodes = outline.outcomes.own, outline.nodes
         weights = tree.class_weights(np.array([0]))[0]
         n_classes = int(np.count_nonzero(weights))
         n_named = min(n_classes, len(COLOURS) * N_TEXTURES)

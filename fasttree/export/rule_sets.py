@@ -14,14 +14,16 @@ from fasttree.export.conditions import Condition, Missing, both, python_values, 
 from fasttree.export.explanation import Aim, Explanation
 from fasttree.export.formulas import Formulas
 from fasttree.export.literals import percent, printable
+from fasttree.export.observed import differ
 from fasttree.export.outline import check_limit
-from fasttree.export.rules import Rule, Rules
+from fasttree.export.rules import Rule, Rules, notes_on_adjustment
 from fasttree.export.wording import Wording
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array, Record
 from fasttree.tree.rule_set import Jury, RuleSet
 
 NO_RULE = "(no rule applies)"
+_CAUSE = "costs or boosting"
 _VOTING_NOTE = "The rules that a row meets vote with their confidence; a missing value meets none."
 
 
@@ -49,6 +51,14 @@ def formulas(rule_set: RuleSet, language: Formulas) -> list[tuple[Record, str]]:
     ]
 
 
+def _confidences(rule_set: RuleSet) -> list[tuple[float, float | None]]:
+    """Of each rule but the default: among its rows, and as it votes if that differs."""
+    votes = rule_set.rules["confidence"]
+    own = votes if rule_set.observed is None else rule_set.observed
+    adjusted = np.where(differ(own, votes), votes, np.array(None))
+    return list(zip(own.tolist(), adjusted.tolist(), strict=True))[:-1]
+
+
 def to_rules(rule_set: RuleSet, classes: Array, most: int | None, exact: bool) -> Rules:
     """The rules, or the `most` that cover most rows, with the default class in a note."""
     check_limit("max_leaves", most, 1)
@@ -60,10 +70,13 @@ def to_rules(rule_set: RuleSet, classes: Array, most: int | None, exact: bool) -
             whole,
             labels[rule["label"]],
             support=float(rule["support"]),
-            confidence=float(rule["confidence"]),
+            confidence=confidence,
             lift=float(rule["lift"]),
+            adjusted=adjusted,
         )
-        for rule, terms in premises(rule_set)
+        for (rule, terms), (confidence, adjusted) in zip(
+            premises(rule_set), _confidences(rule_set), strict=True
+        )
     ]
     default = labels[rule_set.default["label"]]
     notes = [f"Where no rule applies: {printable(default)}.", _VOTING_NOTE][: 1 + bool(rules)]
@@ -71,6 +84,7 @@ def to_rules(rule_set: RuleSet, classes: Array, most: int | None, exact: bool) -
         notes.insert(0, f"The {most:,} of {len(rules):,} rules that cover most rows.")
         widest = np.argsort(-rule_set.rules["support"][:-1], kind="stable")[:most]
         rules = [rules[index] for index in np.sort(widest)]
+    notes += notes_on_adjustment(rules, _CAUSE)
     return Rules(rules, Wording(schema, exact), printable, notes, default)
 
 
@@ -83,9 +97,11 @@ def explain(jury: Jury, classes: Array, table: Table, label: Any, output: int) -
     for trial, (rule_set, fired) in enumerate(zip(jury.rule_sets, jury.fired(table), strict=True)):
         prefix = f"trial {trial + 1}, " if n_sets > 1 else ""
         own = rule_set.only(fired)
-        for number, (rule, terms) in zip(fired.tolist(), premises(own), strict=True):
+        met = zip(fired.tolist(), premises(own), _confidences(own), strict=True)
+        for number, (rule, terms), (confidence, adjusted) in met:
             premise = " and ".join(map(wording.condition, terms))
-            outcome = f"{printable(labels[rule['label']])} ({percent(rule['confidence'])})"
+            beside = "" if adjusted is None else f", {percent(adjusted)} with {_CAUSE}"
+            outcome = f"{printable(labels[rule['label']])} ({percent(confidence)}{beside})"
             steps.append(f"{prefix}rule {number + 1}: {premise} -> {outcome}")
             pull = (own.vote(rule, aim.target) - baseline) / (len(fired) * n_sets)
             for term in terms:

@@ -23,6 +23,7 @@ FIGURES: dict[str, Callable[[Any], str]] = {
     "support": lambda support: rounded(support, 3, ","),
     "weight": lambda weight: rounded(weight, 3, ","),
     "confidence": confidence_text,
+    "adjusted": confidence_text,
     "lift": lambda lift: rounded(lift, 3),
     "deviation": lambda deviation: rounded(deviation, 3),
 }
@@ -52,6 +53,10 @@ class Rule:
         The standard deviation of a numeric target.
     node : int or None
         The rule's node, as `apply` numbers it.
+    adjusted : float or None
+        What class weights, costs or a constraint make of the confidence, where that differs.
+    observed : float or None
+        The rows' own mean or median, where a constraint moved the prediction away from it.
     """
 
     terms: tuple[Condition, ...]
@@ -63,6 +68,8 @@ class Rule:
     lift: float | None = None
     deviation: float | None = None
     node: int | None = None
+    adjusted: Any = None
+    observed: float | None = None
 
     @property
     def conditions(self) -> tuple[str, ...]:
@@ -91,7 +98,7 @@ class Rules(Sequence[Rule]):
 
     def to_records(self) -> list[dict[str, Any]]:
         """A dict for each rule, as `pandas.DataFrame` and `polars.DataFrame` take them."""
-        fields = ["prediction", *self._given(*FIGURES, "node")]
+        fields = self._given("prediction", "observed", *FIGURES, "node")
         return [
             {"conditions": rule.premise} | {field: getattr(rule, field) for field in fields}
             for rule in self.rules
@@ -131,14 +138,19 @@ class Rules(Sequence[Rule]):
         return replace(self[:DISPLAYED_RULES], notes=[note, *self.notes])
 
     def _given(self, *fields: str) -> list[str]:
-        return [field for field in fields if self.rules and getattr(self[0], field) is not None]
+        """The prediction, and those of the other fields that some rule has."""
+        return [
+            field
+            for field in fields
+            if field == "prediction" or any(getattr(rule, field) is not None for rule in self.rules)
+        ]
 
     def _columns(self) -> list[list[str]]:
         """The table's cells, each column under its heading. The long one comes last."""
-        texts = {"prediction": self.prediction_text} | FIGURES
+        texts = dict.fromkeys(("prediction", "observed"), self.prediction_text) | FIGURES
         columns = [
-            [field, *map(cache(texts[field]), map(attrgetter(field), self.rules))]
-            for field in ("prediction", *self._given(*FIGURES))
+            [field, *map(_or_blank(texts[field]), map(attrgetter(field), self.rules))]
+            for field in self._given(*texts)
         ]
         return [
             *columns,
@@ -152,7 +164,7 @@ def to_rules(outline: Outline) -> Rules:
     whole = Wording(tree.schema, outline.wording.exact, longest_list=None)
     priors = None
     if len(tree.class_sizes) == 1:
-        priors = tree.class_shares(np.array([0]))[0][tree.nodes["label"]].tolist()
+        priors = outcomes.own.class_shares(np.array([0]))[0][tree.nodes["label"]].tolist()
     rules = []
     for branch in outline.with_paths():
         if branch.is_open:
@@ -168,9 +180,25 @@ def to_rules(outline: Outline) -> Rules:
             lift=outcome.confidence / priors[branch.node] if priors else None,
             deviation=outcome.deviation,
             node=branch.node,
+            adjusted=outcome.adjusted,
+            observed=outcome.observed,
         )
         rules.append(rule)
-    return Rules(rules, outline.wording, outcomes.prediction_text, outline.notes())
+    notes = outline.notes() + notes_on_adjustment(rules, outcomes.cause)
+    return Rules(rules, outline.wording, outcomes.prediction_text, notes)
+
+
+def notes_on_adjustment(rules: Sequence[Rule], cause: str) -> list[str]:
+    """What the column of adjusted or observed figures means, if the table has one."""
+    if cause and any(rule.adjusted is not None for rule in rules):
+        return [f"adjusted: the confidence with {cause}, by which the model predicts."]
+    if cause and any(rule.observed is not None for rule in rules):
+        return [f"observed: the rows' own value, before {cause}."]
+    return []
+
+
+def _or_blank(text: Callable[[Any], str]) -> Callable[[Any], str]:
+    return cache(lambda figure: "" if figure is None else text(figure))
 
 
 def _html_row(tag: str, cells: Sequence[str]) -> str:

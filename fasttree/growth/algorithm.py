@@ -94,7 +94,7 @@ def missing_for(settings: Settings) -> Any:
 
 
 def constraint_for(settings: Settings, n_features: int) -> Any:
-    if settings.monotonic or settings.criterion == "poisson":
+    if settings.is_constrained:
         directions = np.array(settings.monotonic or (0,) * n_features, np.float64)
         return Constrained(directions, settings.criterion == "poisson")
     return Unconstrained()

@@ -9,6 +9,7 @@ import numpy as np
 
 from fasttree.growth import algorithm
 from fasttree.growth.assembly import join
+from fasttree.growth.class_factors import noting_class_factors
 from fasttree.growth.encoding import encode
 from fasttree.growth.levels import Levels
 from fasttree.growth.recipe import Recipe, count_labels, total_weight
@@ -75,7 +76,8 @@ class Grower:
         draft, priorities = join(branches, self.schema, self.examples.class_sizes, threads)
         del branches
         set_thresholds(draft.tests, self.examples.table, self.snaps, threads)
-        return self.recipe.finish(draft, priorities, not self.shares_rows, threads)
+        tree = self.recipe.finish(draft, priorities, not self.shares_rows, threads)
+        return noting_class_factors(tree, self.examples, repeats)
 
     def lay_out(self, repeats: Array | None, threads: Threads) -> Work:
         """All that the kernels need for one tree, but for jobs and scratch."""

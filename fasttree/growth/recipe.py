@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from fasttree.growth import algorithm
@@ -13,6 +14,7 @@ from fasttree.inputs.examples import Examples
 from fasttree.kernels.grow.work import MAX_CLASSES, NEVER, Rules, Sample, Work
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads, shares
+from fasttree.tree.adjustments import Adjustments
 from fasttree.tree.tree import NODES_PER_TASK, DraftTree, Tree
 
 
@@ -62,6 +64,8 @@ class Recipe(NamedTuple):
         self, draft: DraftTree, priorities: Array, is_in_order: bool, threads: Threads
     ) -> Tree:
         """The tree for a draft from `join`, once that has its thresholds."""
+        if self.settings.is_constrained:
+            draft = self._noting_unclipped(draft)
         if self.settings.max_leaves is not None:
             tree, sources = draft.cut_with_sources()
             is_kept = best_first(tree, priorities[sources], self.settings.max_leaves)
@@ -74,6 +78,14 @@ class Recipe(NamedTuple):
             return draft.cut()
         threads.map(lambda part: draft.describe(*part), parts)
         return draft.finished()
+
+    def _noting_unclipped(self, draft: DraftTree) -> DraftTree:
+        """Take what `clip_value` left in `errors`."""
+        unclipped = draft.nodes["errors"] * self.units.target
+        draft.nodes["errors"] = 0
+        if not self.settings.monotonic:
+            return draft
+        return replace(draft, adjustments=Adjustments(unclipped=unclipped))
 
     def _rules(self, encoding: Encoding, n_outputs: int, root_weight: float) -> Rules:
         settings, unit, n_features = self.settings, self.units.impurity, len(encoding.features)

@@ -38,6 +38,11 @@ class Settings:
         return self.criterion != "absolute_error"
 
     @property
+    def is_constrained(self) -> bool:
+        """Whether a cut's sides must meet more than limits on their size."""
+        return bool(self.monotonic) or self.criterion == "poisson"
+
+    @property
     def counts_weights(self) -> bool:
         """Whether a weight is a number of cases, so that its scale matters."""
         return self.missing == "spread"

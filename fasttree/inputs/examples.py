@@ -18,8 +18,10 @@ class Examples:
     weights: Array | None  # float64, finite and above zero; None where every row counts once
     kept: Array | None = None  # the rows' positions in the user's X, where some had weight 0
     n_dropped: int = 0  # how many had
+    class_factors: Array | None = None  # by class, through all outputs: its part in `weights`
 
     def take(self, rows: Array) -> Examples:
         """A copy of the rows at these positions."""
         weights = None if self.weights is None else self.weights[rows]
-        return Examples(self.table.take(rows), self.y[rows], self.class_sizes, weights)
+        taken = self.table.take(rows), self.y[rows], self.class_sizes, weights
+        return Examples(*taken, class_factors=self.class_factors)

@@ -29,12 +29,15 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
 
 def weigh_classes(
     class_weight: Any, y: Array, classes: Sequence[Array], weights: Array | None
-) -> Array | None:
-    """`weights` times the weight of each row's class in every output. Label -1 weighs 1."""
+) -> tuple[Array | None, Array | None]:
+    """`weights` times the weight of each row's class in every output. Label -1 weighs 1.
+
+    Also those factors, as in `Examples`. A class whose rows are left out has the factor 1.
+    """
     if class_weight is None:
-        return weights
+        return weights, None
     product = np.ones(len(y)) if weights is None else weights.copy()
-    settings = _by_output(class_weight, len(classes))
+    settings, by_class = _by_output(class_weight, len(classes)), []
     for setting, labels, known in zip(settings, y.T, classes, strict=True):
         with np.errstate(over="ignore", invalid="ignore"):  # the total shows both
             if isinstance(setting, Mapping):
@@ -42,8 +45,9 @@ def weigh_classes(
             else:
                 factors = _balanced(np.bincount(labels + 1, weights, len(known) + 1)[1:])
             product *= np.append(factors, 1.0)[labels]
+        by_class.append(np.where(factors > 0, factors, 1.0))
     _check_total(product, "class_weight" if weights is None else "sample_weight * class_weight")
-    return product
+    return product, np.concatenate(by_class)
 
 
 def _by_output(class_weight: Any, n_outputs: int) -> Sequence[Any]:

@@ -7,6 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from fasttree.growth.class_factors import noting_class_factors
 from fasttree.kernels.prune.estimate import SLACK, Confidence, estimate_as_leaves
 from fasttree.pruning.held_out import Scorer
 from fasttree.pruning.method import Method, Pruned, Rows
@@ -51,7 +52,8 @@ class ErrorBased(Method):
         confidence = Confidence(float(self.confidence), -NormalDist().inv_cdf(self.confidence))
         if self.raising and rows is not None and not rows.is_constrained:
             is_gini = rows.criterion == "gini"
-            return Pruned(raise_subtrees(tree, rows.examples, confidence, rows.threads, is_gini))
+            raised = raise_subtrees(tree, rows.examples, confidence, rows.threads, is_gini)
+            return Pruned(noting_class_factors(raised, rows.examples))
         estimates = np.empty(tree.node_count)
         estimate_as_leaves(tree.nodes, confidence, estimates)
         return Pruned(cut_costlier(tree, estimates, slack=SLACK))

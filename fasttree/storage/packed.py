@@ -17,11 +17,16 @@ from fasttree.kernels.records import COUNT, LEVEL, NODE, SPREAD, STOP, TEST, UND
 from fasttree.kernels.tree.totals import sum_up
 from fasttree.storage.errors import require
 from fasttree.storage.narrowing import Narrowed, narrow, widen
+from fasttree.tree.adjustments import Adjustments
 from fasttree.tree.ranges import join_records, starts_of
 from fasttree.tree.tree import Tree
 
 # These are stored in full, so that no tree unpacks to more than a fixed multiple of its bytes.
-_LISTED = {"node.n_children", "test.feature", "level.code", "count.label", "leaf.mean"}
+_LISTED = {
+    *("node.n_children", "test.feature", "level.code", "count.label", "leaf.mean"),
+    "node.own_weight",
+}
+_ADJUSTMENTS = "class.factor", "node.own_weight", "node.unclipped"  # as in `Adjustments`
 _NOT_IN_LEAN = (
     *("split.n_rows", "split.weight", "split.label", "split.errors"),
     *("leaf.label", "leaf.errors"),
@@ -79,6 +84,9 @@ def pack(tree: Tree, *, lean: bool = False) -> PackedTree:
     }
     for kind, chosen in _numeric_tests(tests, tree.schema).items():
         fields |= _pack_cuts(kind, tests.take(chosen))
+    for name, values in zip(_ADJUSTMENTS, tree.adjustments.at(order), strict=True):
+        if values is not None:
+            fields[name] = values.ravel()
     for name in _implied(tree) if lean else ():
         del fields[name]
     narrowed: dict[str, Narrowed] = {
@@ -123,7 +131,8 @@ def unpack_draft(packed: PackedTree) -> Tree:
     if packed.is_lean:
         sum_up(nodes, "split.impurity" in packed.fields, means, "split.mean" in packed.fields)
     require(_are_weights(nodes["weight"]), "a tree has a node with no training rows")
-    return Tree(packed.schema, packed.class_sizes, nodes, tests, levels, counts, means)
+    parts = nodes, tests, levels, counts, means, read.adjustments(len(nodes))
+    return Tree(packed.schema, packed.class_sizes, *parts)
 
 
 def _by_level(tree: Tree) -> list[Array]:
@@ -229,7 +238,7 @@ class _Reader:
         require(((low <= values) & (values < end)).all(), f"a tree's {name} is out of range")
         return values
 
-    def weights(self, name: str, size: int) -> Array:
+    def weights(self, name: str, size: int | None) -> Array:
         values = self.numbers(name, size)
         require((values >= 0).all(), f"a tree's {name} is negative or not a number")
         return values
@@ -258,6 +267,20 @@ class _Reader:
         counts["label"], counts["weight"] = labels, self.weights("count.weight", len(labels))
         require(_has_shares(sizes, counts, self.packed.class_sizes), "a leaf has no class weights")
         return counts
+
+    def adjustments(self, n_nodes: int) -> Adjustments:
+        fields, sizes = self.packed.fields, self.packed.class_sizes
+        factors = own = unclipped = None
+        if "class.factor" in fields:
+            factors = self.numbers("class.factor", sum(sizes))
+            require(sizes and _are_weights(factors), "a tree's class factors are impossible")
+            if len(sizes) > 1:
+                own = self.weights("node.own_weight", None).reshape(n_nodes, sum(sizes))
+        if "node.unclipped" in fields:
+            unclipped = self.numbers("node.unclipped", n_nodes)
+            can_be_clipped = sizes in ((1,), (2,)) or self.packed.n_means == 1
+            require(can_be_clipped and np.isfinite(unclipped).all(), "a constraint is impossible")
+        return Adjustments(factors, own, unclipped)
 
     def routing(self, splits: Array) -> tuple[Array, Array]:
         """The tests and their levels, to which the `splits` are made to point."""

@@ -27,7 +27,9 @@ def checked(stored: Any) -> RuleSet:
     require(((conditions > 0) & (conditions < tree.node_count)).all(), "a condition is unknown")
     labels, confidences = rules["label"], rules["confidence"]
     require(((labels >= 0) & (labels < tree.class_sizes[0])).all(), "a rule's class is unknown")
-    require(((confidences > 0) & (confidences <= 1)).all(), "a rule's confidence is impossible")
+    for shares in (confidences,) if stored.observed is None else (confidences, stored.observed):
+        is_possible = shares.shape == rules.shape and ((shares > 0) & (shares <= 1)).all()
+        require(is_possible, "a rule's confidence is impossible")
     splits = tree.nodes[~tree.is_leaf]
     is_cut = tree.tests["n_levels"][splits["first_test"]] == 0
     is_plain = np.where(is_cut, splits["n_children"] == 2, splits["absent"] == STOP)
@@ -35,4 +37,4 @@ def checked(stored: Any) -> RuleSet:
         (is_plain & (splits["missing"] == SPREAD) & (splits["n_tests"] == 1)).all(),
         "a rule set's tree is not C5.0's",
     )
-    return RuleSet(tree, rules, conditions)
+    return RuleSet(tree, rules, conditions, stored.observed)

@@ -41,6 +41,7 @@ class RuleSet:
     tree: Tree
     rules: Array  # RULE; the last is the default, and the only one with no conditions
     conditions: Array  # int32, one rule after another
+    observed: Array | None = None  # the confidences without costs and boosting, if those had a part
 
     def __post_init__(self) -> None:
         read_only(self.rules)
@@ -78,7 +79,9 @@ class RuleSet:
         """These rules, and the default."""
         sizes = self.rules["n_conditions"]
         conditions = self.conditions[positions_in(starts_of(sizes)[chosen], sizes[chosen])]
-        return RuleSet(self.tree, self.rules[np.append(chosen, -1)], conditions)
+        kept = np.append(chosen, -1)
+        observed = None if self.observed is None else self.observed[kept]
+        return RuleSet(self.tree, self.rules[kept], conditions, observed)
 
     def vote(self, rule: Record, label: int) -> float:
         """The share of one rule's vote that goes to a class."""

@@ -13,6 +13,7 @@ from fasttree.inputs.reading import read_like
 from fasttree.inputs.schema import Schema
 from fasttree.kernels.records import COUNT, LEVEL, NODE, STOP, TEST, Array
 from fasttree.kernels.tree.arrange import arrange, describe, sum_counts
+from fasttree.tree.adjustments import UNADJUSTED, Adjustments
 from fasttree.tree.ranges import positions_in, read_only, starts_of
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class Tree:
     levels: Array
     counts: Array
     means: Array  # (nodes, outputs): what a regression tree predicts; else (nodes, 0)
+    adjustments: Adjustments = UNADJUSTED
 
     def __post_init__(self) -> None:
         for name in _ARRAYS:
@@ -59,6 +61,7 @@ class Tree:
         """Pickle gives writable arrays back, and an earlier release's have narrower labels."""
         arrays = {name: state[name].astype(dtype) for name, dtype in _ARRAYS.items()}
         vars(self).update(arrays, schema=state["schema"], class_sizes=state["class_sizes"])
+        vars(self)["adjustments"] = state.get("adjustments", UNADJUSTED)
         self.__post_init__()
 
     def cut(self, is_cut: Array | None = None) -> Tree:
@@ -85,8 +88,8 @@ class Tree:
             for part, size in zip(new, sizes, strict=True)
         )
         source = source[: len(nodes)]
-        means = self.means[source]
-        tree = DraftTree(self.schema, self.class_sizes, nodes, tests, levels, counts, means)
+        by_node = self.means[source], self.adjustments.at(source)
+        tree = DraftTree(self.schema, self.class_sizes, nodes, tests, levels, counts, *by_node)
         tree.describe(0, len(nodes))
         return tree, source
 
@@ -301,7 +304,7 @@ class DraftTree(Tree):
     def finished(self) -> Tree:
         """The tree with these very arrays, which can then no longer be written."""
         arrays = self.nodes, self.tests, self.levels, self.counts, self.means
-        return Tree(self.schema, self.class_sizes, *arrays)
+        return Tree(self.schema, self.class_sizes, *arrays, self.adjustments)
 
 
 def _near_one(values: Array) -> Array:

@@ -64,3 +64,7 @@ def assert_same_tree(tree, expected):
             else:
                 assert_array_equal(own[field], other[field], err_msg=field)
     assert_allclose(tree.means, expected.means, 1e-9, 1e-12)
+    for own, other in zip(tree.adjustments, expected.adjustments, strict=True):
+        assert (own is None) == (other is None)
+        if own is not None:
+            assert_allclose(own, other, 1e-9, 1e-12)

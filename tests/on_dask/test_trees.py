@@ -68,8 +68,9 @@ def test_any_partitioning(seed, monkeypatch):
         (Regressor(criterion="poisson"), lambda y: np.abs(y).round()),
         (Regressor(criterion="absolute_error"), np.round),
         (Regressor(monotonic_cst=[1, 0, 0]), lambda y: y),
+        (Classifier(class_weight="balanced"), lambda y: np.column_stack([y > 1, y > 2])),
     ],
-    ids=["entropy", "outputs", "poisson", "absolute_error", "monotonic"],
+    ids=["entropy", "outputs", "poisson", "absolute_error", "monotonic", "class_weights"],
 )
 def test_arrays_with_every_criterion(estimator, target):
     random = np.random.default_rng(0)

@@ -18,11 +18,16 @@ from fasttree.storage.container import VERSION
 FOLDER = Path(__file__).parent / "files"
 PRUNING = CostComplexity(cv=5, rule="min", loss="impurity")
 FOREST = {"n_estimators": 3, "random_state": 0}
+BALANCED = {"class_weight": "balanced", "max_depth": 3}
+ADJUSTED = BALANCED | {"monotonic_cst": {"size": 1}}
 
 # For each kind of model: its estimator, its parameters and the labels that it learns.
 KINDS = {
     "binary": ("DecisionTreeClassifier", {"class_weight": {"low": 1.5}}, "text"),
     "surrogate": ("DecisionTreeClassifier", {"missing": "surrogate", "max_depth": 3}, "flag"),
+    "constrained": ("DecisionTreeClassifier", ADJUSTED, "flag"),
+    "weighted_outputs": ("DecisionTreeClassifier", BALANCED, ["code", "other_code"]),
+    "costly_rules": ("C50Classifier", {"rules": True, "costs": {"mid": {"low": 3}}}, "text"),
     "pruned": ("DecisionTreeRegressor", {"pruning": PRUNING}, "amount"),
     "two_outputs": ("DecisionTreeClassifier", {"max_depth": 3}, ["code", "other_code"]),
     "regression": ("DecisionTreeRegressor", {"max_depth": 4}, "amount"),
@@ -87,6 +92,8 @@ def behaviour(model):
     for name in ("feature_importances_", "pruning_table_", "oob_score_", "estimators_samples_"):
         if hasattr(model, name):
             facts[name] = getattr(model, name)
+    if hasattr(model, "classes_") and len(getattr(model, "estimators_", [model])) == 1:
+        facts["confidences"] = [rule.confidence for rule in model.to_rules()]
     plain = {name: np.asarray(value).tolist() for name, value in facts.items()}
     return json.loads(json.dumps(plain))
 

@@ -137,9 +137,12 @@ class Classes(Target):
         return 0.0
 
     def clip_value(self, work: Work, node: Record, task: Record) -> None:
-        """Shift a node's counts between the two classes until the second's share is in bounds."""
+        """Shift a node's counts between the two classes until the second's share is in bounds.
+
+        As in regression, the draft's `errors` carries the unclipped figure to `Recipe.finish`.
+        """
         counts, share = work.job.counts[node.first_count :], self.centre(work, 0, task)
-        clipped = min(max(share, task.least_value), task.most_value)
+        node.errors, clipped = share, min(max(share, task.least_value), task.most_value)
         if node.n_counts and clipped != share:
             node.n_counts = 0
             for label, part in enumerate((1 - clipped, clipped)):
@@ -237,6 +240,7 @@ class Numbers(Target):
 
     def clip_value(self, work: Work, node: Record, task: Record) -> None:
         means = work.job.means
+        node.errors = means[task.node, 0]
         means[task.node, 0] = min(max(means[task.node, 0], task.least_value), task.most_value)
 
     def add(self, cells: Array, stride: int, group: int, position: int) -> None:

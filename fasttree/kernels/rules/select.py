@@ -63,11 +63,16 @@ def try_toggles(election: Election, order: Array, applies: bool, savings: Array)
 
 
 @kernel
-def weigh_covers(election: Election, chosen: Array, weights: Array, totals: Array) -> None:
-    """Add the weight of each chosen rule's rows to its total."""
+def weigh_covers(
+    election: Election, chosen: Array, weights: Array, totals: Array, errors: Array
+) -> None:
+    """Add the weight of each chosen rule's rows to its total, and of the wrong ones to `errors`."""
     for place, index in enumerate(chosen):
+        label = election.candidates[index].label
         for cover in election.covers[election.bounds[index] : election.bounds[index + 1]]:
-            totals[place] += weigh(cover.bits, cover.word, election.labels, weights, 0)[0]
+            weight, wrong = weigh(cover.bits, cover.word, election.labels, weights, label)
+            totals[place] += weight
+            errors[place] += wrong
 
 
 @inner

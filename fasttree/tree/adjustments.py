@@ -1,0 +1,27 @@
+"""What a tree keeps so that it can still show its training rows as they were."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from fasttree.kernels.records import Array
+
+
+class Adjustments(NamedTuple):
+    """Class weights and constraints change a tree's counts and means. This undoes them.
+
+    Prediction never reads it. With several outputs a row's class weight is a product, which
+    cannot be divided out of one output's counts, so those trees keep the rows' own as well.
+    """
+
+    class_factors: Array | None = None  # by class: what `class_weight` multiplied its rows by
+    own_weights: Array | None = None  # (nodes, classes): the counts without those factors
+    unclipped: Array | None = None  # by node: its value, or second class's share, unconstrained
+
+    def at(self, nodes: Array) -> Adjustments:
+        """The same for a tree that is made of these nodes."""
+        factors, *by_node = self
+        return Adjustments(factors, *(None if part is None else part[nodes] for part in by_node))
+
+
+UNADJUSTED = Adjustments()
