@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from itertools import pairwise
 from typing import Self, TypeVar
 
@@ -35,6 +36,16 @@ def shares(size: int, n_parts: int) -> list[tuple[int, int]]:
     return list(pairwise(size * part // n_parts for part in range(n_parts + 1)))
 
 
+def take_from(shared: deque[Item]) -> Iterator[Item]:
+    """One thread's items from a queue that several threads empty.
+
+    Popping a deque is atomic. Without the GIL, a shared iterator may give two threads one item.
+    """
+    with suppress(IndexError):
+        while True:
+            yield shared.popleft()
+
+
 class Threads:
     """A context whose `map` shares items out. With one thread or one item it starts none.
 
@@ -53,15 +64,15 @@ class Threads:
             self._pool = ThreadPoolExecutor(self.count - 1, "fasttree")
         results: dict[int, Result] = {}
         failures: list[BaseException] = []
-        waiting = iter(range(len(items)))
+        waiting = deque(range(len(items)))
 
         def take_turns() -> None:
             try:
-                for index in waiting:
+                for index in take_from(waiting):
                     results[index] = function(items[index])
             except BaseException as failure:
                 failures.append(failure)  # before `stopping` makes other tasks fail too
-                deque(waiting, 0)
+                waiting.clear()
                 self.stopping = True
 
         # Waking a thread takes longer than many an item, so each wakes once, and this one helps.

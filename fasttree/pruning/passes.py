@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
+from threading import Lock
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class Part:
         height, middle = int(self.progress["height"][0]), int(self.progress["middle"][0])
         start, end = (int(self.frames[bound][height]) for bound in ("cursor", "end"))
         self._halves = [self._half(height, start, middle), self._half(height, middle, end)]
-        self._n_ended = count(1)
+        self._one_has_ended = Lock()  # only the first half to end can acquire it
         self.frames["cursor"][height] = end
         return self._halves
 
@@ -56,7 +56,7 @@ class Part:
 
     def join(self) -> Part | None:
         """Note that one half has ended. After both, this part can go on, and is returned."""
-        if next(self._n_ended) == 1:
+        if self._one_has_ended.acquire(blocking=False):
             return None
         self.sown += [sown for half in self._halves for sown in half.sown]
         del self._halves

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from math import isqrt
@@ -16,7 +17,7 @@ from fasttree.kernels.compiler.vectors import LANES
 from fasttree.kernels.predict.vote import add_spread_votes, add_votes
 from fasttree.kernels.predict.walk import STREAM_BYTES, walk
 from fasttree.kernels.records import Array
-from fasttree.threads import Threads, count_threads
+from fasttree.threads import Threads, count_threads, take_from
 from fasttree.tree.chunks import CELLS_IN_CACHE, FLOATS, chunks_of
 from fasttree.tree.layout import ROUNDS, Layout
 from fasttree.tree.scale import Scale
@@ -61,11 +62,11 @@ class Walker:
         n_threads = min(n_rows, isqrt(int(n_rows / self._rows_per_start)))
         n_threads = min(n_threads, count_threads(n_jobs)) if n_threads > 1 else 1
         size = 1 + n_rows // (n_threads * (1 + n_rows // (n_threads * most_rows)))
-        starts = iter(range(0, n_rows, size))
+        starts = deque(range(0, n_rows, size))
 
         def run(_: int) -> None:
             read = new_reader(size)
-            for start in starts:  # shared, so that a thread that is held up does less
+            for start in take_from(starts):  # shared, so that a thread that is held up does less
                 if threads.stopping:
                     return
                 rows = slice(start, min(start + size, n_rows))
