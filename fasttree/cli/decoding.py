@@ -74,7 +74,10 @@ def decode(path: Path, name: str, encoding: str | None, skip: int, folder: Path)
 
 def copy_text(path: Path, encoding: str, copy: Path, *, skip: int = 0, ending: str = "") -> None:
     """Copy as UTF-8 with one kind of line end. Skipped lines stay as blanks, for line numbers."""
-    with path.open(encoding=encoding) as source, copy.open("w", encoding="utf-8") as target:
+    with (
+        path.open(encoding=encoding) as source,
+        copy.open("w", encoding="utf-8", newline="\n") as target,
+    ):
         target.writelines("\n" for _ in islice(source, skip))
         shutil.copyfileobj(source, target, _BLOCK)
         target.write(ending)

@@ -189,6 +189,7 @@ def _stream(reader: str, path: Path, name: str, options: dict[str, Any]) -> Batc
 
 def _call(database: DuckDBPyConnection, function: str, path: Path, options: dict[str, Any]) -> Any:
     """A lazy relation over the file. One with bound parameters would be read whole."""
+    options = options | {"hive_partitioning": False}  # or a folder `year=2024` becomes a column
     arguments = "".join(f", {key} = {_literal(value)}" for key, value in options.items())
     return database.sql(f"FROM {function}({_literal(glob.escape(str(path)))}{arguments})")
 

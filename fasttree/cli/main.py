@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import gc
 import io
 import os
@@ -16,6 +17,7 @@ from fasttree.cli.console import note
 _CLI_EXTRA = {"charset_normalizer", "duckdb", "polars", "pyarrow", "python_calamine"}
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
+_IS_WINDOWS = sys.platform == "win32"
 
 
 def script() -> int:
@@ -43,15 +45,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:  # as after `| head`; Python would meet it again as it exits
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
     except Exception as error:
+        if _is_closed_pipe(error):  # as after `| head`; Python would meet it again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return _PIPE_CLOSED
         if os.environ.get("FASTTREE_TRACEBACK"):
             raise
         note(f"fasttree: {_explain(error)}")
         return 1
     return 0
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    """Windows reports one as EINVAL. So it does a bad file name, but then it gives the name."""
+    if _IS_WINDOWS and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
 
 
 def _explain(error: Exception) -> str:

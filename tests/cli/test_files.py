@@ -292,3 +292,28 @@ def test_temporary_copies_are_removed(read, monkeypatch, tmp_path):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     read(FILES["data.csv.gz"], name="data.csv.gz")
     assert [path.name for path in Path().iterdir()] == ["data.csv.gz"]
+
+
+@pytest.mark.parametrize("folder", ["calls=9", "lr=0.1", "c0=9", "[ab]", "it's {a,b}"])
+@pytest.mark.parametrize("form", ["plain.csv", "ragged.csv", "data.jsonl", "data.parquet"])
+def test_the_folder_has_no_say_in_what_a_file_holds(read, folder, form):
+    content = io.BytesIO()
+    writers = {"jsonl": TABLE.write_ndjson, "parquet": TABLE.write_parquet}
+    writers.get(form.partition(".")[2], TABLE.write_csv)(content)
+    content = content.getvalue() + b"\n\n" * (form == "ragged.csv")
+    for name in folder, "a":
+        Path(name).mkdir()
+    Path("a", form).write_text("y\nwhat the folder's name would match as a pattern\n")
+    found, expected = (read(content, name=name) for name in (f"{folder}/{form}", form))
+    assert_frame_equal(found.features, expected.features)
+    assert found.features["calls"].to_list() == TABLE["calls"].to_list()
+
+
+def test_a_cell_of_several_lines_gains_no_carriage_return_on_windows(read, monkeypatch):
+    def open_as_on_windows(path, mode="r", buffering=-1, encoding=None, errors=None, newline=None):
+        newline = "\r\n" if mode == "w" and newline is None else newline
+        return open(path, mode, buffering, encoding, errors, newline)
+
+    monkeypatch.setattr(Path, "open", open_as_on_windows)
+    data = read('note,y\n"one\ntwo",yes\nthree,no\n'.encode("utf-16"))
+    assert data.features["note"].to_list() == ["one\ntwo", "three"]

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import fasttree
 from tests import datasets
 
@@ -44,3 +46,19 @@ def test_a_closed_pipe_is_quiet_and_data_is_utf8_in_any_locale():
         child.stdout.close()
         assert child.stderr.read() == b""
     assert child.returncode == 141
+
+
+@pytest.mark.parametrize(
+    ("is_windows", "filename", "status"), [(True, None, 141), (True, "a?b", 1), (False, None, 1)]
+)
+def test_on_windows_a_closed_pipe_is_an_invalid_argument(is_windows, filename, status):
+    code = f"""if True:
+        import errno, sys
+        from fasttree.cli import main, show
+        def fail(options):
+            raise OSError(errno.EINVAL, "Invalid argument", {filename!r})
+        main._IS_WINDOWS, show.run = {is_windows}, fail
+        sys.exit(main.main(["show", "m"]))
+    """
+    result = subprocess.run([sys.executable, "-c", code], env=ENVIRONMENT, capture_output=True)
+    assert (result.returncode, b"Invalid argument" in result.stderr) == (status, status == 1)
