@@ -8,6 +8,7 @@ import numpy as np
 
 from fasttree.c50.costs import router_of
 from fasttree.c50.learner import Learner
+from fasttree.inputs.cases import Cases
 from fasttree.inputs.table import Column, Table
 from fasttree.kernels.records import Array
 from fasttree.tree.ranges import starts_of
@@ -15,14 +16,15 @@ from fasttree.tree.tree import Tree
 
 
 def winnow(learner: Learner) -> Array:
-    """Whether to keep each feature. Trees grow on half of the rows, and the others judge them."""
-    is_first = _deal(learner.labels)
+    """Whether to keep each feature. Trees grow on half of the cases, and the others judge them."""
+    cases = Cases(learner.examples)
+    is_first = _deal(cases.y[:, 0])
     if is_first.all():
         return np.ones(len(learner.examples.table.schema.types), np.bool_)
-    judge = _Judge(learner, np.flatnonzero(~is_first))
+    first, judge = cases.repeats(is_first), _Judge(learner, cases.repeats(~is_first))
     learner = learner.with_policy(of_average=0.0, of_choice=0.0)
-    grown = learner.grower.grow(is_first)
-    tree = learner.prune(grown, is_first)
+    grown = learner.grower.grow(first)
+    tree = learner.prune(grown, first)
     errors = judge.errors(tree)
     is_tested = np.isin(np.arange(tree.n_features), grown.tests["feature"])
     is_kept = is_tested.copy()
@@ -31,12 +33,12 @@ def winnow(learner: Learner) -> Array:
     if (is_kept == is_tested).all():
         return is_kept
     learner = learner.with_policy(is_allowed=is_kept)
-    tree = learner.prune(learner.grower.grow(is_first), is_first)
+    tree = learner.prune(learner.grower.grow(first), first)
     return is_kept if judge.errors(tree) <= errors else is_tested
 
 
 def _deal(labels: Array) -> Array:
-    """Whether each row is in the first half, which gets every other one of each class."""
+    """Whether each case is in the first half, which gets every other one of each class."""
     order, is_first = np.argsort(labels, kind="stable"), np.empty(len(labels), np.bool_)
     is_first[order] = (
         np.arange(len(order)) - starts_of(np.bincount(labels))[labels[order]]
@@ -45,8 +47,9 @@ def _deal(labels: Array) -> Array:
 
 
 class _Judge:
-    def __init__(self, learner: Learner, rows: Array) -> None:
-        self.learner, self.weights = learner, learner.weights[rows]
+    def __init__(self, learner: Learner, repeats: Array) -> None:
+        rows = np.flatnonzero(repeats)
+        self.learner, self.weights = learner, learner.weights[rows] * repeats[rows]
         self.table, self.labels = learner.examples.table.take(rows), learner.labels[rows]
 
     def errors(self, tree: Tree, without: int | None = None) -> float:

@@ -26,7 +26,7 @@ class C45Classifier(TreeClassifier):
 
     Splits are chosen by gain ratio, and numeric cuts pay for the choice of their place. A row
     with a missing value goes down every branch with a share of its weight, in fitting and in
-    predicting. Weights are counts of cases.
+    predicting. Weights are counts of cases, and are scaled up if they average under 1.
 
     Parameters
     ----------
@@ -39,6 +39,7 @@ class C45Classifier(TreeClassifier):
     """
 
     _takes_several_outputs = False
+    _counts_weights = True
     min_cases: float
 
     def __init__(

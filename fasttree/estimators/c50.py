@@ -46,7 +46,7 @@ class C50Classifier(TreeClassifier):
     """Quinlan's C5.0: a small pruned tree, or rules made from it, and boosting of either.
 
     A tree shares a row with a missing value among its branches; a rule does not cover it. Weights
-    are counts of cases.
+    are counts of cases, and are scaled up if they average under 1.
 
     Parameters
     ----------
@@ -82,6 +82,7 @@ class C50Classifier(TreeClassifier):
     """
 
     _takes_several_outputs = False
+    _counts_weights = True
     _allowed = SHARED | {
         "trials": integer(1),
         "confidence": Allowed(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from fasttree.estimators.base import Estimator
 from fasttree.estimators.parameters import is_integer
@@ -13,6 +13,7 @@ from fasttree.growth.grower import Grower
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.training import read_examples_like
 from fasttree.kernels.records import Array
+from fasttree.pruning.cost_complexity import CostComplexity
 from fasttree.pruning.method import Method, Pruned, Rows
 from fasttree.pruning.names import read_method
 from fasttree.pruning.path import Path, apply_ccp_alpha
@@ -35,6 +36,7 @@ class PruningPath(dict[str, Array]):
 class Prunable(Estimator):
     """Applies `pruning` and then `ccp_alpha`, for an estimator that has them."""
 
+    _counts_weights: ClassVar[bool] = False  # whether growth reads weights as counts of cases
     n_jobs: int | None
     verbose: bool
     tree_: Tree
@@ -84,6 +86,11 @@ class Prunable(Estimator):
         X, y, sample_weight : optional
             Held-out rows for `ReducedError` and for `CriticalValue` without a value. The training
             rows for `CostComplexity` to cross-validate, and for `ErrorBased` to raise subtrees.
+
+        Raises
+        ------
+        ValueError
+            If the tree is already pruned, and the same method is now set to keep more of it.
         """
         self._check_fitted()
         chosen = read_method(method, "method")
@@ -98,11 +105,31 @@ class Prunable(Estimator):
             if X is not None:
                 weights = sample_weight, getattr(self, "class_weight", None)
                 examples = read_examples_like(self.tree_.schema, self._classes, X, y, *weights)
-                rows = self._rows(examples, threads)
+                rows = self._rows(
+                    examples.as_counts() if self._counts_weights else examples, threads
+                )
             pruned = chosen._prune(self.tree_, rows)
+        if pruned.tree.node_count == self.tree_.node_count:
+            self._check_not_larger(chosen)
         model = self._unfitted_with(pruning=method)
         model._set_pruned(pruned, self._classes)
         return model
+
+    def _check_not_larger(self, method: Method) -> None:
+        """A method that cuts nothing may be asking for branches that an earlier one removed."""
+        pruning, alpha = getattr(self, "pruning", None), getattr(self, "ccp_alpha", 0.0)
+        table = vars(self).get("pruning_table_")
+        # Only cross-validation makes a table, and not every estimator has a `pruning` to show it.
+        earlier = read_method(pruning) if table is None else CostComplexity()
+        steps = [(earlier, table), (CostComplexity(alpha) if alpha else None, None)]
+        for step, own_table in steps:
+            fitted = Pruned(self.tree_, own_table)
+            if isinstance(step, type(method)) and method._may_keep_more(step, fitted):
+                raise ValueError(
+                    f"This tree is already pruned, so {method!r} cannot have the branches that it "
+                    "might keep. Prune a model that was fitted without pruning or ccp_alpha, or "
+                    "fit again with this method as pruning."
+                )
 
     def cost_complexity_pruning_path(
         self, X: Any, y: Any, sample_weight: Any = None

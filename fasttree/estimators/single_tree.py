@@ -64,6 +64,8 @@ class SingleTree(Prunable, Readable, DeployableTree):
             keeps_order=self._cuts_ordered_categories,
             n_jobs=self.n_jobs,
         )
+        if self._counts_weights:
+            examples = examples.as_counts()
         with Threads(count_threads(self.n_jobs)) as threads:
             self._learn(examples, classes, threads)
         return self

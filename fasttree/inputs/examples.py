@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array
@@ -19,9 +21,25 @@ class Examples:
     kept: Array | None = None  # the rows' positions in the user's X, where some had weight 0
     n_dropped: int = 0  # how many had
     class_factors: Array | None = None  # by class, through all outputs: its part in `weights`
+    sample_weight: Array | None = None  # `weights` as the user gave them, without `class_weight`
 
     def take(self, rows: Array) -> Examples:
         """A copy of the rows at these positions."""
         weights = None if self.weights is None else self.weights[rows]
         taken = self.table.take(rows), self.y[rows], self.class_sizes, weights
         return Examples(*taken, class_factors=self.class_factors)
+
+    def part(self, repeats: Array) -> Examples:
+        """A copy of the rows that have any `repeats`, which multiply their weights."""
+        rows = np.flatnonzero(repeats)
+        part = self.take(rows)
+        if repeats.dtype == np.bool_:
+            return part
+        return replace(part, weights=repeats[rows] * (1 if part.weights is None else part.weights))
+
+    def as_counts(self) -> Examples:
+        """Weights that average under 1 cannot be counts of cases, so scale them to average 1."""
+        if self.weights is None or self.weights.mean() >= 1:
+            return self
+        weights = self.weights / self.weights.max()  # equal weights become exactly 1
+        return replace(self, weights=weights / weights.mean())

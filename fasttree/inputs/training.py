@@ -79,17 +79,19 @@ def read_examples_like(
 def _weighted(
     table: Table, y: Array, classes: Sequence[Array], sample_weight: Any, class_weight: Any
 ) -> Examples:
-    weights, factors = read_weights(sample_weight, table.n_rows), None
+    given = read_weights(sample_weight, table.n_rows)
+    weights, factors = given, None
     if classes:
         weights, factors = weigh_classes(class_weight, y, classes, weights)
     kept, n_given = None, table.n_rows
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
         table, y, weights = table.take(kept), y[kept], weights[kept]
+        given = None if given is None else given[kept]
     if weights is not None and (weights == 1).all():
         weights = None
     sizes = tuple(map(len, classes))
-    return Examples(table, y, sizes, weights, kept, n_given - table.n_rows, factors)
+    return Examples(table, y, sizes, weights, kept, n_given - table.n_rows, factors, given)
 
 
 def without_unused_categories(table: Table) -> Table:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import inf
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
 from fasttree.growth.grower import Grower
 from fasttree.pruning.cross_validation import Folds
-from fasttree.pruning.method import Method, Pruned, Rows
+from fasttree.pruning.method import TIED, Method, Pruned, Rows
 from fasttree.pruning.path import Path
 from fasttree.tree.tree import Tree
 
@@ -88,6 +88,17 @@ class CostComplexity(Method):
                 "so give it the training rows."
             )
         return self._cross_validate(tree, rows, rows.grower(True))
+
+    def _may_keep_more(self, earlier: Self, fitted: Pruned) -> bool:
+        table, least_alpha = fitted.table, inf if earlier.alpha is None else earlier.alpha
+        most_leaves: float = max(fitted.tree.n_leaves, earlier.n_leaves or 0)
+        if table is not None:
+            step = int(table["chosen"].argmax())
+            least_alpha = table["alpha"][step]
+            most_leaves = table["n_leaves"][step - 1] - 1 if step else inf
+        if self.alpha is not None:
+            return self.alpha < least_alpha * (1 - TIED)
+        return self.n_leaves is not None and self.n_leaves > most_leaves
 
     def _cross_validate(self, tree: Tree, rows: Rows, grower: Grower) -> Pruned:
         folds = Folds(rows, grower, self.cv)

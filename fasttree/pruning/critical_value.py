@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from math import inf
+from typing import Self
 
 import numpy as np
 
@@ -46,7 +47,9 @@ class CriticalValue(Method):
         if self.value is not None:
             return super()._grow(rows)
         grower, held_out = rows.grower(True), rows.hold_out(HELD_OUT)
-        value = _choose(grower.grow(~held_out), rows.where(held_out)) if held_out.any() else 0.0
+        value = 0.0
+        if held_out.any():
+            value = _choose(grower.grow(rows.cases.repeats(~held_out)), rows.where(held_out))
         return Pruned(_cut_below(grower.grow(), value))
 
     def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
@@ -54,6 +57,9 @@ class CriticalValue(Method):
         if value is None:
             value = _choose(tree, self._need(rows, "a value, or held-out rows"))
         return Pruned(_cut_below(tree, value))
+
+    def _may_keep_more(self, earlier: Self, fitted: Pruned) -> bool:
+        return self.value is not None and (earlier.value is None or self.value < earlier.value)
 
 
 def _strongest_gains(tree: Tree) -> Array:

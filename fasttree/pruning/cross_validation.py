@@ -29,15 +29,15 @@ TABLE = np.dtype(
 
 
 class Folds:
-    """A tree for each fold, grown on the rows of the others. A single row has no folds."""
+    """A tree for each fold, grown on the cases of the others. A single case has no folds."""
 
     def __init__(self, rows: Rows, grower: Grower, n_folds: int) -> None:
-        n_folds = min(n_folds, len(rows.examples.y))
+        n_folds = min(n_folds, len(rows.cases))
         self._rows, self._fold = rows, rows.folds(n_folds)
         self._threads = grower.threads
 
         def grow(fold: int, threads: Threads) -> Tree:
-            return grower.grow(self._fold != fold, threads=threads)
+            return grower.grow(rows.cases.repeats(self._fold != fold), threads=threads)
 
         folds = np.arange(n_folds if n_folds > 1 else 0)
         self._trees = grow_each(grow, folds, self._threads, rows.verbose)
@@ -62,16 +62,19 @@ class Folds:
         roots = np.sqrt(path.values)
         alphas = np.r_[roots[:-1] * roots[1:], inf]
         scorer = Scorer(path.tree, self._rows, counts_errors=path.loss == "errors")
+        examples, cases = self._rows.examples, self._rows.cases
+        weights = scorer.weights(examples)
+        case_weights = weights if cases.counts is None else weights / cases.counts
 
         def score(fold: int) -> Array:
-            tree, held_out = self._trees[fold], self._rows.where(self._fold == fold).examples
+            tree, repeats = self._trees[fold], cases.repeats(self._fold == fold)
             own = Path(tree, path.loss)
-            totals = map(own.totals, *scorer.moments(tree, held_out))
+            moments = scorer.moments(tree, examples.part(repeats), case_weights[repeats > 0])
+            totals = map(own.totals, *moments)
             return np.array(list(totals))[:, own.step_at(alphas)]
 
         moments = np.sum(self._threads.map(score, range(len(self._trees))), axis=0)
-        weights = scorer.weights(self._rows.examples)
         total = weights.sum()
         mean = np.maximum(0, moments[0] / total)
-        squares = moments[2] - 2 * mean * moments[1] + mean**2 * np.square(weights).sum()
+        squares = moments[2] - 2 * mean * moments[1] + mean**2 * (weights * case_weights).sum()
         return scorer.unit * mean, scorer.unit * np.sqrt(np.maximum(0, squares)) / total

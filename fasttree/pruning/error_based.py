@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from statistics import NormalDist
+from typing import Self
 
 import numpy as np
 
 from fasttree.growth.class_factors import noting_class_factors
 from fasttree.kernels.prune.estimate import SLACK, Confidence, estimate_as_leaves
+from fasttree.pruning.from_counts import as_counts
 from fasttree.pruning.held_out import Scorer
 from fasttree.pruning.method import Method, Pruned, Rows
 from fasttree.pruning.raising import raise_subtrees
@@ -22,7 +24,7 @@ class ErrorBased(Method):
 
     A leaf's errors are estimated by an upper confidence limit on its training errors. From the
     leaves up, each node stays, becomes a leaf, or is replaced by its heaviest child, whichever has
-    the lowest estimate. Weights are read as counts.
+    the lowest estimate. Weights are read as counts, and scaled up if they average under 1.
 
     Parameters
     ----------
@@ -42,11 +44,17 @@ class ErrorBased(Method):
         self._expect("raising", bool, "True or False")
 
     def _grow(self, rows: Rows) -> Pruned:
-        return self._prune_trained(rows.grower(False).grow(), rows)
+        tree = as_counts(rows.grower(False).grow())
+        return self._prune_trained(tree, replace(rows, examples=rows.examples.as_counts()))
 
     def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
+        tree = as_counts(tree)
+        rows = rows and replace(rows, examples=rows.examples.as_counts())
         is_trained = rows is not None and _was_grown_on(tree, rows)
         return self._prune_trained(tree, rows if is_trained else None)
+
+    def _may_keep_more(self, earlier: Self, fitted: Pruned) -> bool:
+        return self.confidence > earlier.confidence
 
     def _prune_trained(self, tree: Tree, rows: Rows | None) -> Pruned:
         confidence = Confidence(float(self.confidence), -NormalDist().inv_cdf(self.confidence))

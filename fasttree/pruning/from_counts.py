@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
+from typing import Self
 
 import numpy as np
 
@@ -13,6 +14,17 @@ from fasttree.pruning.method import TIED, Method, Pruned, Rows
 from fasttree.pruning.subtrees import cut_costlier, sum_leaves
 from fasttree.pruning.walk import new_tally
 from fasttree.tree.tree import Tree
+
+
+def as_counts(tree: Tree) -> Tree:
+    """The tree with the weights that `Examples.as_counts` gives its training rows."""
+    mean = tree.nodes["weight"][0] / tree.nodes["n_rows"][0]
+    if mean >= 1:
+        return tree
+    nodes, counts = tree.nodes.copy(), tree.counts.copy()
+    for weights in nodes["weight"], nodes["errors"], counts["weight"]:
+        weights /= mean
+    return replace(tree, nodes=nodes, counts=counts)
 
 
 def collapse(tree: Tree) -> Tree:
@@ -32,10 +44,11 @@ class Pessimistic(Method):
 
     Each leaf is charged half an error beyond its training errors. From the root down, a node
     becomes a leaf unless its subtree does better by more than one standard error. Weights are
-    read as counts.
+    read as counts, and scaled up if they average under 1.
     """
 
     def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
+        tree = as_counts(tree)
         as_leaf = tree.nodes["errors"] + 0.5
         as_is = sum_leaves(tree, as_leaf)
         variance = np.maximum(0, as_is * (1 - as_is / tree.nodes["weight"]))
@@ -47,7 +60,8 @@ class MinimumError(Method):
     """Minimum-error pruning (Niblett and Bratko 1986; Cestnik and Bratko 1991), for classification.
 
     Class probabilities are smoothed towards those of the whole training set. From the leaves up, a
-    node becomes a leaf if that lowers the expected error. Weights are read as counts.
+    node becomes a leaf if that lowers the expected error. Weights are read as counts, and scaled
+    up if they average under 1.
 
     Parameters
     ----------
@@ -62,10 +76,16 @@ class MinimumError(Method):
             self._expect("m", float, "None or a finite number >= 0", lambda m: 0 <= m < inf)
 
     def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
-        m = tree.class_sizes[0] if self.m is None else self.m
+        tree, m = as_counts(tree), self._m(tree)
         prior = m * tree.class_shares(np.array([0]))[0]
         majorities = np.full(tree.node_count, prior.max())  # a class with no rows here may win
         smoothed_majorities(tree.nodes, tree.counts, prior, new_tally(tree), majorities)
         weight = tree.nodes["weight"]
         errors = weight * np.maximum(0, 1 - majorities / (weight + m))
         return Pruned(cut_costlier(tree, errors, 1 - TIED, slack=-np.finfo(float).tiny))
+
+    def _may_keep_more(self, earlier: Self, fitted: Pruned) -> bool:
+        return self._m(fitted.tree) < earlier._m(fitted.tree)
+
+    def _m(self, tree: Tree) -> float:
+        return tree.class_sizes[0] if self.m is None else self.m

@@ -41,11 +41,14 @@ class Scorer:
         A row ends at an inner node if it takes an empty branch. One that the tree spreads is
         scored in parts.
         """
-        reached, ended = self.moments(tree, examples)
+        reached, ended = self.moments(tree, examples, self.weights(examples))
         return reached[0], ended[0]
 
-    def moments(self, tree: Tree, examples: Examples) -> tuple[Array, Array]:
-        """`losses`, each with the higher moments below it: (N_MOMENTS, nodes)."""
+    def moments(self, tree: Tree, examples: Examples, case_weights: Array) -> tuple[Array, Array]:
+        """`losses`, each with the higher moments below it: (N_MOMENTS, nodes).
+
+        A standard error is over cases, so it needs the weight of one case of each row.
+        """
         reached, ended = np.zeros((2, tree.node_count, held_out.N_MOMENTS))
         y, weights = examples.y, self.weights(examples)
         labels, targets = np.empty((0, 0), np.int32), np.empty((0, 0))
@@ -53,7 +56,7 @@ class Scorer:
             labels = np.where(y < 0, y, y + np.cumsum((0, *tree.class_sizes[:-1]), dtype=np.int32))
         else:
             targets = y.copy()
-        truth = held_out.Truth(self.loss, self.unit, weights, labels, targets, tree.means)
+        truth = held_out.Truth(self.loss, self.unit, case_weights, labels, targets, tree.means)
         walk = start_walk(tree, Values(examples.table), weights)
         held_out.score_nodes(walk, truth, new_tally(tree), reached, ended)
         return reached.T, ended.T

@@ -5,11 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fasttree.growth.grower import Grower
+from fasttree.inputs.cases import Cases
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads
@@ -31,24 +33,28 @@ class Rows:
     verbose: bool = False
     is_constrained: bool = False  # whether predictions are held monotonic
 
+    @cached_property
+    def cases(self) -> Cases:
+        return Cases(self.examples)
+
     def folds(self, n_folds: int) -> Array:
-        """Each row's fold, from 0."""
-        return self._deal(np.arange(len(self.examples.y)) % n_folds)
+        """Each case's fold, from 0."""
+        return self._deal(np.arange(len(self.cases)) % n_folds)
 
     def hold_out(self, fraction: float) -> Array:
-        """A mask of this fraction of the rows, rounded down."""
-        return self._deal(np.diff(np.floor(np.arange(len(self.examples.y) + 1) * fraction)) > 0)
+        """A mask of this fraction of the cases, rounded down."""
+        return self._deal(np.diff(np.floor(np.arange(len(self.cases) + 1) * fraction)) > 0)
 
     def where(self, mask: Array) -> Rows:
-        """A copy of the marked rows, to score trees on."""
-        return replace(self, examples=self.examples.take(np.flatnonzero(mask)))
+        """A copy of the marked cases, to score trees on."""
+        return replace(self, examples=self.examples.part(self.cases.repeats(mask)))
 
     def _deal(self, cards: Array) -> Array:
-        """Give the rows a card each, class by class and in a repeatable random order."""
+        """Give the cases a card each, class by class and in a repeatable random order."""
         # RandomState, unlike Generator, promises the same numbers in every NumPy release.
         order = np.random.RandomState(self.seed).permutation(len(cards))
         if self.examples.class_sizes:
-            order = order[np.argsort(self.examples.y[order, 0], kind="stable")]
+            order = order[np.argsort(self.cases.y[order, 0], kind="stable")]
         dealt = np.empty_like(cards)
         dealt[order] = cards
         return dealt
@@ -88,6 +94,10 @@ class Method(ABC):
     @abstractmethod
     def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
         """Prune a fitted tree, with whatever rows the user gave."""
+
+    def _may_keep_more(self, earlier: Self, fitted: Pruned) -> bool:
+        """Whether this method could keep branches that `earlier` cut when it left `fitted`."""
+        return False
 
     def _check_one_label(self, class_sizes: tuple[int, ...]) -> None:
         if len(class_sizes) > 1:

@@ -40,7 +40,8 @@ class ReducedError(Method):
         held_out = rows.hold_out(self.validation_fraction)
         if not held_out.any():
             return Pruned(rows.grower(False).grow())
-        return self._prune(rows.grower(True).grow(~held_out), rows.where(held_out))
+        tree = rows.grower(True).grow(rows.cases.repeats(~held_out))
+        return self._prune(tree, rows.where(held_out))
 
     def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
         rows = self._need(rows, "held-out rows")

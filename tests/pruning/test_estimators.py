@@ -379,3 +379,44 @@ def test_a_pruned_model_survives_the_model_file(name, tmp_path):
     assert loaded.pruning == model.pruning
     np.testing.assert_array_equal(*(getattr(m, "pruning_table_", 0) for m in (loaded, model)))
     assert_same(*(m.prune("error_based", X, y).tree_ for m in (loaded, model)))
+
+
+def test_a_larger_tree_than_cross_validation_left_is_refused():
+    model = DecisionTreeClassifier(pruning="cost_complexity").fit(*noisy())
+    table, size = model.pruning_table_, model.get_n_leaves()
+    assert table.n_leaves[0] > size > 1
+    for row in table:
+        for method in CostComplexity(row.alpha), CostComplexity(n_leaves=row.n_leaves):
+            if row.n_leaves <= size:
+                assert model.prune(method).get_n_leaves() == row.n_leaves
+                continue
+            with pytest.raises(ValueError, match=r"already pruned.*fit again"):
+                model.prune(method)
+
+
+@pytest.mark.parametrize(
+    ("hard", "mild"),
+    [
+        (CostComplexity(0.05), CostComplexity(0.001)),
+        (CostComplexity(0.05), CostComplexity(n_leaves=30)),
+        (CostComplexity(n_leaves=3), CostComplexity(n_leaves=30)),
+        (CostComplexity(n_leaves=3), CostComplexity(0.001)),
+        (CriticalValue(0.4), CriticalValue(0.01)),
+        (ErrorBased(0.001), ErrorBased(0.5)),
+        (MinimumError(500), MinimumError()),
+    ],
+    ids=str,
+)
+def test_a_milder_pruning_after_a_harder_one_is_refused(hard, mild):
+    full = DecisionTreeClassifier().fit(*noisy())
+    small, large = full.prune(hard), full.prune(mild)
+    assert large.prune(hard).get_n_leaves() < large.get_n_leaves()
+    assert_same(small.prune(hard).tree_, small.tree_)
+    with pytest.raises(ValueError, match="already pruned"):
+        small.prune(mild)
+
+
+def test_a_larger_tree_than_ccp_alpha_left_is_refused():
+    model = DecisionTreeClassifier(ccp_alpha=0.02).fit(*noisy())
+    with pytest.raises(ValueError, match="ccp_alpha"):
+        model.prune(CostComplexity(0.001, loss="impurity"))

@@ -10,7 +10,7 @@ from fasttree.kernels.records import Array, Record
 
 ERRORS, BRIER, SQUARED_ERROR, ABSOLUTE_ERROR, POISSON = range(5)
 
-# A row of weight w and loss l adds w*l, w*w*l and (w*l)**2: enough for a mean and its error.
+# A case of weight w and loss l adds w*l, w*w*l and (w*l)**2: enough for a mean and its error.
 N_MOMENTS = 3
 
 
@@ -19,7 +19,7 @@ class Truth(NamedTuple):
 
     loss: int
     unit: float  # losses are divided by this, so that their squares are in range
-    weights: Array  # float64 (rows,)
+    weights: Array  # float64 (rows,): of one of the row's cases
     labels: Array  # int32 (rows, outputs), numbered as in the counts; negative if unknown
     targets: Array  # float64 (rows, outputs)
     means: Array  # float64 (nodes, outputs)
@@ -93,7 +93,7 @@ def _deviation(targets: Array, means: Array, loss: int) -> float:
 
 @inline
 def _add_moments(moments: Array, fraction: float, whole: float, loss: float) -> None:
-    """Add the part, of weight `fraction`, of a row of weight `whole`."""
+    """Add a weight of `fraction`, from cases that each weigh `whole`."""
     moments[0] += fraction * loss
     moments[1] += fraction * whole * loss
     moments[2] += fraction * whole * loss * loss
