@@ -39,7 +39,8 @@ class Examples:
 
     def as_counts(self) -> Examples:
         """Weights that average under 1 cannot be counts of cases, so scale them to average 1."""
-        if self.weights is None or self.weights.mean() >= 1:
+        if self.weights is None or (mean := self.weights.mean()) >= 1:
             return self
         weights = self.weights / self.weights.max()  # equal weights become exactly 1
-        return replace(self, weights=weights / weights.mean())
+        factors = None if self.class_factors is None else self.class_factors / mean
+        return replace(self, weights=weights / weights.mean(), class_factors=factors)

@@ -24,7 +24,10 @@ def as_counts(tree: Tree) -> Tree:
     nodes, counts = tree.nodes.copy(), tree.counts.copy()
     for weights in nodes["weight"], nodes["errors"], counts["weight"]:
         weights /= mean
-    return replace(tree, nodes=nodes, counts=counts)
+    adjustments = tree.adjustments
+    if adjustments.class_factors is not None:
+        adjustments = adjustments._replace(class_factors=adjustments.class_factors / mean)
+    return replace(tree, nodes=nodes, counts=counts, adjustments=adjustments)
 
 
 def collapse(tree: Tree) -> Tree:

@@ -129,3 +129,15 @@ def test_prune_scales_small_weights_too(estimator, name):
     expected = estimator(pruning=name).fit(X, y)
     assert expected.get_n_leaves() > 1
     assert_array_equal(found.apply(X), expected.apply(X))
+
+
+@pytest.mark.parametrize("name", COUNTING)
+def test_small_class_weights_still_show_the_rows_as_they_were(name):
+    small, large = (
+        DecisionTreeClassifier(pruning=name, class_weight={0: low, 1: 2 * low}).fit(*people())
+        for low in (0.01, 0.02)
+    )
+    assert small.get_n_leaves() > 1
+    assert small.to_text() == large.to_text()
+    own = small.tree_.class_weights()[0] / small.tree_.adjustments.class_factors
+    assert_allclose(own, np.bincount(people()[1]))
