@@ -1,9 +1,12 @@
+import os
 import signal
 
 import pytest
 
 
 def pytest_configure():
+    # Any call of a kernel that the catalog does not list then fails, in child processes too.
+    os.environ["FASTTREE_STRICT_KERNELS"] = "1"
     # A run in the background inherits an ignored Ctrl-C, which several tests send.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 

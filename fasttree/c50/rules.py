@@ -20,11 +20,11 @@ from fasttree.kernels.rules.select import (
     weigh_covers,
 )
 from fasttree.kernels.rules.simplify import CANDIDATE, COVER, TERM, Path, Rows, error_rate, simplify
-from fasttree.kernels.rules.words import WORD
+from fasttree.kernels.rules.words import RULE, WORD
 from fasttree.threads import shares
 from fasttree.tree.ranges import join_records, positions_in, starts_of
 from fasttree.tree.router import Router
-from fasttree.tree.rule_set import RULE, RuleSet, conditions_of, padded_lines
+from fasttree.tree.rule_set import RuleSet, conditions_of, padded_lines
 from fasttree.tree.scale import Scale
 from fasttree.tree.tree import Tree
 

@@ -90,7 +90,7 @@ class Journey:
         self.tree, self.table = router.tree, table
         nodes = self.tree.nodes
         visits, scratch = np.empty(len(nodes), VISIT), np.empty(1, nodes.dtype)
-        values = np.array(router.values(table), np.float64, order="C")  # one compiled signature
+        values = np.ascontiguousarray(router.values(table), np.float64)
         n_visits = follow(nodes, router.tests, self.tree.levels, values, scratch, visits)
         self.visits = visits[:n_visits]
 

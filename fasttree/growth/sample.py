@@ -45,6 +45,7 @@ def select(
     encoding: Encoding | Sample, features: Array, rows: Array, threads: Threads
 ) -> tuple[Array, Array]:
     """The ranked and binned codes of some rows. Other features' are untouched, and so free."""
+    rows = rows.astype(np.int32, copy=False)
     ranked = np.empty((len(encoding.ranked), len(rows) + CODE_PADDING), np.int32)
     binned = np.empty((len(encoding.binned), len(rows) + CODE_PADDING), np.uint8)
 

@@ -57,9 +57,7 @@ def read(table: Table, start: int, end: int) -> tuple[Cells, Format]:
         lowest = matrix[:: -1 if row_step < 0 else 1, :: -1 if column_step < 0 else 1]
         cells = np.lib.stride_tricks.as_strided(lowest, (1 + sum(map(abs, reaches)),), (size,))
         origins -= min(reaches[0], 0) + min(reaches[1], 0)
-    bits = cells.view(f"u{size}")
-    bits.flags.writeable = False
-    return Cells(bits, origins, row_step), _format(matrix.dtype, missing)
+    return Cells(cells.view(f"u{size}"), origins, row_step), _format(matrix.dtype, missing)
 
 
 @cache

@@ -114,7 +114,6 @@ def _hash(values: Array) -> tuple[Array, Array]:
         octets, unpadded = np.zeros((n_rows, octets.shape[1] + padding), np.uint8), octets
         octets[:, :-padding] = unpadded
     words = octets.view(np.uint64)
-    words.flags.writeable = False  # one signature to compile
     codes = np.empty(n_rows, np.int32)
     room = 1 << 12
     while True:

@@ -56,6 +56,7 @@ class Scorer:
             labels = np.where(y < 0, y, y + np.cumsum((0, *tree.class_sizes[:-1]), dtype=np.int32))
         else:
             targets = y.copy()
+        labels = np.ascontiguousarray(labels)
         truth = held_out.Truth(self.loss, self.unit, case_weights, labels, targets, tree.means)
         walk = start_walk(tree, Values(examples.table), weights)
         held_out.score_nodes(walk, truth, new_tally(tree), reached, ended)

@@ -67,7 +67,7 @@ class Draft:
         walk = start_walk(tree, training.values, training.weights, training.rows)
         self._tree, self._values = tree, training.values
         self._thresholds = tree.tests["threshold"]  # the walk's are on the scale of its values
-        self._walk = walk._replace(tests=walk.tests.copy())
+        self._walk = walk
         self._work = Pass(
             labels=training.labels.copy(),
             tally=new_tally(tree),
@@ -163,7 +163,6 @@ class Draft:
         """Set some blank records aside, and return the first. No pass may be running."""
         first = self._n_taken[name]
         self._n_taken[name] += size
-        # A finished tree has no free records, so the first call copies what the pass edits.
         records = _with_room(getattr(self._walk, f"{name}s"), first + size)
         self._walk = self._walk._replace(**{f"{name}s": records})
         subtrees = _with_room(self._work.subtrees, self._n_taken["node"])

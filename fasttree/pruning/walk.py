@@ -11,6 +11,7 @@ from fasttree.kernels.prune.tally import Tally
 from fasttree.kernels.prune.walk import ENTRY, FRAME, Walk
 from fasttree.kernels.records import Array
 from fasttree.pruning.sparse import sparse_values
+from fasttree.tree.ranges import join_records
 from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
 
@@ -37,9 +38,7 @@ class Values:
         table = self.table
         if isinstance(table.cells, SparseColumns):
             return sparse_values(table.cells, router.scale)
-        values = (self._shared(router) if self._can_share(router) else router.values(table)).view()
-        values.flags.writeable = False  # so that read-only input needs no kernel of its own
-        return values
+        return self._shared(router) if self._can_share(router) else router.values(table)
 
     def table_for(self, router: Router) -> Table:
         """The table, in the form that this tree reads soonest. Other trees may not read it."""
@@ -65,7 +64,7 @@ class Values:
 def start_walk(
     tree: Tree, values: Values, weights: Array | None, rows: Array | None = None
 ) -> Walk:
-    """A walk with some rows at the root; by default, all. `weights` are of every row."""
+    """A walk down a copy of a tree with some rows; by default, all. `weights` are of every row."""
     router = Router(tree)
     rows = np.arange(values.table.n_rows) if rows is None else rows
     entries, spare = np.empty((2, len(rows)), ENTRY)
@@ -74,5 +73,7 @@ def start_walk(
     frames["end"][0] = len(rows)
     sizes, taken = np.zeros((2, 2 * most_branches(tree) + 1), np.int32)
     by_code = np.empty(most_branches(tree) + 1, np.int32)
-    parts = tree.nodes, router.tests, tree.levels, tree.counts
-    return Walk(*parts, values.read(router), entries, spare, frames, sizes, taken, by_code)
+    records = tree.nodes, router.tests, tree.levels, tree.counts
+    nodes, tests, levels, counts = (join_records([part]) for part in records)
+    cells = values.read(router)
+    return Walk(nodes, tests, levels, counts, cells, entries, spare, frames, sizes, taken, by_code)

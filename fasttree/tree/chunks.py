@@ -49,7 +49,7 @@ def chunks_of(table: Table, scale: Scale, features: Array) -> Chunks:
         if is_large and isinstance(cells, list) and converter.can_copy(cells):
             return Chunks(partial(converter.of_plain_columns, cells), 2 * most_rows)
         return Chunks(partial(converter.of_columns, table), most_rows)
-    matrix = cells.matrix  # numba has no float16
+    matrix = cells.matrix  # SciPy cannot convert a matrix of float16
     matrix = matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix
     by_row = SparseColumns(matrix.tocsr(), cells.categorical)
     if cells.categorical or not scale.keeps(cells.matrix.dtype):
@@ -120,16 +120,21 @@ class _Converter(NamedTuple):
         buffer = np.zeros((size, self.width + 1))  # the last column takes the unused entries
         places = np.full(len(cells), self.width, np.uint32)
         places[self.features] = self.places
-        written = matrix.indptr[:1]
+        dtype = matrix.dtype if matrix.dtype in FLOATS else np.float64
+        starts, features, no_data = np.zeros(1, np.int64), matrix.indices[:0], np.empty(0, dtype)
 
         def read(rows: slice) -> Array:
-            nonlocal written
-            if (written[-1] - written[0]) < buffer.size // _CELLS_PER_LINE:
-                scatter(written, matrix.indices, None, places, buffer)
+            nonlocal starts, features
+            if len(features) < buffer.size // _CELLS_PER_LINE:
+                scatter(starts, features, no_data, places, buffer)
             else:
                 buffer.fill(0)
-            written = matrix.indptr[rows.start : rows.stop + 1]
-            scatter(written, matrix.indices, matrix.data, places, buffer)
+            starts = matrix.indptr[rows.start : rows.stop + 1].astype(np.int64)
+            entries = slice(starts[0], starts[-1])
+            starts -= starts[0]
+            features = np.ascontiguousarray(matrix.indices[entries])
+            data = np.ascontiguousarray(matrix.data[entries], dtype)
+            scatter(starts, features, data, places, buffer)
             return buffer[: rows.stop - rows.start, :-1]
 
         return read

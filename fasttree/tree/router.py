@@ -13,7 +13,6 @@ from fasttree.kernels.records import Array
 from fasttree.threads import Threads, count_threads, shares
 from fasttree.tree.ensemble import Ensemble, likeliest
 from fasttree.tree.layout import lay_out
-from fasttree.tree.ranges import read_only
 from fasttree.tree.scale import Scale
 from fasttree.tree.tree import Tree
 from fasttree.tree.votes import ballot_of
@@ -35,7 +34,7 @@ class Router:
     @cached_property
     def tests(self) -> Array:
         """The tree's tests, with thresholds that are exact for `values`."""
-        return read_only(self.scale.exact(self.tree.tests))
+        return self.scale.exact(self.tree.tests)
 
     def values(self, table: Table) -> Array:
         """The table as `routing.branch_of` reads it. Columns that no test uses may hold zeros."""

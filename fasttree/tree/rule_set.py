@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.inputs.table import Table
-from fasttree.kernels.records import Array, Record, record
+from fasttree.kernels.records import Array, Record
 from fasttree.kernels.rules.words import WORD, Conditions, fire
 from fasttree.tree.ensemble import likeliest
 from fasttree.tree.layout import join_layouts, lay_out
@@ -22,14 +22,6 @@ from fasttree.tree.ranges import join_records, positions_in, read_only, starts_o
 from fasttree.tree.scale import Scale
 from fasttree.tree.tree import Tree
 from fasttree.tree.walker import Walker
-
-RULE = record(
-    confidence=np.float64,
-    lift=np.float64,
-    support=np.float64,  # the weight of the training rows that it covers
-    label=np.int32,
-    n_conditions=np.int32,
-)
 
 _WORDS_AT_ONCE = 16  # so that the columns and the conditions' bits stay in the cache
 
@@ -137,7 +129,7 @@ class Jury:
             for trial, rule_set in enumerate(self.rule_sets):
                 rules = rule_set.rules.copy()
                 rules["label"], rules["confidence"] = np.arange(len(rules)), 1.0
-                votes, _n_fired = self._fire(trial, read_only(rules), lines, (1, len(rules)))
+                votes, _n_fired = self._fire(trial, rules, lines, (1, len(rules)))
                 found.append(np.flatnonzero(votes))
 
         self._walker.share_out(table, work, 1)

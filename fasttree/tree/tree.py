@@ -36,8 +36,7 @@ class Tree:
     depth-first walk expands the nodes. Only leaves store class weights, and only those above
     zero, so a node's are the sum of one slice of `counts`.
 
-    Every array is read-only, because kernels trust the indices in them. numba types read-only
-    arrays apart, so that holds from the moment that a tree is made, however it is made.
+    Every array is read-only, because kernels trust the indices in them.
     """
 
     schema: Schema
@@ -74,8 +73,7 @@ class Tree:
         It takes a draft's records in any order, if the root comes first and siblings are
         adjacent. It sets `parent`, `depth`, `label`, `errors` and the inner nodes' counts.
         """
-        parts = self.nodes, self.tests, self.levels, self.counts
-        old: Any = tuple(read_only(part.view()) for part in parts)  # a draft's too: one signature
+        old = self.nodes, self.tests, self.levels, self.counts
         nodes, tests, levels, counts = (np.zeros(len(part), part.dtype) for part in old)
         source, stack = np.empty((2, len(nodes)), np.int32)
         sums = np.zeros(sum(self.class_sizes))

@@ -12,7 +12,7 @@ import numpy as np
 
 from fasttree.inputs.table import Table
 from fasttree.kernels.compiler.gathers import BLOCK
-from fasttree.kernels.compiler.jit import typeof
+from fasttree.kernels.compiler.matching import bind
 from fasttree.kernels.compiler.vectors import LANES
 from fasttree.kernels.predict.vote import add_spread_votes, add_votes
 from fasttree.kernels.predict.walk import STREAM_BYTES, walk
@@ -180,13 +180,6 @@ class Walker:
         return self.layout.compacted()
 
     def _bind(self, key: Any, kernel: Any, arguments: tuple[Any, ...]) -> Callable[..., Any]:
-        """Keep a kernel's machine code for arguments like these, of which it then checks nothing.
-
-        Finding their types anew takes longer than predicting a row. And so one version can serve
-        a first argument of any strides and flags.
-        """
-        if hasattr(kernel, "compile"):  # unless the JIT is off
-            first, *others = map(typeof, arguments)
-            kernel = kernel.compile((first.copy(layout="A", readonly=True), *others))
-        self._compiled[key] = kernel
+        """Keep a kernel's machine code for all later arguments like these."""
+        self._compiled[key] = bind(kernel, arguments)
         return self._compiled[key]

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
-
 from fasttree.kernels.compiler.dispatcher import StoredDispatcher
 from fasttree.kernels.compiler.levels import settings
 from fasttree.kernels.compiler.linking import link
+from fasttree.kernels.compiler.matching import match_calls
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -15,14 +14,14 @@ F = TypeVar("F", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 OPTIONS["no_cfunc_wrapper"] = True
 
-typeof = numba.typeof
-
 
 def kernel(function: F) -> F:
     """Compile, on first use, a function that Python calls, and keep the result on disk."""
     if settings.DISABLE_JIT:
         return function
     dispatcher = StoredDispatcher(function, targetoptions=OPTIONS | {"nopython": True})
+    if ".grow." not in function.__module__:  # the grower does not list its signatures
+        match_calls(dispatcher)
     return cast(F, dispatcher)
 
 

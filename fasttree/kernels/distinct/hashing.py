@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fasttree.kernels.arrays import Int32s, Matrix, Mutable, UInt64s
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.records import Array
 
@@ -10,7 +11,9 @@ _HALF = np.uint64(32)
 
 
 @kernel
-def number_distinct(words: Array, slots: Array, firsts: Array, codes: Array) -> int:
+def number_distinct(
+    words: Matrix[UInt64s], slots: Mutable[Int32s], firsts: Mutable[Int32s], codes: Mutable[Int32s]
+) -> int:
     """Number the distinct rows of `words` as they appear, and note where each first does.
 
     `slots` is a power of two long, longer than `firsts`, and filled with -1. Returns the number of

@@ -1,7 +1,10 @@
 """Give byte codes to columns with few values, without sorting them."""
 
+from typing import Annotated
+
 import numpy as np
 
+from fasttree.kernels.arrays import Features, Floats, Int32s, Int64s, Matrix, Mutable, Of, UInt8s
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.encode.keys import Cells, Format, is_missing, key_of, prefetch_rows
 from fasttree.kernels.records import Array, record
@@ -9,13 +12,21 @@ from fasttree.kernels.records import Array, record
 HASH_BITS = 10
 BUCKET = record(bits=np.uint64, number=np.int64)  # number 0: empty; else the value's, plus 1
 VALUE = record(bits=np.uint64, row=np.int64)
+Buckets = Annotated[Array, Of(BUCKET)]
+Values = Annotated[Array, Of(VALUE)]
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _ROWS_AT_ONCE = 128  # of a table in row order, so that all its columns are read from the cache
 
 
 @kernel
 def number_values(
-    cells: Cells, n_rows: int, most: int, buckets: Array, values: Array, sizes: Array, codes: Array
+    cells: Cells,
+    n_rows: int,
+    most: int,
+    buckets: Mutable[Matrix[Buckets]],
+    values: Mutable[Matrix[Values]],
+    sizes: Mutable[Int64s],
+    codes: Mutable[Matrix[UInt8s]],
 ) -> None:
     """Number each column's values in the order met, giving up on it after `most` of them.
 
@@ -56,15 +67,15 @@ def number_values(
 @kernel
 def order_codes(
     form: Format,
-    values: Array,
-    sizes: Array,
+    values: Matrix[Values],
+    sizes: Int64s,
     most: int,
     n_rows: int,
-    codes: Array,
-    features: Array,
-    examples: Array,
-    order: Array,
-    code_of: Array,
+    codes: Mutable[Matrix[UInt8s]],
+    features: Mutable[Features],
+    examples: Mutable[Matrix[Int32s]],
+    order: Mutable[UInt8s],
+    code_of: Mutable[UInt8s],
 ) -> None:
     """Renumber the values in rising order, and describe each column that had at most `most`."""
     for column in range(len(sizes)):
@@ -110,7 +121,12 @@ STREAMS = 8  # sums for each code, taken in turn, so that equal codes do not que
 
 @kernel
 def rank_bins(
-    features: Array, codes: Array, n_rows: int, weights: Array, ranks: Array, sums: Array
+    features: Features,
+    codes: Matrix[UInt8s],
+    n_rows: int,
+    weights: Floats,
+    ranks: Mutable[Floats],
+    sums: Mutable[Floats],
 ) -> None:
     """Set the mid-rank of each level of the binned features."""
     for index in range(len(features)):

@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasttree.kernels.arrays import Int64s, Unsigned
 from fasttree.kernels.compiler.jit import inline
 from fasttree.kernels.compiler.prefetch import prefetch
-from fasttree.kernels.records import Array
 
 
 class Cells(NamedTuple):
     """Columns in any layout: cell (row, c) is `bits[origins[c] + row * row_step]`."""
 
-    bits: Array  # unsigned, of the values' size
-    origins: Array
+    bits: Unsigned  # unsigned, of the values' size
+    origins: Int64s
     row_step: int
 
 

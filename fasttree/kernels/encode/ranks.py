@@ -6,6 +6,17 @@ Until then a column's bits wait where its codes will lie: `codes` holds their lo
 
 import numpy as np
 
+from fasttree.kernels.arrays import (
+    Bools,
+    Features,
+    Floats,
+    Int32s,
+    Int64s,
+    Matrix,
+    Mutable,
+    UInt32s,
+    UInt64s,
+)
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.encode.keys import Cells, Format, is_missing, key_of, prefetch_rows
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
@@ -17,7 +28,13 @@ _TOP = (1 << 63) - 1
 
 
 @kernel
-def copy_bits(cells: Cells, start: int, end: int, codes: Array, highs: Array) -> None:
+def copy_bits(
+    cells: Cells,
+    start: int,
+    end: int,
+    codes: Mutable[Matrix[Int32s]],
+    highs: Mutable[Matrix[UInt32s]],
+) -> None:
     share = -(-_ROWS_AT_ONCE // len(codes))
     for first in range(start, end, _ROWS_AT_ONCE):
         for column in range(len(codes)):
@@ -40,7 +57,12 @@ def _bits(lows: Array, highs: Array, row: int) -> np.uint64:
 
 @kernel
 def pack(
-    codes: Array, highs: Array, form: Format, row_bits: int, lists: Array, is_rough: Array
+    codes: Matrix[Int32s],
+    highs: Matrix[UInt32s],
+    form: Format,
+    row_bits: int,
+    lists: Mutable[Matrix[Int64s]],
+    is_rough: Mutable[Bools],
 ) -> None:
     """Fill each list with `key << row_bits | row`, with missing values highest.
 
@@ -66,14 +88,14 @@ def pack(
 
 @kernel
 def mend(
-    codes: Array,
-    highs: Array,
+    codes: Matrix[Int32s],
+    highs: Matrix[UInt32s],
     form: Format,
     row_bits: int,
-    lists: Array,
-    is_rough: Array,
+    lists: Mutable[Matrix[Int64s]],
+    is_rough: Bools,
     n_done: int,
-    keys: Array,
+    keys: Mutable[UInt64s],
 ) -> int:
     """Finish sorting the rough lists, and number their levels in place of their keys.
 
@@ -124,7 +146,12 @@ def _count_known(entries: Array, row_bits: int) -> int:
 
 @kernel
 def write_codes(
-    lists: Array, row_bits: int, weights: Array, codes: Array, ranks: Array, features: Array
+    lists: Mutable[Matrix[Int64s]],
+    row_bits: int,
+    weights: Floats,
+    codes: Mutable[Matrix[Int32s]],
+    ranks: Mutable[Floats],
+    features: Mutable[Features],
 ) -> None:
     """From sorted lists, which this uses up, give each row its code and describe the features."""
     row_mask = (1 << row_bits) - 1

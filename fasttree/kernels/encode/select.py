@@ -2,13 +2,19 @@
 
 import numpy as np
 
+from fasttree.kernels.arrays import Features, Int32s, Matrix, Mutable, UInt8s
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.records import Array
 
 
 @kernel
 def select_rows(
-    features: Array, all_ranked: Array, all_binned: Array, rows: Array, ranked: Array, binned: Array
+    features: Features,
+    all_ranked: Matrix[Int32s],
+    all_binned: Matrix[UInt8s],
+    rows: Int32s,
+    ranked: Mutable[Matrix[Int32s]],
+    binned: Mutable[Matrix[UInt8s]],
 ) -> None:
     for feature in features:
         if feature.is_ranked:

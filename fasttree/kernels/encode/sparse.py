@@ -1,5 +1,6 @@
 """Give codes and ranks to the sorted entries of a sparse matrix."""
 
+from fasttree.kernels.arrays import Features, Floats, Int64s, Mutable
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.encoded import CODE_SHIFT, RANKED_MISSING
 from fasttree.kernels.records import Array
@@ -7,15 +8,15 @@ from fasttree.kernels.records import Array
 
 @kernel
 def code_entries(
-    entries: Array,
-    starts: Array,
-    places: Array,
+    entries: Mutable[Int64s],
+    starts: Int64s,
+    places: Int64s,
     n_negative: int,
     n_known: int,
-    weights: Array,
+    weights: Floats,
     total_weight: float,
-    features: Array,
-    ranks: Array,
+    features: Mutable[Features],
+    ranks: Mutable[Floats],
 ) -> None:
     """Put a code above each row in `entries`: twice its level, zero being a level too.
 

@@ -1,7 +1,10 @@
 """Every node that a row reaches, and why."""
 
+from typing import Annotated
+
 import numpy as np
 
+from fasttree.kernels.arrays import Floats, Levels, Matrix, Mutable, Nodes, Of, Tests
 from fasttree.kernels.compiler.jit import kernel
 from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Array, record
 from fasttree.kernels.routing import branch_of
@@ -13,11 +16,17 @@ VISIT = record(
     branch=np.int32,  # where the row goes on: a branch, STOP or SPREAD
     test=np.int32,  # which of the node's tests decided that; UNDECIDED if none could
 )
+Visits = Annotated[Array, Of(VISIT)]
 
 
 @kernel
 def follow(
-    nodes: Array, tests: Array, levels: Array, values: Array, scratch: Array, visits: Array
+    nodes: Nodes,
+    tests: Tests,
+    levels: Levels,
+    values: Matrix[Floats],
+    scratch: Mutable[Nodes],
+    visits: Mutable[Visits],
 ) -> int:
     """Write the visits of row 0, parents first, and return how many. `scratch` holds a node."""
     first = visits[0]

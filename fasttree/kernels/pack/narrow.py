@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fasttree.kernels.arrays import Int64s, Mutable, UInt8s
 from fasttree.kernels.compiler.jit import inline, inner, kernel
 from fasttree.kernels.records import Array
 
@@ -14,7 +15,7 @@ _SIGNED_BYTE, _SIGNED_SHORT, _SINGLE, _WORD = map(TYPES.index, ("i1", "i2", "f4"
 
 @kernel
 def set_bytes_apart(
-    words: Array, is_float: bool, may_be_one: bool, small: Array, others: Array
+    words: Int64s, is_float: bool, may_be_one: bool, small: Mutable[UInt8s], others: Mutable[Int64s]
 ) -> tuple[int, int, int]:
     """Write a byte for each number, and the numbers for which that is ESCAPE to `others`.
 

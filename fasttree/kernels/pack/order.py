@@ -1,11 +1,14 @@
 """List a tree's records level by level."""
 
+from fasttree.kernels.arrays import Int64s, Matrix, Mutable, Nodes, Tests
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.records import Array
 
 
 @kernel
-def list_by_level(nodes: Array, tests: Array, lists: Array) -> tuple[int, int, int, int, int, int]:
+def list_by_level(
+    nodes: Nodes, tests: Tests, lists: Mutable[Matrix[Int64s]]
+) -> tuple[int, int, int, int, int, int]:
     """Fill six `lists` with positions, and return their lengths.
 
     They are of the nodes, the splits, the leaves, the tests, the levels and the leaves' counts.

@@ -1,17 +1,23 @@
 """Copy parts of any number of separate columns in one call, so that threads need not take turns."""
 
+from typing import Annotated
+
 import numpy as np
 
+from fasttree.kernels.arrays import Floats, Matrix, Mutable, Numbers, Of
 from fasttree.kernels.compiler.gathers import array_at
 from fasttree.kernels.compiler.jit import kernel
 from fasttree.kernels.records import Array, record
 
 # A contiguous column, which the caller keeps alive, and the line of the copy that it goes to.
 COLUMN = record(address=np.intp, place=np.int32, has_missing=np.bool_)
+Columns = Annotated[Array, Of(COLUMN)]
 
 
 @kernel
-def copy_columns(columns: Array, missing: Array, start: int, n_rows: int, out: Array) -> None:
+def copy_columns(
+    columns: Columns, missing: Numbers, start: int, n_rows: int, out: Mutable[Matrix[Floats]]
+) -> None:
     """Write rows of columns as floats. `missing` has their type, and the mark of each."""
     for index in range(len(columns)):
         column, mark = columns[index], missing[index]

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from fasttree.kernels.arrays import Int32s, Int64s, Mutable
 from fasttree.kernels.compiler.jit import kernel
-from fasttree.kernels.records import Array
 
 
 @kernel
-def trace(parents: Array, ends: Array, starts: Array, paths: Array) -> None:
+def trace(parents: Int32s, ends: Int64s, starts: Int64s, paths: Mutable[Int32s]) -> None:
     """Write the nodes from the root to `ends[row]` at `paths[starts[row]:]`."""
     for row in range(len(ends)):
         node = ends[row]

@@ -2,15 +2,21 @@
 
 import numpy as np
 
+from fasttree.kernels.arrays import Float32s, Floats, Int32s, Int64s, Matrix, Mutable, UInt32s
 from fasttree.kernels.compiler.jit import kernel
-from fasttree.kernels.records import Array
 
 
 @kernel
-def scatter(starts: Array, features: Array, data: Array | None, places: Array, out: Array) -> None:
-    """Write the entries of some CSR rows, or else zeros, to `out[row, places[feature]]`."""
+def scatter(
+    starts: Int64s,
+    features: Int32s | Int64s,
+    data: Floats | Float32s,
+    places: UInt32s,
+    out: Mutable[Matrix[Floats]],
+) -> None:
+    """Write the entries of some CSR rows to `out[row, places[feature]]`; with no `data`, zeros."""
     for row in range(len(starts) - 1):
         cells = out[row]
         for entry in range(starts[row], starts[row + 1]):
             place = places[np.uint64(features[np.uint64(entry)])]
-            cells[place] = 0.0 if data is None else data[np.uint64(entry)]
+            cells[place] = data[np.uint64(entry)] if len(data) else 0.0

@@ -14,10 +14,11 @@ general rules of `routing`: at a cut if its value is missing; at a lookup, whose
 16 bits, if its entry is 0; and always where the test is neither, and the offset is 0.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from fasttree.kernels.arrays import Floats, Int32s, Levels, Nodes, Of, Tests
 from fasttree.kernels.compiler.gathers import as_codes, as_floats, take
 from fasttree.kernels.compiler.jit import inline
 from fasttree.kernels.compiler.vectors import Lanes, where
@@ -42,16 +43,17 @@ def _step(word: str) -> np.dtype[Any]:
 
 # Steps are unpadded, and narrow where they can be, since a forest outgrows every cache.
 NARROW_STEP, WIDE_STEP = _step("u4"), _step("u8")
+Steps = Annotated[Array, Of(NARROW_STEP)] | Annotated[Array, Of(WIDE_STEP)]
 
 
 class Junctions(NamedTuple):
     """The records of the nodes that need the general rules."""
 
-    at_step: Array  # for each step, its index in `nodes`, or -1
-    nodes: Array  # `first_child` counts on from the node's own step
-    tests: Array
-    levels: Array
-    parts: Array  # each step's share of its parent's weight; empty if no row can be spread
+    at_step: Int32s  # for each step, its index in `nodes`, or -1
+    nodes: Nodes  # `first_child` counts on from the node's own step
+    tests: Tests
+    levels: Levels
+    parts: Floats  # each step's share of its parent's weight; empty if no row can be spread
 
 
 @inline

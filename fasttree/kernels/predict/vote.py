@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasttree.kernels.arrays import Floats, Int32s, Int64s, Matrix, Mutable, Numbers, Strided
 from fasttree.kernels.compiler.jit import inline, kernel
-from fasttree.kernels.predict.steps import LOOKUP, Junctions, feature_in, outcome_at
+from fasttree.kernels.predict.steps import LOOKUP, Junctions, Steps, feature_in, outcome_at
 from fasttree.kernels.records import SPREAD, STOP, Array
 from fasttree.kernels.routing import branch_of
 
@@ -13,9 +14,9 @@ from fasttree.kernels.routing import branch_of
 class Votes(NamedTuple):
     """Numbered vectors, one after another: in full, or with `starts` only their non-zeros."""
 
-    weights: Array
-    starts: Array  # of each vote in `weights`, and the end of the last; or empty
-    labels: Array  # the position of each weight in its vector; or empty
+    weights: Floats
+    starts: Int32s  # of each vote in `weights`, and the end of the last; or empty
+    labels: Int32s  # the position of each weight in its vector; or empty
 
 
 @inline
@@ -32,7 +33,7 @@ def _add(votes: Votes, vote: int, part: float, totals: Array, row: int) -> None:
 
 
 @kernel
-def add_votes(chosen: Array, votes: Votes, totals: Array) -> None:
+def add_votes(chosen: Int64s, votes: Votes, totals: Mutable[Matrix[Floats]]) -> None:
     """Add to each row the votes that `walk` chose for it, tree by tree, except those below 0."""
     n_rows = len(totals)
     for start in range(0, len(chosen), n_rows):
@@ -44,17 +45,17 @@ def add_votes(chosen: Array, votes: Votes, totals: Array) -> None:
 
 @kernel
 def add_spread_votes(
-    values: Array,
-    steps: Array,
+    values: Strided[Matrix[Numbers]],
+    steps: Steps,
     shift: int,
     junctions: Junctions,
     root: int,
-    outcomes: Array,
+    outcomes: Int64s,
     votes: Votes,
-    rows: Array,
-    stack: Array,
-    parts: Array,
-    totals: Array,
+    rows: Int64s,
+    stack: Mutable[Int64s],
+    parts: Mutable[Floats],
+    totals: Mutable[Matrix[Floats]],
 ) -> None:
     """Add to these `rows` the vote of every node of one tree that a part of them ends in."""
     for row in rows:
@@ -92,7 +93,7 @@ def _past_cuts(steps: Array, shift: int, values: Array, row: int, at: int) -> in
 
 
 @kernel
-def choose_labels(totals: Array, tie: float, labels: Array) -> None:
+def choose_labels(totals: Matrix[Floats], tie: float, labels: Mutable[Int64s]) -> None:
     """Set each row's label to the first whose total is within a factor `tie` of the largest."""
     for row in range(len(totals)):
         most = 0.0

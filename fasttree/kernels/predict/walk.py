@@ -7,6 +7,7 @@ their lanes to the next rows, of this tree or the next.
 
 import numpy as np
 
+from fasttree.kernels.arrays import Int64s, Matrix, Mutable, Numbers, Strided
 from fasttree.kernels.compiler.gathers import (
     BLOCK,
     append_lanes,
@@ -18,7 +19,14 @@ from fasttree.kernels.compiler.gathers import (
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.compiler.prefetch import prefetch
 from fasttree.kernels.compiler.vectors import LANES, load, store, where
-from fasttree.kernels.predict.steps import JUNCTION, Junctions, feature_in, moves_of, outcome_at
+from fasttree.kernels.predict.steps import (
+    JUNCTION,
+    Junctions,
+    Steps,
+    feature_in,
+    moves_of,
+    outcome_at,
+)
 from fasttree.kernels.records import SPREAD, STOP, Array, Record
 from fasttree.kernels.routing import branch_of
 
@@ -37,16 +45,16 @@ MOST_STEPS_IN_CACHE = 2**19
 
 @kernel
 def walk(
-    values: Array,
-    steps: Array,
+    values: Strided[Matrix[Numbers]],
+    steps: Steps,
     shift: int,
-    tables: Array | None,
+    tables: Int64s | None,
     junctions: Junctions | None,
-    roots: Array,
+    roots: Int64s,
     n_steps: int,
-    outcomes: Array,
-    streams: Array,
-    out: Array,
+    outcomes: Int64s,
+    streams: Int64s,
+    out: Mutable[Int64s],
 ) -> int:
     """Set `out[tree * n_rows + row]` to the outcome of the step where a row ends.
 

@@ -3,8 +3,8 @@
 from math import sqrt
 from typing import NamedTuple
 
+from fasttree.kernels.arrays import Floats, Mutable, Nodes
 from fasttree.kernels.compiler.jit import inline, inner, kernel
-from fasttree.kernels.records import Array
 
 TOLERANCE = 1e-6  # C4.5 takes counts this close for equal
 SLACK = 0.1 + TOLERANCE  # the simpler tree wins unless it is estimated to err more by this
@@ -39,6 +39,6 @@ def _normal_limit(weight: float, errors: float, confidence: Confidence) -> float
 
 
 @kernel
-def estimate_as_leaves(nodes: Array, confidence: Confidence, estimates: Array) -> None:
+def estimate_as_leaves(nodes: Nodes, confidence: Confidence, estimates: Mutable[Floats]) -> None:
     for index in range(len(nodes)):
         estimates[index] = estimate(nodes[index].weight, nodes[index].errors, confidence)

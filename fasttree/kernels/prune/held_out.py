@@ -3,6 +3,7 @@
 from math import log
 from typing import NamedTuple
 
+from fasttree.kernels.arrays import Floats, Int32s, Matrix, Mutable
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.prune.tally import Tally, clear, tally_node
 from fasttree.kernels.prune.walk import NO_NODE, Walk, descend, group
@@ -19,14 +20,20 @@ class Truth(NamedTuple):
 
     loss: int
     unit: float  # losses are divided by this, so that their squares are in range
-    weights: Array  # float64 (rows,): of one of the row's cases
-    labels: Array  # int32 (rows, outputs), numbered as in the counts; negative if unknown
-    targets: Array  # float64 (rows, outputs)
-    means: Array  # float64 (nodes, outputs)
+    weights: Floats  # (rows,): of one of the row's cases
+    labels: Matrix[Int32s]  # (rows, outputs), numbered as in the counts; negative if unknown
+    targets: Matrix[Floats]  # (rows, outputs)
+    means: Matrix[Floats]  # (nodes, outputs)
 
 
 @kernel
-def score_nodes(walk: Walk, truth: Truth, tally: Tally, reached: Array, ended: Array) -> None:
+def score_nodes(
+    walk: Walk,
+    truth: Truth,
+    tally: Tally,
+    reached: Mutable[Matrix[Floats]],
+    ended: Mutable[Matrix[Floats]],
+) -> None:
     """Add the moments of the rows that reach each node, and of those that take an empty branch."""
     height = 0
     while height >= 0:

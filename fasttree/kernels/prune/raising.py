@@ -13,10 +13,11 @@ pass then offers to *fork*: parts of it, each with frames of its own, may run at
 """
 
 from math import inf, log2
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from fasttree.kernels.arrays import Int32s, Mutable, Of
 from fasttree.kernels.compiler.jit import inline, inner, kernel
 from fasttree.kernels.prune.estimate import SLACK, TOLERANCE, Confidence, estimate
 from fasttree.kernels.prune.refinements import (
@@ -28,6 +29,7 @@ from fasttree.kernels.prune.refinements import (
 from fasttree.kernels.prune.tally import Tally, add, clear, judge, tally_node
 from fasttree.kernels.prune.walk import (
     NO_NODE,
+    Entries,
     Walk,
     descend,
     end_of_branch,
@@ -78,13 +80,13 @@ ROOM = record(
 
 
 class Pass(NamedTuple):
-    labels: Array  # int32 (rows,)
+    labels: Int32s  # (rows,)
     tally: Tally
     pool: Tally
-    sown: Array  # ENTRY, with the node in place of the branch
-    subtrees: Array  # SUBTREE, beside `Walk.nodes`
-    progress: Array  # PROGRESS (1,)
-    room: Array  # ROOM (1,)
+    sown: Mutable[Entries]  # with the node in place of the branch
+    subtrees: Mutable[Annotated[Array, Of(SUBTREE)]]  # beside `Walk.nodes`
+    progress: Mutable[Annotated[Array, Of(PROGRESS)]]  # (1,)
+    room: Mutable[Annotated[Array, Of(ROOM)]]  # (1,)
     confidence: Confidence
     refinements: Refinements
     is_gini: bool  # the impurity that recounted nodes get; else entropy

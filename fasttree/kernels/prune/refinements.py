@@ -3,6 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
+from fasttree.kernels.arrays import Bools, Floats, Matrix, Mutable, Nodes
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.prune.estimate import TOLERANCE
 from fasttree.kernels.prune.walk import NO_NODE, Walk
@@ -16,8 +17,8 @@ SCREENING_MARGIN = 2.0  # errors by which a rough estimate must lose to be belie
 class Refinements(NamedTuple):
     """The defaults give C4.5."""
 
-    costs: Array  # [true class, predicted class]; with no rows, a leaf predicts its commonest
-    error_weights: Array  # by the class that a leaf predicts: what one of its errors counts for
+    costs: Matrix[Floats]  # [true class, predicted class]; if empty, leaves take their commonest
+    error_weights: Floats  # by the class that a leaf predicts: what one of its errors counts for
     least_branch: float = 0.0  # lighter branches are estimated together, as one leaf
     looks_past_leaves: bool = False  # for a child to raise
     regrows: bool = False
@@ -42,7 +43,9 @@ def child_to_raise(walk: Walk, node: Record, refinements: Refinements) -> int:
 
 
 @kernel
-def spend_errors(nodes: Array, budget: float, is_leaf: Array, sums: Array) -> None:
+def spend_errors(
+    nodes: Nodes, budget: float, is_leaf: Mutable[Bools], sums: Mutable[Matrix[Floats]]
+) -> None:
     """Mark more leaves: in batches, the nodes that add fewest errors for each leaf that they save.
 
     It ends at the first batch that the rest of the budget does not cover. `sums` is (3, nodes).

@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple
 
+from fasttree.kernels.arrays import Floats, Int32s, Int64s
 from fasttree.kernels.compiler.indexing import indexable
 from fasttree.kernels.compiler.jit import inline
-from fasttree.kernels.records import Array
 
 
 class SparseColumn(NamedTuple):
-    rows: Array  # int32, rising; every other row holds 0
-    data: Array  # float64
+    rows: Int32s  # rising; every other row holds 0
+    data: Floats
 
     def __getitem__(self, at: Any) -> Any:
         return _value(self, at)
@@ -18,10 +18,10 @@ class SparseColumn(NamedTuple):
 class SparseValues(NamedTuple):
     """Feature f has the entries `starts[f]:ends[f]` of `rows` and `data`."""
 
-    starts: Array
-    ends: Array
-    rows: Array
-    data: Array
+    starts: Int64s
+    ends: Int64s
+    rows: Int32s
+    data: Floats
 
     def __getitem__(self, at: Any) -> Any:
         column = _column(self, at[1])

@@ -1,12 +1,12 @@
 """Passes from the leaves to the root. Children follow their parent, so each runs backwards."""
 
+from fasttree.kernels.arrays import Bools, Counts, Floats, Mutable, Nodes
 from fasttree.kernels.compiler.jit import kernel
 from fasttree.kernels.prune.tally import Tally, clear, tally_node
-from fasttree.kernels.records import Array
 
 
 @kernel
-def sum_leaves(nodes: Array, values: Array) -> None:
+def sum_leaves(nodes: Nodes, values: Mutable[Floats]) -> None:
     """Replace the value of each inner node by the sum over its leaves."""
     for index in range(len(nodes) - 1, -1, -1):
         node = nodes[index]
@@ -17,7 +17,7 @@ def sum_leaves(nodes: Array, values: Array) -> None:
 
 
 @kernel
-def strongest_gains(nodes: Array, gains: Array) -> None:
+def strongest_gains(nodes: Nodes, gains: Mutable[Floats]) -> None:
     """Write the highest gain at or below each node over the zeros in `gains`."""
     for index in range(len(nodes) - 1, -1, -1):
         node = nodes[index]
@@ -28,7 +28,12 @@ def strongest_gains(nodes: Array, gains: Array) -> None:
 
 @kernel
 def cut_costlier(
-    nodes: Array, as_leaf: Array, costs: Array, factor: float, slack: float, is_cut: Array
+    nodes: Nodes,
+    as_leaf: Floats,
+    costs: Mutable[Floats],
+    factor: float,
+    slack: float,
+    is_cut: Mutable[Bools],
 ) -> None:
     """Cut each node where `as_leaf <= factor * (the cost of its pruned subtree) + slack`.
 
@@ -43,7 +48,7 @@ def cut_costlier(
 
 @kernel
 def smoothed_majorities(
-    nodes: Array, counts: Array, prior: Array, tally: Tally, majorities: Array
+    nodes: Nodes, counts: Counts, prior: Floats, tally: Tally, majorities: Mutable[Floats]
 ) -> None:
     """Raise each of `majorities` to the node's highest class weight plus that class's `prior`."""
     for index in range(len(nodes)):

@@ -3,6 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
+from fasttree.kernels.arrays import Floats, Int32s, Mutable
 from fasttree.kernels.compiler.jit import inline, inner
 from fasttree.kernels.records import Array
 
@@ -10,8 +11,8 @@ from fasttree.kernels.records import Array
 class Tally(NamedTuple):
     """A tally of n classes has their labels in `met[:n]`. All other `sums` are zero."""
 
-    sums: Array  # float64 (classes,)
-    met: Array  # int32 (classes,)
+    sums: Mutable[Floats]  # (classes,)
+    met: Mutable[Int32s]  # (classes,)
 
 
 @inline

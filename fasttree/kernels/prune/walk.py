@@ -11,11 +11,25 @@ branch come last, under numbers that follow the children's: one for a missing va
 each category.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from fasttree.kernels.arrays import (
+    Counts,
+    Float32s,
+    Floats,
+    Int32s,
+    Levels,
+    Matrix,
+    Mutable,
+    Nodes,
+    Of,
+    Strided,
+    Tests,
+)
 from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.prune.sparse import SparseValues
 from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Array, Record, record
 from fasttree.kernels.routing import branch_of
 
@@ -26,6 +40,7 @@ NO_NODE = -1  # where an empty branch leads
 _CODES_PER_ROW = 16  # listing so many takes about as long as searching for one
 
 ENTRY = record(weight=np.float64, row=np.int32, branch=np.int32)
+Entries = Annotated[Array, Of(ENTRY)]
 
 FRAME = record(
     known=np.float64,  # the weight of the rows that take one branch, if any are spread
@@ -43,17 +58,17 @@ FRAME = record(
 class Walk(NamedTuple):
     """A tree, the rows to take down it, and room to do so."""
 
-    nodes: Array
-    tests: Array
-    levels: Array
-    counts: Array
-    values: Array  # of `Router.values`, or `SparseValues`
-    entries: Array  # ENTRY (rows,)
-    spare: Array  # ENTRY (rows,)
-    frames: Array  # FRAME (depth + 1,)
-    sizes: Array  # int32 zeros, by branch + 1
-    taken: Array  # int32: the branches in the order of their rows
-    by_code: Array  # int32 by category code + 1: the branch at the node in hand
+    nodes: Mutable[Nodes]
+    tests: Mutable[Tests]
+    levels: Mutable[Levels]
+    counts: Mutable[Counts]
+    values: Strided[Matrix[Floats | Float32s]] | SparseValues  # as `Router.values` has them
+    entries: Mutable[Entries]  # (rows,)
+    spare: Mutable[Entries]  # (rows,)
+    frames: Mutable[Annotated[Array, Of(FRAME)]]  # (depth + 1,)
+    sizes: Mutable[Int32s]  # zeros, by branch + 1
+    taken: Mutable[Int32s]  # the branches in the order of their rows
+    by_code: Mutable[Int32s]  # by category code + 1: the branch at the node in hand
 
 
 @inline

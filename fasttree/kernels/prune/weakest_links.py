@@ -6,8 +6,11 @@ cannot outlast it, so while the strongest of those has a higher alpha the two ar
 of a subtree wait in a skew heap, which merges in logarithmic time.
 """
 
+from typing import Annotated
+
 import numpy as np
 
+from fasttree.kernels.arrays import Floats, Mutable, Nodes, Of
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.records import Array, record
 
@@ -21,10 +24,13 @@ LINK = record(
     right=np.int32,
     heap=np.int32,  # the top of the heap of the node's subtree
 )
+Links = Annotated[Array, Of(LINK)]
 
 
 @kernel
-def find_alphas(nodes: Array, savings: Array, links: Array, alphas: Array) -> None:
+def find_alphas(
+    nodes: Nodes, savings: Floats, links: Mutable[Links], alphas: Mutable[Floats]
+) -> None:
     """Write the least alpha at which each inner node stops splitting, given what splits save."""
     for index in range(len(nodes) - 1, -1, -1):
         node, link = nodes[index], links[index]

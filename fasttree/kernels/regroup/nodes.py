@@ -6,12 +6,17 @@ of all other nodes share a last turn, which overwrites one spare position instea
 
 import numpy as np
 
+from fasttree.kernels.arrays import Int64s, Mutable, UInt8s, UInt16s, UInt32s
 from fasttree.kernels.compiler.jit import kernel
-from fasttree.kernels.records import Array
 
 
 @kernel
-def regroup_rows(places: Array, turn_of: Array, cursors: Array, rows: Array) -> None:
+def regroup_rows(
+    places: UInt8s | UInt16s | UInt32s,
+    turn_of: Int64s,
+    cursors: Mutable[Int64s],
+    rows: Mutable[Int64s],
+) -> None:
     """Set the row at each position."""
     for row in range(len(places)):
         turn = turn_of[places[row]]

@@ -3,10 +3,11 @@
 from math import log2
 from typing import NamedTuple
 
+from fasttree.kernels.arrays import Bools, Floats, Int32s, Int64s, Matrix, Mutable, UInt64s
 from fasttree.kernels.compiler.jit import inline, inner, kernel
 from fasttree.kernels.compiler.masks import lowest_bit
 from fasttree.kernels.records import Array
-from fasttree.kernels.rules.simplify import THEORY
+from fasttree.kernels.rules.simplify import THEORY, Candidates, Covers
 from fasttree.kernels.rules.words import NONE, ONE, WORD, weigh
 
 LEAST_SAVING = 1e-6  # bits; rounding must not toggle a rule for ever
@@ -15,20 +16,22 @@ LEAST_SAVING = 1e-6  # bits; rounding must not toggle a rule for ever
 class Election(NamedTuple):
     """Candidates, and how those that are chosen vote on the training rows."""
 
-    candidates: Array
-    bounds: Array  # where each one's cover starts, and the last one's ends
-    covers: Array
-    strengths: Array  # int32 by candidate: whole numbers, so that a vote is taken back exactly
-    is_chosen: Array
-    labels: Array  # by row
-    weights: Array
-    votes: Array  # int32 (rows, classes)
-    is_right: Array  # by row; false where no rule votes
+    candidates: Candidates
+    bounds: Int64s  # where each one's cover starts, and the last one's ends
+    covers: Covers
+    strengths: Int32s  # by candidate: whole numbers, so that a vote is taken back exactly
+    is_chosen: Mutable[Bools]
+    labels: Int32s  # by row
+    weights: Floats
+    votes: Mutable[Matrix[Int32s]]  # (rows, classes)
+    is_right: Mutable[Bools]  # by row; false where no rule votes
     bits_per_error: float
 
 
 @kernel
-def choose_first(election: Election, order: Array, least: float, covered: Array) -> None:
+def choose_first(
+    election: Election, order: Int64s, least: float, covered: Mutable[UInt64s]
+) -> None:
     """Class by class in `order`, choose the rules whose new rows are more right than wrong."""
     label = -1
     for index in order:
@@ -47,7 +50,7 @@ def choose_first(election: Election, order: Array, least: float, covered: Array)
 
 
 @kernel
-def try_toggles(election: Election, order: Array, applies: bool, savings: Array) -> None:
+def try_toggles(election: Election, order: Int64s, applies: bool, savings: Mutable[Floats]) -> None:
     """Set the bits that adding or removing each rule in `order` saves; do so if it `applies`."""
     n_chosen = 0
     for is_chosen in election.is_chosen:
@@ -64,7 +67,11 @@ def try_toggles(election: Election, order: Array, applies: bool, savings: Array)
 
 @kernel
 def weigh_covers(
-    election: Election, chosen: Array, weights: Array, totals: Array, errors: Array
+    election: Election,
+    chosen: Int64s,
+    weights: Floats,
+    totals: Mutable[Floats],
+    errors: Mutable[Floats],
 ) -> None:
     """Add the weight of each chosen rule's rows to its total, and of the wrong ones to `errors`."""
     for place, index in enumerate(chosen):

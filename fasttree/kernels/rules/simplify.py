@@ -6,10 +6,11 @@ are passed over 64 at a time, by means of a second set of bits: one for each wor
 """
 
 from math import inf, lgamma, log, log2
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from fasttree.kernels.arrays import Floats, Int32s, Int64s, Matrix, Mutable, Of, UInt64s
 from fasttree.kernels.compiler.jit import inline, inner, kernel
 from fasttree.kernels.compiler.masks import lowest_bit
 from fasttree.kernels.records import Array, Record, record
@@ -37,6 +38,8 @@ CANDIDATE = record(
     n_conditions=np.int32,  # 0 if the rule is not worth keeping
 )
 COVER = record(bits=np.uint64, word=np.int64)
+Candidates = Annotated[Array, Of(CANDIDATE)]
+Covers = Annotated[Array, Of(COVER)]
 
 # A condition of the rule in hand, and the rows that fail nothing else.
 TERM = record(weight=np.float64, errors=np.float64, depth=np.int64)
@@ -45,32 +48,34 @@ TERM = record(weight=np.float64, errors=np.float64, depth=np.int64)
 class Rows(NamedTuple):
     """The training rows, padded to whole words with NaN and weight 0."""
 
-    values: Array  # (lines, rows)
-    labels: Array
-    weights: Array
-    totals: Array  # by class
+    values: Matrix[Floats]  # (lines, rows)
+    labels: Int32s
+    weights: Floats
+    totals: Floats  # by class
 
 
 class Path(NamedTuple):
     """One thread's conditions, by depth. Nodes that follow one another share most of them."""
 
-    nodes: Array  # -1 at first
-    met: Array  # (depths, words)
-    is_failed: Array  # (depths, words / 64): whether no row of a word meets the condition
-    terms: Array  # TERM
+    nodes: Mutable[Int64s]  # -1 at first
+    met: Mutable[Matrix[UInt64s]]  # (depths, words)
+    is_failed: Mutable[
+        Matrix[UInt64s]
+    ]  # (depths, words / 64): whether no row of a word meets the condition
+    terms: Mutable[Annotated[Array, Of(TERM)]]
 
 
 @kernel
 def simplify(
     conditions: Conditions,
-    prices: Array,
-    sides: Array,
+    prices: Floats,
+    sides: Int64s,
     rows: Rows,
     path: Path,
-    nodes: Array,
-    candidates: Array,
-    kept: Array,
-    covers: Array,
+    nodes: Int64s,
+    candidates: Mutable[Candidates],
+    kept: Mutable[Matrix[Int32s]],
+    covers: Mutable[Covers],
 ) -> tuple[int, int]:
     """Make the candidates of `nodes`, with a line of `kept` conditions each, and their covers.
 

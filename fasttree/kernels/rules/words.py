@@ -1,25 +1,47 @@
 """Which rows meet a condition, 64 at a time."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from fasttree.kernels.arrays import (
+    Floats,
+    Int32s,
+    Int64s,
+    Levels,
+    Matrix,
+    Mutable,
+    Nodes,
+    Of,
+    Tests,
+    UInt8s,
+    UInt64s,
+)
 from fasttree.kernels.compiler.jit import inline, inner, kernel
 from fasttree.kernels.compiler.masks import lowest_bit
-from fasttree.kernels.records import Array
+from fasttree.kernels.records import Array, record
 
 WORD = 64
 Bits: Any = np.uint64
 NONE, ONE, ALL = Bits(0), Bits(1), Bits(2**WORD - 1)
 
+RULE = record(
+    confidence=np.float64,
+    lift=np.float64,
+    support=np.float64,  # the weight of the training rows that it covers
+    label=np.int32,
+    n_conditions=np.int32,
+)
+Rules = Annotated[Array, Of(RULE)]
+
 
 class Conditions(NamedTuple):
     """A tree's records, with each test's `feature` a line of the values."""
 
-    nodes: Array
-    tests: Array
-    levels: Array
-    is_listed: Array  # uint8 zeros, by category code + 1; each thread needs its own
+    nodes: Nodes
+    tests: Tests
+    levels: Levels
+    is_listed: Mutable[UInt8s]  # zeros, by category code + 1; each thread needs its own
 
 
 @inner
@@ -63,13 +85,13 @@ def weigh(bits: Any, word: int, labels: Array, weights: Array, label: int) -> tu
 @kernel
 def fire(
     conditions: Conditions,
-    distinct: Array,
-    rules: Array,
-    places: Array,
-    values: Array,
-    met: Array,
-    votes: Array,
-    n_fired: Array,
+    distinct: Int32s,
+    rules: Rules,
+    places: Int64s,
+    values: Matrix[Floats],
+    met: Mutable[Matrix[UInt64s]],
+    votes: Mutable[Matrix[Floats]],
+    n_fired: Mutable[Floats],
 ) -> None:
     """Add each rule's confidence to the `votes` of the rows that it covers, and count it.
 

@@ -2,18 +2,35 @@
 
 import numpy as np
 
+from fasttree.kernels.arrays import (
+    Bools,
+    Counts,
+    Floats,
+    Int32s,
+    Int64s,
+    Levels,
+    Matrix,
+    Mutable,
+    Nodes,
+    Tests,
+)
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.records import STOP, UNDECIDED, Array, Record
 
 # Class weights this close, relatively, are tied: the order of a sum must not pick the label.
 TIED_CLASSES = 1e-10
 
-Parts = tuple[Array, Array, Array, Array]  # nodes, tests, levels, counts
+Parts = tuple[Nodes, Tests, Levels, Counts]
 
 
 @kernel
 def arrange(
-    old: Parts, is_cut: Array, new: Parts, source: Array, stack: Array, sums: Array
+    old: Parts,
+    is_cut: Bools,
+    new: Mutable[Parts],
+    source: Mutable[Int32s],
+    stack: Mutable[Int32s],
+    sums: Mutable[Floats],
 ) -> tuple[int, int, int, int]:
     """Copy what the root reaches, making a leaf of each node that `is_cut`; return the sizes.
 
@@ -85,7 +102,12 @@ def _merge_leaves(old: Parts, root: int, stack: Array, sums: Array, merged: Arra
 
 @kernel
 def describe(
-    nodes: Array, counts: Array, n_classes: int, sums: Array, start: int, end: int
+    nodes: Mutable[Nodes],
+    counts: Counts,
+    n_classes: int,
+    sums: Mutable[Floats],
+    start: int,
+    end: int,
 ) -> None:
     """For some nodes of an arranged tree, set their children's `parent`, and their own `n_counts`.
 
@@ -126,7 +148,9 @@ def _label(node: Record, counts: Array, n_classes: int, sums: Array) -> None:
 
 
 @kernel
-def sum_counts(nodes: Array, counts: Array, chosen: Array, weights: Array) -> None:
+def sum_counts(
+    nodes: Nodes, counts: Counts, chosen: Int64s, weights: Mutable[Matrix[Floats]]
+) -> None:
     """Add the class weights of node `chosen[i]` to `weights[i]`."""
     for index in range(len(chosen)):
         node = nodes[chosen[index]]

@@ -1,14 +1,16 @@
 """Copy one job's records into the whole tree's. Jobs write apart, so threads may share them."""
 
+from fasttree.kernels.arrays import Counts, Floats, Int64s, Levels, Matrix, Mutable, Nodes, Tests
 from fasttree.kernels.compiler.jit import kernel
-from fasttree.kernels.records import Array
 
-Sizes = tuple[int, ...]  # of nodes, tests, levels and counts
-Records = tuple[Array, ...]  # those four, then means and priorities
+Sizes = tuple[int, int, int, int]  # of nodes, tests, levels and counts
+Records = tuple[Nodes, Tests, Levels, Counts, Matrix[Floats], Floats]  # then means and priorities
 
 
 @kernel
-def graft(own: Records, sizes: Sizes, places: Array, whole: Records, starts: Sizes) -> None:
+def graft(
+    own: Records, sizes: Sizes, places: Int64s, whole: Mutable[Records], starts: Sizes
+) -> None:
     """The job's first nodes go to `places`, and are not counted in its size.
 
     A node without rows was left to another job.

@@ -1,11 +1,13 @@
 """Work out an inner node's statistics from its children's."""
 
+from fasttree.kernels.arrays import Floats, Matrix, Mutable, Nodes
 from fasttree.kernels.compiler.jit import kernel
-from fasttree.kernels.records import Array
 
 
 @kernel
-def sum_up(nodes: Array, has_impurity: bool, means: Array, has_means: bool) -> None:
+def sum_up(
+    nodes: Mutable[Nodes], has_impurity: bool, means: Mutable[Matrix[Floats]], has_means: bool
+) -> None:
     """Set the inner nodes' `n_rows` and `weight`, and what else they lack. Parents come first."""
     for index in range(len(nodes) - 1, -1, -1):
         node = nodes[index]

@@ -1,0 +1,90 @@
+"""Every kernel, and so all the machine code that fasttree can need.
+
+A kernel's annotations give its signatures (see `arrays`). Callers convert whatever users pass to
+one of those, and the tests fail on a call that matches none.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from fasttree.kernels.compiler.signatures import Signature, signatures_of
+from fasttree.kernels.distinct.hashing import number_distinct
+from fasttree.kernels.encode.bins import number_values, order_codes, rank_bins
+from fasttree.kernels.encode.ranks import copy_bits, mend, pack, write_codes
+from fasttree.kernels.encode.select import select_rows
+from fasttree.kernels.encode.sparse import code_entries
+from fasttree.kernels.explain.visits import follow
+from fasttree.kernels.pack.narrow import set_bytes_apart
+from fasttree.kernels.pack.order import list_by_level
+from fasttree.kernels.predict.columns import copy_columns
+from fasttree.kernels.predict.paths import trace
+from fasttree.kernels.predict.sparse import scatter
+from fasttree.kernels.predict.vote import add_spread_votes, add_votes, choose_labels
+from fasttree.kernels.predict.walk import walk
+from fasttree.kernels.prune.estimate import estimate_as_leaves
+from fasttree.kernels.prune.held_out import score_nodes
+from fasttree.kernels.prune.raising import prune_and_raise
+from fasttree.kernels.prune.refinements import spend_errors
+from fasttree.kernels.prune.subtrees import (
+    cut_costlier,
+    smoothed_majorities,
+    strongest_gains,
+    sum_leaves,
+)
+from fasttree.kernels.prune.weakest_links import find_alphas
+from fasttree.kernels.regroup.nodes import regroup_rows
+from fasttree.kernels.rules.select import choose_first, try_toggles, weigh_covers
+from fasttree.kernels.rules.simplify import simplify
+from fasttree.kernels.rules.words import fire
+from fasttree.kernels.tree.arrange import arrange, describe, sum_counts
+from fasttree.kernels.tree.graft import graft
+from fasttree.kernels.tree.totals import sum_up
+
+# The slowest to compile come first, so that processes which share the list finish together.
+KERNELS: tuple[Callable[..., Any], ...] = (
+    prune_and_raise,
+    simplify,
+    score_nodes,
+    walk,
+    arrange,
+    add_spread_votes,
+    fire,
+    choose_first,
+    try_toggles,
+    graft,
+    order_codes,
+    write_codes,
+    mend,
+    number_values,
+    describe,
+    follow,
+    spend_errors,
+    find_alphas,
+    code_entries,
+    set_bytes_apart,
+    pack,
+    copy_bits,
+    number_distinct,
+    list_by_level,
+    rank_bins,
+    select_rows,
+    smoothed_majorities,
+    sum_up,
+    weigh_covers,
+    add_votes,
+    estimate_as_leaves,
+    copy_columns,
+    scatter,
+    choose_labels,
+    sum_counts,
+    cut_costlier,
+    trace,
+    regroup_rows,
+    sum_leaves,
+    strongest_gains,
+)
+
+
+def signatures() -> list[tuple[Any, Signature]]:
+    """Each kernel with the numba types of its arguments, once for each of its signatures."""
+    return [(kernel, signature) for kernel in KERNELS for signature in signatures_of(kernel)]
