@@ -52,6 +52,7 @@ class C45Classifier(TreeClassifier):
         min_impurity: float | None = None,
         min_gain: float | None = None,
         categorical_features: Any = "from_dtype",
+        correct_for_chance: bool = True,
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:

@@ -12,18 +12,12 @@ from fasttree.inputs.examples import Examples
 
 
 def _check_criterion(criterion: str, examples: Examples) -> None:
-    schema, y = examples.table.schema, examples.y
+    y = examples.y
     if criterion == "poisson" and (y.min() < 0 or not y.any()):
         raise ValueError(
             "criterion='poisson' needs y that is never negative and not always zero, but it "
             f"runs from {y.min()} to {y.max()}. Use 'squared_error'."
         )
-    for feature, column in enumerate(schema.types if criterion == "absolute_error" else ()):
-        if column.is_nominal:
-            raise ValueError(
-                f"criterion='absolute_error' cannot split the categorical column "
-                f"{schema.name(feature)!r}. Use another criterion, or encode it as numbers."
-            )
 
 
 class Cart(SingleTree):
@@ -103,6 +97,9 @@ class DecisionTreeClassifier(Cart, TreeClassifier):
         By position or name: the second class's probability may only rise, or fall, with a column.
     categorical_features : "from_dtype", or names, positions or a mask
         Columns to treat as categories, besides those of text or category type.
+    correct_for_chance : bool
+        Let a categorical column with many levels compete only on what it gains beyond chance, so
+        that names and postcodes do not take the tree over. False gives the plain search.
     missing : {"learn", "surrogate"}
         Send missing values to the side that gains more, or by the most alike other columns.
     min_impurity : float, optional
@@ -141,6 +138,7 @@ class DecisionTreeClassifier(Cart, TreeClassifier):
         ccp_alpha: float = 0.0,
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
+        correct_for_chance: bool = True,
         missing: str = "learn",
         min_impurity: float | None = None,
         min_gain: float | None = None,
@@ -182,6 +180,7 @@ class DecisionTreeRegressor(Cart, TreeRegressor):
         ccp_alpha: float = 0.0,
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
+        correct_for_chance: bool = True,
         missing: str = "learn",
         min_impurity: float | None = None,
         min_gain: float | None = None,

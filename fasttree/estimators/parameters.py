@@ -52,6 +52,7 @@ _GENERATORS = (np.random.RandomState, np.random.Generator)
 
 SHARED = {
     "ccp_alpha": number(0),
+    "correct_for_chance": FLAG,
     "max_depth": integer(1) | NONE,
     "max_features": integer(1) | FRACTION | one_of("sqrt", "log2") | NONE,
     "max_leaf_nodes": integer(2) | NONE,

@@ -91,6 +91,7 @@ class RandomForestClassifier(Forest, Classifier):
         max_samples: float | None = None,
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
+        correct_for_chance: bool = True,
     ) -> None:
         self._keep(locals())
 
@@ -149,6 +150,7 @@ class RandomForestRegressor(Forest, Regressor):
         max_samples: float | None = None,
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
+        correct_for_chance: bool = True,
     ) -> None:
         self._keep(locals())
 

@@ -82,6 +82,7 @@ class SingleTree(Prunable, Readable, DeployableTree):
             "min_rows_split": count_rows(self.min_samples_split, examples.table.n_rows),
             "min_impurity": -math.inf if self.min_impurity is None else float(self.min_impurity),
             "min_gain": -math.inf if self.min_gain is None else float(self.min_gain),
+            "corrects_for_chance": bool(getattr(self, "correct_for_chance", False)),
             "verbose": bool(self.verbose),
         }
 

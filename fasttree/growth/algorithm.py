@@ -26,11 +26,15 @@ from fasttree.kernels.grow.storage import Dense
 from fasttree.kernels.grow.subsets import Subsets
 from fasttree.kernels.grow.surrogates import Surrogates
 from fasttree.kernels.grow.targets import Classes, ClassesOfOutputs, Numbers, NumbersOfOutputs
-from fasttree.kernels.grow.work import FIRST_SLOT
+from fasttree.kernels.grow.work import FIRST_SLOT, NEVER
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads
 
 MANY_CATEGORIES = 0.3  # C4.5 distrusts a feature with this many for each case
+# Up to so many levels, a feature's gain is taken as it is. C4.5 and C5.0 have some guard of their
+# own in the gain ratio, and agree with their originals on tables with up to 41.
+PLAIN_LEVELS, PLAIN_LEVELS_BY_RATIO = 32, 48
+FEW_LEVELS = 6  # more are many, in a table with under two rows for each
 PLENTY_PER_CLASS = 500  # from here to twice as many cases, C5.0 drops the bar of average gain
 _RANKINGS = {"id3": BY_GAIN, "gain_ratio": BY_RATIO, "smoothed_gain_ratio": BY_SMOOTHED_RATIO}
 _MISSING_RULES = {
@@ -87,6 +91,13 @@ def categories_for(settings: Settings, max_levels: int) -> Any:
     if settings.categories == "groups":
         return ValueGroups(partition_bits())
     return Subsets() if settings.categories == "subsets" else Branches()
+
+
+def max_plain_levels(settings: Settings, n_rows: int) -> int:
+    if not settings.corrects_for_chance:
+        return NEVER
+    most = PLAIN_LEVELS if settings.selection == "gain" else PLAIN_LEVELS_BY_RATIO
+    return min(most, max(FEW_LEVELS, n_rows // 2))
 
 
 def missing_for(settings: Settings) -> Any:

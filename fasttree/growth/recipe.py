@@ -25,6 +25,8 @@ class Recipe(NamedTuple):
     units: Units
     n_labels: int
     max_levels: int
+    max_plain_levels: int
+    case_weight: float
     table_weight: float
 
     @classmethod
@@ -34,7 +36,10 @@ class Recipe(NamedTuple):
         """`features` are the encoding's; `weights` and `units` are from `rescale`."""
         max_levels = max((features["n_levels"] * features["is_categorical"]).tolist())
         weight = total_weight(weights, examples.table.n_rows)
-        return cls(settings, units, sum(examples.class_sizes), max_levels, weight)
+        max_plain_levels = algorithm.max_plain_levels(settings, examples.table.n_rows)
+        case_weight = 0.0
+        n_labels = sum(examples.class_sizes)
+        return cls(settings, units, n_labels, max_levels, max_plain_levels, case_weight, weight)
 
     @property
     def max_depth(self) -> int:
@@ -102,6 +107,9 @@ class Recipe(NamedTuple):
             max_features=min(settings.max_features or n_features, n_features),
             max_branches=2 if settings.categories == "subsets" else max(self.max_levels, 2) + 1,
             max_levels=self.max_levels,
+            max_plain_levels=self.max_plain_levels,
+            case_weight=self.case_weight,
+            is_unlimited=settings.is_unlimited,
             needs_floats=settings.missing == "surrogate" or settings.criterion == "absolute_error",
             is_best_first=settings.max_leaves is not None,
             cells_per_row=algorithm.cells_per_row(settings, encoding, n_outputs, self.n_labels),

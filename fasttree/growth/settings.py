@@ -17,6 +17,7 @@ class Settings:
     missing: Literal["learn", "surrogate", "branch", "spread"] = "learn"
     splitter: Literal["best", "random"] = "best"
     monotonic: tuple[int, ...] = ()  # by feature: 1, -1 or 0; empty if none is constrained
+    corrects_for_chance: bool = False  # the gains of categorical features with many levels
 
     max_depth: int | None = None
     max_leaves: int | None = None
@@ -41,6 +42,12 @@ class Settings:
     def is_constrained(self) -> bool:
         """Whether a cut's sides must meet more than limits on their size."""
         return bool(self.monotonic) or self.criterion == "poisson"
+
+    @property
+    def is_unlimited(self) -> bool:
+        """Whether no limit on its size keeps the tree from fitting its rows."""
+        limits = self.min_rows_split, self.min_rows_leaf, self.min_weight_fraction_leaf
+        return self.max_depth is None and self.max_leaves is None and limits == (2, 1, 0)
 
     @property
     def counts_weights(self) -> bool:

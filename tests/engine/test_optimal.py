@@ -41,6 +41,25 @@ def test_categories(criterion, seeds):
         audit(problem.fit(), problem.learner())
 
 
+@pytest.mark.parametrize("missing", [False, True])
+def test_absolute_error_takes_the_best_prefix_of_the_levels_by_median(missing, seeds):
+    for seed in seeds(6):
+        problem = awkward(seed, "absolute_error", 60, weights=WEIGHTS[seed % 3], n_levels=7)
+        x = max(problem.X[:, problem.categorical].T, key=np.max)
+        y = np.random.default_rng(seed).normal(x % 3)
+        x[: 9 * missing] = np.nan
+        problem = replace(problem, X=x[:, np.newaxis], y=y, categorical=(0,))
+        learner = problem.learner()
+        rows, places = learner.rows, np.full(len(x), np.nan)
+        for level in set(x[rows][x[rows] >= 0]):  # each becomes its lowest median
+            own = rows[x[rows] == level][np.argsort(y[rows][x[rows] == level])]
+            below = learner.weights[own].cumsum()
+            places[x == level] = y[own[np.argmax(below >= below[-1] / 2 - 1e-9)]]
+        best = replace(problem, X=places[:, np.newaxis], categorical=()).learner().choose(rows)
+        [(_, _, _, parts), *_] = walk(problem.fit(max_depth=1), learner)
+        assert gain(learner, parts) == pytest.approx(best.gain)
+
+
 @pytest.mark.parametrize(
     ("criterion", "n_classes"), [("gini", 2), ("entropy", 5), ("squared_error", None)]
 )

@@ -72,7 +72,8 @@ def _advance(work: Work, steps: int, first: int, last: int) -> int:
             while best == NO_FEATURE and state.is_splitting and state.n_drawn < len(work.job.order):
                 draw_feature(work)
                 _search(work, state.n_drawn - 1, state.n_drawn)
-                if work.job.cuts[work.job.order[state.n_drawn - 1]].gain != NO_GAIN:
+                is_last = state.n_drawn == len(work.job.order)
+                if is_last or work.job.cuts[work.job.order[state.n_drawn - 1]].top != NO_GAIN:
                     best = work.policy.choose(work)
             _conclude(work, best)
         if state.is_splitting and steps & MIMIC:

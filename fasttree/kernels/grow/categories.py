@@ -11,10 +11,11 @@ from fasttree.kernels.compiler.lanes import lane_numbers, last, running_sum, spl
 from fasttree.kernels.compiler.structs import struct
 from fasttree.kernels.compiler.vectors import LANES, load, where
 from fasttree.kernels.encoded import CODE_SHIFT
+from fasttree.kernels.grow.chance import chance_gain, has_many_levels
 from fasttree.kernels.grow.numeric import has_missing_group, set_missing_aside
 from fasttree.kernels.grow.sorting import sort_rows
 from fasttree.kernels.grow.tally import tally_bins, tally_runs
-from fasttree.kernels.grow.work import FIRST_SLOT, WEIGHT, Work
+from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, WEIGHT, Work
 from fasttree.kernels.records import STOP, UNDECIDED, Record
 
 
@@ -62,7 +63,7 @@ def _drop_empty_groups(work: Work) -> None:
 
 @inline
 def gain_of_groups(work: Work) -> float:
-    """The gain from giving each group of `fine` a branch."""
+    """The gain from giving each group of `fine` a branch; NO_GAIN if chance explains it all."""
     cells, whole, search = work.scratch.fine, work.scratch.whole, work.scratch.search[0]
     gains = splat(0.0)
     for group in range(0, search.n_groups, LANES):
@@ -71,7 +72,11 @@ def gain_of_groups(work: Work) -> float:
             part = load(cells, stat * search.stride + group)
             gain += work.impurity.of_branch(part, weight, whole[stat], whole[WEIGHT])
         gains += where(lane_numbers() < search.n_groups - group, gain, 0.0)
-    return max(last(running_sum(gains)), 0.0)
+    total = max(last(running_sum(gains)), 0.0)
+    if not has_many_levels(work, search.feature):
+        return total
+    excess = total - chance_gain(work, search.n_groups, False)
+    return excess if excess > work.policy.tie(work) else NO_GAIN
 
 
 @struct

@@ -27,6 +27,9 @@ class Unconstrained(NamedTuple):
     def limits(self) -> bool:
         return False
 
+    def is_monotonic(self, feature: int) -> bool:
+        return False
+
     def binds(self, work: Work) -> bool:
         return False
 
@@ -67,8 +70,11 @@ class Constrained(NamedTuple):
     def limits(self) -> bool:
         return self.needs_positive_sums
 
+    def is_monotonic(self, feature: int) -> bool:
+        return bool(self.directions[feature] != 0)
+
     def binds(self, work: Work) -> bool:
-        return bool(self.directions[work.scratch.search[0].feature] != 0)
+        return self.is_monotonic(work.scratch.search[0].feature)
 
     def allows(self, work: Work, left: Any, right: Any) -> Any:
         task, direction = work.job.open[0], self.directions[work.scratch.search[0].feature]

@@ -22,7 +22,7 @@ from fasttree.kernels.compiler.vectors import LANES, load, store, where
 from fasttree.kernels.encoded import CODE_SHIFT
 from fasttree.kernels.grow.categories import gain_of_groups, search_categories
 from fasttree.kernels.grow.ratios import EQUAL, information, split_information
-from fasttree.kernels.grow.work import FIRST_SLOT, TIE, WEIGHT, Work
+from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, TIE, WEIGHT, Work
 from fasttree.kernels.records import STOP, UNDECIDED, Array, Record
 
 MOST_LEVELS_COUNTED_EXACTLY = 128
@@ -78,7 +78,10 @@ class ValueGroups(NamedTuple):
         is_binary = work.sample.features[search.feature].n_levels == 2
         if search.n_groups < 2 or n_heavy < 1 + is_binary:
             return
-        ratio = _keep_apart(work, cut)
+        gain = gain_of_groups(work)
+        if gain == NO_GAIN:
+            return
+        ratio = _keep_apart(work, cut, gain)
         n_groups = _join_alike(work)
         _join_pairs(work, cut, n_groups, ratio)
         if cut.n_branches:
@@ -86,13 +89,13 @@ class ValueGroups(NamedTuple):
 
 
 @inline
-def _keep_apart(work: Work, cut: Record) -> float:
+def _keep_apart(work: Work, cut: Record, gain: float) -> float:
     """Offer the first stage, a branch for each level, and return its gain ratio."""
     search = work.scratch.search[0]
     if search.n_groups > work.policy.most_branches(work):
         return 0.0
     cut.n_branches = search.n_groups
-    cut.gain = cut.top = gain_of_groups(work)
+    cut.gain = cut.top = gain
     return float(cut.gain / split_information(work, work.sample.features[search.feature], cut))
 
 

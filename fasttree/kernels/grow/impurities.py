@@ -11,8 +11,10 @@ from fasttree.kernels.compiler.jit import inline
 from fasttree.kernels.compiler.lanes import frexp, larger
 from fasttree.kernels.compiler.structs import struct
 from fasttree.kernels.compiler.vectors import Lanes, where
+from fasttree.kernels.grow.work import FIRST_SLOT, WEIGHT, Work
 
 TINY = 1e-300
+HALF_NAT = 0.5 / math.log(2)  # in bits: the mean gain from one degree of freedom, by chi-squared
 ROUNDING = 2.0**-52  # a weight found by subtraction is only known to this part of the whole
 
 
@@ -41,6 +43,14 @@ class Quadratic(NamedTuple):
         # In this order: in a node of light rows, the square of `excess` would underflow.
         return excess * (1.0 / whole) * (excess * (1.0 / larger(sides, TINY)))
 
+    def chance_per_level(self, work: Work, n_rows: float, is_binary: bool) -> float:
+        """A bound on the classes' variance in any one direction. Of two, it is their impurity."""
+        whole, most, variance = work.scratch.whole, 0.0, 0.0
+        for stat in range(FIRST_SLOT, work.job.state[0].n_stats):
+            share = whole[stat] / whole[WEIGHT]
+            most, variance = max(most, share), max(variance, share * (1 - share))
+        return min(most, 2 * variance)
+
 
 @struct
 class Logarithmic(NamedTuple):
@@ -62,6 +72,18 @@ class Logarithmic(NamedTuple):
     def of_cut(self, part: Lanes, weight: Lanes, total: float, whole: float) -> Lanes:
         left = self.of_branch(part, weight, total, whole)
         return left + self.of_branch(total - part, whole - weight, total, whole)
+
+    def chance_per_level(self, work: Work, n_rows: float, is_binary: bool) -> float:
+        """Jensen's bound on the bits that a level of `n_rows` random rows seems to tell.
+
+        It is exact for one row, and rises to a nat for each degree of freedom, as in Akaike's
+        criterion. A split in two has one degree, and tells at most a bit about each row.
+        """
+        whole, bits = work.scratch.whole, 0.0
+        for stat in range(FIRST_SLOT, work.job.state[0].n_stats):
+            share = max(whole[stat] / whole[WEIGHT], TINY)
+            bits += n_rows * share * math.log2(1 + (1 - share) / (n_rows * share))
+        return min(bits, HALF_NAT + (1 - HALF_NAT) / n_rows) if is_binary else bits
 
 
 _SERIES = tuple(2 / (power * math.log(2)) for power in range(1, 20, 2))

@@ -9,13 +9,13 @@ from fasttree.kernels.compiler.jit import inline, inner
 from fasttree.kernels.compiler.lanes import lane_numbers
 from fasttree.kernels.compiler.structs import struct
 from fasttree.kernels.compiler.vectors import LANES, count, load, store, where
-from fasttree.kernels.encoded import POSITION
+from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
 from fasttree.kernels.grow.blocks import begin_entries
 from fasttree.kernels.grow.scan import least_of_interest, offer, sides_for_missing
 from fasttree.kernels.grow.sorting import argsort, sort_rows
 from fasttree.kernels.grow.tally import clear
 from fasttree.kernels.grow.targets import NumbersOfOutputs
-from fasttree.kernels.grow.work import FIRST_SLOT, TIE, WEIGHT, Work, unsigned
+from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, TIE, WEIGHT, Work, unsigned
 from fasttree.kernels.records import Array, Record
 
 
@@ -54,15 +54,61 @@ class Medians(NumbersOfOutputs):
                 state.cost += self.weight_at(position) * abs(offset)
 
     def search_ranked(self, work: Work, feature: Record) -> None:
-        search, task = work.scratch.search[0], work.job.open[0]
-        entries, n_known = work.scratch.picked[: task.end - task.start], sort_rows(work, feature)
-        begin_entries(work, entries, n_known)
-        for side in sides_for_missing(work):
-            # On the left, the missing rows come first; if surrogates place them, not at all.
-            first = n_known if side == 0 else 0
-            _search(
-                work, feature, entries if search.n_sides == 2 else entries[:n_known], first, side
-            )
+        task = work.job.open[0]
+        begin_entries(work, work.scratch.picked[: task.end - task.start], sort_rows(work, feature))
+        _search_picked(work, feature)
+
+    def search_levels(self, work: Work, cut: Record) -> None:
+        """Set `sides` to the best prefix of the levels, in order of each output's medians."""
+        scratch, search, best = work.scratch, work.scratch.search[0], NO_GAIN
+        feature, bar = work.sample.features[search.feature], search.bar
+        for output in range(self.n_outputs()):
+            _order_by_median(work, feature, output)
+            cut.gain = cut.top = search.bar = NO_GAIN
+            _search_picked(work, feature)
+            if cut.gain != NO_GAIN and (best == NO_GAIN or cut.gain > best + work.policy.tie(work)):
+                best, scratch.sides[search.n_groups] = cut.gain, cut.missing
+                for place in range(search.n_groups):
+                    scratch.sides[scratch.ordered[place]] = place > cut.low >> CODE_SHIFT
+        cut.gain, cut.top, search.bar, search.is_tie_unsure = best, NO_GAIN, bar, False
+
+
+@inline
+def _order_by_median(work: Work, feature: Record, output: int) -> None:
+    """Sort the groups of `fine` into `ordered`, and their rows into `picked`, coded by place."""
+    scratch, search, task = work.scratch, work.scratch.search[0], work.job.open[0]
+    target, codes, number_of = work.target, work.sample.ranked[feature.index], scratch.branch_of
+    medians, weight_to_go, by_rank = scratch.bounds, scratch.coarse, scratch.spare
+    for group in range(search.n_groups):
+        number_of[scratch.entries[group] >> CODE_SHIFT] = group
+        weight_to_go[group] = max(scratch.fine[search.stride + group] / 2 * (1 - TIE), 0.0)
+    for position in range(task.start, task.end):
+        by_rank[int(target.terms[output, position])] = position
+    for position in by_rank[: task.end - task.start]:
+        if codes[position] != RANKED_MISSING and weight_to_go[number_of[codes[position]]] >= 0:
+            medians[number_of[codes[position]]] = target.y[output, position]
+            weight_to_go[number_of[codes[position]]] -= target.weight_at(position)
+    argsort(medians[: search.n_groups], scratch.ordered, scratch.spare)
+    start = 0
+    for place in range(search.n_groups):
+        group = scratch.ordered[place]
+        number_of[scratch.entries[group] >> CODE_SHIFT], scratch.cursors[place] = place, start
+        start += int(scratch.fine[group])
+    for position in range(task.start, task.end):
+        if codes[position] != RANKED_MISSING:
+            place = number_of[codes[position]]
+            scratch.picked[scratch.cursors[place]] = place << CODE_SHIFT | position
+            scratch.cursors[place] += 1
+
+
+@inner
+def _search_picked(work: Work, feature: Record) -> None:
+    """On the left, the missing rows come first; if surrogates place them, not at all."""
+    search, n_rows = work.scratch.search[0], work.job.open[0].end - work.job.open[0].start
+    n_known = n_rows - search.n_missing
+    entries = work.scratch.picked[: n_rows if search.n_sides == 2 else n_known]
+    for side in sides_for_missing(work):
+        _search(work, feature, entries, n_known if side == 0 else 0, side)
 
 
 @inline
@@ -128,27 +174,34 @@ def _add_costs(work: Work, output: int, entries: Array, first: int, step: int) -
             rank >>= 3
         n_left = n_added if step > 0 else n_rows - n_added
         if n_added == n_rows or is_cut[unsigned(n_left)]:
-            median, cost = _median(tree, starts[:n_levels], values, weight, total)
+            median, weight_below, total_below = _select(tree, starts[:n_levels], values, weight / 2)
+            cost = total - 2 * total_below - median * (weight - 2 * weight_below)
             costs[unsigned(n_left)] += cost
-            median += work.job.means[task.node, output]
-            if step > 0:
-                medians[unsigned(n_left)] = median
-            elif n_left and work.constraint.binds(work):
-                is_cut[n_left] = work.constraint.allows(work, medians[n_left], median)
+            if n_left and work.constraint.binds(work):
+                predicted = _middle(tree, starts[:n_levels], values, weight)
+                predicted += work.job.means[task.node, output]
+                if step > 0:
+                    medians[n_left] = predicted
+                else:
+                    is_cut[n_left] = work.constraint.allows(work, medians[n_left], predicted)
     return cost
 
 
+@inner
+def _middle(tree: Array, starts: Array, values: Array, weight: float) -> float:
+    """Halfway between the lowest and the highest median, which is what a leaf predicts."""
+    lowest = _select(tree, starts, values, weight / 2 * (1 - TIE))[0]
+    return (lowest + _select(tree, starts, values, weight / 2 * (1 + TIE))[0]) / 2
+
+
 @inline
-def _median(
-    tree: Array, starts: Array, values: Array, weight: float, total: float
-) -> tuple[float, float]:
-    """A median of the rows in the tree, and their weighted distance from it."""
+def _select(tree: Array, starts: Array, values: Array, weight: float) -> tuple[float, float, float]:
+    """The value at which the rows in the tree reach a weight; the weight and the sum below it."""
     rank, weight_below, total_below = 0, 0.0, 0.0
     for level in range(len(starts) - 1, -1, -1):
         node = starts[unsigned(level)] + rank * 2 * LANES
-        child = max(count(load(tree, node) < weight / 2 - weight_below) - 1, 0)
+        child = max(count(load(tree, node) < weight - weight_below) - 1, 0)
         rank = min(rank * LANES + child, (len(values) - 1) >> 3 * level)
         weight_below += tree[unsigned(node + (rank & 7))]
         total_below += tree[unsigned(node + LANES + (rank & 7))]
-    median = values[unsigned(rank)]
-    return median, total - 2 * total_below - median * (weight - 2 * weight_below)
+    return values[unsigned(rank)], weight_below, total_below

@@ -94,7 +94,7 @@ class HighestGain(Policy):
 
     def gap(self, work: Work, feature: Record, low: int, high: int) -> float:
         """The distance between two codes' mid-ranks; none from the missing values."""
-        if high == feature.missing_code:
+        if high == feature.missing_code or feature.is_categorical:
             return 0.0
         ranks, first, shift = work.sample.ranks, feature.first_level, feature.is_ranked
         if first >= len(ranks):
@@ -114,6 +114,17 @@ class HighestGain(Policy):
                 or wins_tie(work, cuts[feature].gap, cuts[best].gap, feature < best)
             ):
                 best = feature
+        if best == NO_FEATURE and len(drawn) == len(cuts):
+            return self.last_resort(work)
+        return best
+
+    def last_resort(self, work: Work) -> int:
+        """The best split that is no better than chance, for a tree that must have one."""
+        cuts, best, most = work.job.cuts, NO_FEATURE, NO_GAIN
+        if work.rules.is_unlimited or work.job.open[0].depth == 0:
+            for feature in range(len(cuts)):
+                if cuts[feature].gain > most:
+                    best, most = feature, cuts[feature].gain + self.tie(work)
         return best
 
 

@@ -87,6 +87,8 @@ class RandomCut(_Values, HighestGain):
 
     def parts(self, work: Work, feature: int, low: int, high: int) -> bool:
         own, threshold = work.sample.features[feature], work.scratch.search[0].threshold
+        if own.is_categorical:
+            return bool((low ^ high) >> CODE_SHIFT != 0)
         if low >> CODE_SHIFT == own.missing_code or self.value(own, low) > threshold:
             return False
         return bool(high >> CODE_SHIFT == own.missing_code or self.value(own, high) > threshold)

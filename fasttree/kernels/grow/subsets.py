@@ -16,6 +16,7 @@ from fasttree.kernels.compiler.structs import struct
 from fasttree.kernels.compiler.vectors import LANES
 from fasttree.kernels.encoded import CODE_SHIFT
 from fasttree.kernels.grow.categories import search_categories
+from fasttree.kernels.grow.chance import chance_gain, has_many_levels
 from fasttree.kernels.grow.scan import rate
 from fasttree.kernels.grow.sorting import argsort
 from fasttree.kernels.grow.tally import cumulate, stride_for
@@ -46,7 +47,9 @@ class Subsets(NamedTuple):
         cut.gain = NO_GAIN
         if n_levels < 2:
             return
-        if search.n_groups <= MAX_LEVELS_TRIED_ALL_WAYS and (is_limited or not has_one_order):
+        if not work.target.is_additive():
+            work.target.search_levels(work, cut)
+        elif search.n_groups <= MAX_LEVELS_TRIED_ALL_WAYS and (is_limited or not has_one_order):
             _try_all(work, cut, n_levels)
         else:
             _try_orders(work, cut, n_levels, has_one_order)
@@ -170,7 +173,10 @@ def _conclude(work: Work, cut: Record, n_levels: int) -> None:
     """Write the sides out as branches, turned so that the first category goes left."""
     scratch, search = work.scratch, work.scratch.search[0]
     cut.top, cut.n_branches, cut.left_weight, cut.missing = cut.gain, 2, 0.0, UNDECIDED
-    search.bar = max(search.bar, cut.gain)
+    if has_many_levels(work, search.feature):
+        excess = cut.gain - chance_gain(work, n_levels, True)
+        cut.top = excess if excess > work.policy.tie(work) else NO_GAIN
+    search.bar = max(search.bar, cut.top)
     for level in range(n_levels):
         branch = scratch.sides[level] ^ scratch.sides[0]
         cut.left_weight += (1 - branch) * _level(work, WEIGHT, level)

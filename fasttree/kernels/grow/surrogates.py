@@ -1,8 +1,11 @@
 """Surrogate splits: other features' tests that send rows the way the chosen one does."""
 
+import math
+
 from fasttree.kernels.compiler.jit import inline, inner
 from fasttree.kernels.compiler.structs import struct
 from fasttree.kernels.encoded import CODE_SHIFT, POSITION
+from fasttree.kernels.grow.chance import has_many_levels
 from fasttree.kernels.grow.missing import LearntSide, heavier_side
 from fasttree.kernels.grow.sorting import sort_rows
 from fasttree.kernels.grow.split import add_test, code_at
@@ -31,7 +34,9 @@ class Surrogates(LearntSide):
         cut = job.cuts[primary]
         for index in range(first, last):
             job.cuts[index].gain = NO_GAIN
-            if index != primary and job.constant_from[index] > task.depth:
+            # The split's two subtrees are in no order, so a monotonic feature may not pick one.
+            is_free = index != primary and not work.constraint.is_monotonic(index)
+            if is_free and job.constant_from[index] > task.depth:
                 _mimic(work, index, heavier_side(cut), TIE * cut.whole_weight)
 
     def place(self, work: Work, node: Record, cut: Record, n_missing: int) -> None:
@@ -64,6 +69,12 @@ def _adopt(work: Work, node: Record, index: int, tie: float, n_missing: int) -> 
         for position in range(task.start, task.end):  # for categories that only open rows have
             branch_of[min(code_at(work, feature, position), feature.n_levels)] = OPEN_BRANCH
         _mimic(work, index, node.missing, tie)
+    elif n_missing:
+        # Open rows above `low` are sent one way, so the threshold must lie below all of them.
+        for position in range(task.start, task.end):
+            code = code_at(work, feature, position)
+            if settled[position] == OPEN_BRANCH and code > cut.low >> CODE_SHIFT:
+                cut.high = min(cut.high, code << CODE_SHIFT | position)
     add_test(work, node, index, cut.low, cut.high).flipped = is_flipped = cut.missing
     cut.gain = NO_GAIN
     if n_missing == 0:
@@ -89,6 +100,8 @@ def _mimic(work: Work, index: int, heavier: int, tie: float) -> None:
             branch = heavier if abs(left - right) <= tie else right > left
             scratch.branch_of[entries[level] >> CODE_SHIFT] = branch
             cut.gain += max(left, right)
+            if has_many_levels(work, index):  # by chance, a majority leads by a standard deviation
+                cut.gain -= (left + right) / (2 * math.sqrt(sums[level * _SIZE + _N_ROWS]))
         scratch.search[0].n_groups = n_levels
         return
     all_left = all_right = all_rows = left = right = n_rows = 0.0

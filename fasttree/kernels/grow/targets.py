@@ -45,6 +45,9 @@ class Target(_Target):
     def search_ranked(self, work: Work, feature: Record) -> None:
         work.policy.search_ranked(work, feature)
 
+    def search_levels(self, work: Work, cut: Record) -> None:
+        """Part a categorical feature's levels in two, if tallies cannot."""
+
     def centre(self, work: Work, output: int, task: Record) -> float:
         """The mean target. Measured from one of them, equal targets give it exactly.
 

@@ -70,7 +70,7 @@ PACE = record(
 # The best split that one feature offers the open node.
 CUT = record(
     gain=np.float64,
-    top=np.float64,  # the feature's highest gain, with which `gain` is tied
+    top=np.float64,  # what it competes with: its highest gain, less any correction for chance
     promise=np.float64,  # a bound on its gain while its search is put off; else NO_GAIN
     gap=np.float64,
     left_weight=np.float64,
@@ -115,6 +115,9 @@ class Rules(NamedTuple):
     max_features: int
     max_branches: int
     max_levels: int
+    max_plain_levels: int  # a categorical feature with more has its gain corrected for chance
+    case_weight: float  # of one case, in a table of counts; 0 where each row is one case
+    is_unlimited: bool  # then it must fit its rows, even by splits that are no better than chance
     needs_floats: bool
     is_best_first: bool  # then every node gets counts, so that any can be made a leaf later
     cells_per_row: float  # the time that a row takes at a node, in that of a plain cell
