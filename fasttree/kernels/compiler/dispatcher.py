@@ -24,6 +24,9 @@ class _Overload(NamedTuple):
 class StoredDispatcher(CPUDispatcher):
     """A function that Python calls. Kernels cannot call it: they share `inner` functions."""
 
+    overloads: Any
+    _insert: Any
+
     def compile(self, signature: Any) -> Any:
         """The function for a tuple of argument types, which is compiled only if it isn't stored."""
         with global_compiler_lock:

@@ -19,7 +19,7 @@ def indexable(cls: type, get: Getter, with_slice: Getter | None = None) -> None:
     def choose(table: Any, at: Any) -> Getter | None:
         if getattr(table, "instance_class", None) is not cls:
             return None
-        is_sliced = isinstance(at, types.BaseTuple) and isinstance(at[0], types.SliceType)
+        is_sliced = isinstance(getattr(at, "types", [at])[0], types.SliceType)
         getter = with_slice if with_slice and is_sliced else get
         return lambda table, at: getter(table, at)
 

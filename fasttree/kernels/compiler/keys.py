@@ -15,7 +15,6 @@ from typing import Any
 
 import llvmlite
 import numba
-from numba.core import types
 
 from fasttree.kernels.compiler.levels import Level, settings
 
@@ -57,11 +56,11 @@ def toolchain_key(level: Level) -> str:
 def kernel_key(function: Any, signature: tuple[Any, ...]) -> str:
     """Name a kernel, its argument types, and all the source that may be compiled into it."""
     if function.__closure__:
-        raise UnnameableError(function)
+        raise UnnameableError(f"{function.__qualname__} is a closure.")
     # The methods of the arguments' classes are compiled in too.
     classes = [cls for kind in signature for cls in _classes(kind)]
     if any("<locals>" in cls.__qualname__ for cls in classes):
-        raise UnnameableError(signature)
+        raise UnnameableError(f"{function.__qualname__} takes a class made by a function.")
     modules = {name for own in (function, *classes) for name in dependencies(own.__module__)}
     digest = _digest(
         (function.__module__, function.__qualname__, function.__code__.co_firstlineno),
@@ -74,12 +73,10 @@ def kernel_key(function: Any, signature: tuple[Any, ...]) -> str:
 
 def _classes(kind: Any) -> Iterator[Any]:
     """The NamedTuple classes in a type, with their bases. Its text gives only their last names."""
-    if isinstance(kind, types.BaseNamedTuple):
-        bases = kind.instance_class.__mro__
-        yield from (base for base in bases if base.__module__ not in ("builtins", "typing"))
-    if isinstance(kind, types.BaseTuple):
-        for member in kind:
-            yield from _classes(member)
+    bases = getattr(kind, "instance_class", tuple).__mro__
+    yield from (base for base in bases if base.__module__ not in ("builtins", "typing"))
+    for member in getattr(kind, "types", ()):
+        yield from _classes(member)
 
 
 @cache
@@ -100,10 +97,10 @@ def _read(module: str) -> tuple[str, set[str]]:
         path = Path(sys.modules[module].__file__ or "")
         source, edited = path.read_bytes(), path.stat().st_mtime
     except (AttributeError, KeyError, OSError) as error:
-        raise UnnameableError(module) from error
+        raise UnnameableError(f"The source of {module} cannot be read.") from error
     # Code that was imported before an edit or an upgrade must not take the new source's name.
     if _STARTED < edited <= time.time() or path.suffix != ".py":
-        raise UnnameableError(module)
+        raise UnnameableError(f"The source of {module} is missing, or has just changed.")
     packages, imported = ("fasttree", module.partition(".")[0]), set()
     for origin, names in _IMPORT.findall("\n" + source.decode(errors="replace")):
         if not origin:
