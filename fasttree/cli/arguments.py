@@ -65,8 +65,9 @@ def build_parser() -> argparse.ArgumentParser:
     _evaluate(command("evaluate", "MODEL DATA [options]", "score a model on labelled rows"))
     _show(command("show", "MODEL [options]", "print, draw or export a model"))
     _rank(command("rank", "DATA --target COLUMN [options]", "score each column's best split"))
-    warmup = command("warmup", "[options]", "compile now what first runs would, as for a container")
-    warmup.add_argument("--algorithm", choices=ALGORITHMS, action="append", help="default: all")
+    warmup = command("warmup", "[options]", "compile whatever the installation lacks")
+    # Scripts still pass this, though all algorithms now share their kernels.
+    warmup.add_argument("--algorithm", choices=ALGORITHMS, action="append", help=argparse.SUPPRESS)
     return parser
 
 

@@ -1,4 +1,4 @@
-"""`fit`, `rank`, `show` and `warmup`."""
+"""`fit`, `rank` and `show`."""
 
 import re
 import sqlite3
@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from numba.core import event
 
 import fasttree
 from fasttree.cli import estimate
@@ -213,14 +212,6 @@ def test_show_refuses(run, refusal):
     assert "is an input" in refusal("show", "m.ftree", "-o", "m.ftree")
     assert "absent: No such file" in refusal("show", "absent")
     assert "model file" in refusal("show", CUSTOMERS)
-
-
-def test_nothing_is_compiled_after_warmup(run):
-    assert "id3 is ready" in run("warmup", "--algorithm", "id3").err
-    with event.install_recorder("numba:compile") as compiled:
-        run(*FIT, "--algorithm", "id3", "-o", "m.ftree")
-        run("predict", "m.ftree", CUSTOMERS, "--proba")
-    assert compiled.buffer == []
 
 
 def test_rank(run):
