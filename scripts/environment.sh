@@ -2,11 +2,11 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-# Activate .venv-3.x, made with $PYTHON (by default python3), with fasttree installed in it.
-# The arguments go to `uv pip install`.
+# Activate $VENV (by default .venv-3.x), made with $PYTHON (by default python3), with fasttree
+# installed in it. The arguments go to `uv pip install`.
 activate() {
     local python=${PYTHON:-python3} folder
-    folder=.venv-$("$python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+    folder=${VENV:-.venv-$("$python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')}
     if [ ! -x "$folder/bin/uv" ]; then
         echo "Setting up $folder" >&2
         "$python" -m venv "$folder"
