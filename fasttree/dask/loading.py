@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import re
+import zlib
 from dataclasses import replace
 from itertools import islice
 from operator import attrgetter
@@ -26,6 +28,7 @@ from fasttree.inputs.training import read_examples, without_unused_categories
 from fasttree.kernels.records import Array
 
 BYTES_PER_CELL = 8
+ROWS_PER_FINGERPRINT = 32
 
 
 class Block(NamedTuple):
@@ -96,7 +99,12 @@ def load(
         for own in (targets, weights)
     )
     checks = cluster.map(check_aligned, partitions, *beside, rank=AT_ONCE)
-    targets, weights = (cluster.map(_cut, own, rank=AT_ONCE) for own in (targets, weights))
+    # The client keeps these, so that Dask cannot compute them again with a lost partition.
+    of_partitions, of_targets, of_weights = cluster.client.gather(
+        [cluster.map(_fingerprint, own, rank=AT_ONCE) for own in (partitions, targets, weights)]
+    )
+    targets = cluster.map(_cut, targets, of_targets, rank=AT_ONCE)
+    weights = cluster.map(_cut, weights, of_weights, rank=AT_ONCE)
     cluster.client.gather(checks)
     n_rows = sum(cluster.client.gather(lengths))
     examples, classes = cluster.unpack(
@@ -105,8 +113,8 @@ def load(
     kept = cluster.submit(getattr, examples, "kept")
     shares = _share_columns(cluster, n_rows, len(header.types))
     pieces = [
-        cluster.map(_cut, [partition] * len(shares), shares, rank=rank)
-        for rank, partition in enumerate(partitions)
+        cluster.map(_cut, [partition] * len(shares), [own] * len(shares), shares, rank=rank)
+        for rank, (partition, own) in enumerate(zip(partitions, of_partitions, strict=True))
     ]
     blocks = []
     for number, (features, own) in enumerate(zip(shares, zip(*pieces, strict=True), strict=True)):
@@ -153,8 +161,26 @@ def _share_columns(cluster: Cluster, n_rows: int, n_features: int) -> list[Array
     return [np.arange(first, n_features, n_blocks) for first in range(n_blocks)]
 
 
-def _cut(partition: Any, features: Array | None = None) -> Any:
+def _fingerprint(partition: Any) -> int:
+    """A checksum of the length and of some evenly spaced rows."""
+    step = 1 + len(partition) // ROWS_PER_FINGERPRINT
+    if isinstance(partition, np.ndarray):
+        rows = partition[::step].tolist()
+    else:
+        sample = partition.iloc[::step]
+        rows = [sample.index.tolist(), sample.to_numpy(object).tolist()]
+    # An object may print its address, which differs from worker to worker.
+    text = re.sub(r" at 0x\w+", "", ascii((len(partition), rows)))
+    return zlib.crc32(text.encode())
+
+
+def _cut(partition: Any, fingerprint: int, features: Array | None = None) -> Any:
     """A copy of some columns, or of all: a view would keep its whole partition in memory."""
+    if _fingerprint(partition) != fingerprint:
+        raise ValueError(
+            "A lost partition was computed again and has other rows, or another order, as happens "
+            "after a shuffle or a random step. Write the table to files, and fit on those."
+        )
     if isinstance(partition, np.ndarray):
         return partition.copy() if features is None else partition.take(features, axis=1)
     piece = partition if features is None else partition.iloc[:, features]

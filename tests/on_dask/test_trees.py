@@ -168,8 +168,8 @@ def test_workers_compile_no_variant_of_their_own(client):
         assert own <= signatures()
 
 
-@pytest.mark.parametrize("moment", ["levels", "subtrees"])
-def test_killed_worker_changes_nothing(client, monkeypatch, moment):
+def kill_a_worker(client, monkeypatch, moment):
+    """Arrange for one to die during the next fit, and return its process."""
     owner, name = (levels, "choose") if moment == "levels" else (tree.Growth, "_grow_subtrees")
     original, calls = getattr(owner, name), []
     client.wait_for_workers(2)
@@ -183,6 +183,21 @@ def test_killed_worker_changes_nothing(client, monkeypatch, moment):
         return original(*arguments)
 
     monkeypatch.setattr(owner, name, kill_on_the_way)
+    return process
+
+
+def test_a_lost_partition_that_comes_back_shuffled_is_an_error(client, monkeypatch):
+    X, y = awkward(np.random.default_rng(0))
+    table = dd.from_pandas(X.assign(y=y), 4).map_partitions(lambda rows: rows.sample(frac=1))
+    kill_a_worker(client, monkeypatch, "levels")
+    with pytest.raises(ValueError, match="computed again and has other rows"):
+        fasttree.dask.fit(Regressor(), table.drop(columns="y"), table["y"])
+    client.wait_for_workers(2)
+
+
+@pytest.mark.parametrize("moment", ["levels", "subtrees"])
+def test_killed_worker_changes_nothing(client, monkeypatch, moment):
+    process = kill_a_worker(client, monkeypatch, moment)
     random = np.random.default_rng(0)
     X, y = awkward(random)
     check(Regressor(), random, X, y, random.random(len(y)))
