@@ -29,7 +29,7 @@ def grow_forest(cluster: Cluster, forest: Forest, data: Data) -> dict[str, Any]:
     shares, _, tables = map(list, zip(*data.blocks, strict=True))
     _check_room(cluster, tables)
     examples = submit(with_cells, data.examples, shares, tables)
-    bags = submit(Forest._draw_bags, forest, data.examples, 0)
+    bags = submit(Forest._draw_bags, forest, examples, 0)
     groves = [
         submit(_grow, forest, examples, classes, bags, trees, cluster.threads[home], at=home)
         for home, trees in _share_trees(cluster, forest.n_estimators)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from fasttree.estimators.fitted_forest import FittedForest
 from fasttree.estimators.parameters import draw_seed, is_integer
 from fasttree.growth.bagging import Bags, grow_batches, tree_seeds
 from fasttree.growth.class_factors import noting_class_factors
+from fasttree.inputs.cases import Cases, read_counts
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.training import read_examples
@@ -128,7 +130,9 @@ class Forest(FittedForest):
         if not self.bootstrap:
             return Bags(seeds, n_rows, None, None, examples.kept)
         weight = n_rows if weights is None else float(weights.sum())
-        n_draws = self.max_samples or n_rows
+        counts = None if self.max_samples else read_counts(examples)
+        n_cases = n_rows if counts is None else int(min(counts.sum(), _MOST_DRAWS))
+        n_draws = self.max_samples or n_cases
         if not is_integer(n_draws):
             n_draws = max(1, float(n_draws) * weight)
             if n_draws < _FEW_DRAWS and 2 * weight < n_rows:
@@ -189,21 +193,31 @@ class Forest(FittedForest):
                 "oob_score needs the rows that the earlier trees were grown on, but X has other "
                 "rows. Pass the same, or set oob_score=False or warm_start=False."
             )
+        cases = Cases(examples)
         with self._threads(examples) as threads:
             is_in_bag = [
-                bits for bags in all_bags for bits in threads.map(bags.bits, bags.seeds.tolist())
+                bits
+                for bags in all_bags
+                for bits in threads.map(
+                    partial(bags.bits, counts=cases.counts), bags.seeds.tolist()
+                )
             ]
         votes = grove.ensemble.average(examples.table, self.n_jobs, np.array(is_in_bag))
         has_votes = ~np.isnan(votes[:, 0])
         score = np.nan
         if has_votes.any():
-            score = self._score_votes(votes[has_votes], examples.y[has_votes], classes)
+            score = self._score_votes(
+                votes[has_votes], examples.y[has_votes], classes, cases.per_row[has_votes]
+            )
         if examples.kept is not None:
             votes, of_kept = np.full((n_given, votes.shape[1]), np.nan), votes
             votes[examples.kept] = of_kept
         return {"oob_score_": score, **self._name_votes(votes, examples.class_sizes)}
 
-    def _score_votes(self, votes: Array, y: Array, classes: tuple[Array, ...]) -> Any:
+    def _score_votes(
+        self, votes: Array, y: Array, classes: tuple[Array, ...], n_cases: Array
+    ) -> Any:
+        """The score, with each row counting as its number of cases."""
         raise NotImplementedError
 
     def _name_votes(self, votes: Array, class_sizes: tuple[int, ...]) -> dict[str, Array]:

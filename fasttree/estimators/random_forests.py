@@ -101,8 +101,11 @@ class RandomForestClassifier(Forest, Classifier):
         table = self._read(X)
         return self._grove.ensemble.labels(table, self.n_jobs)
 
-    def _score_votes(self, votes: Array, y: Array, classes: tuple[Array, ...]) -> Any:
-        predicted = likeliest(votes, tuple(map(len, classes)))
+    def _score_votes(
+        self, votes: Array, y: Array, classes: tuple[Array, ...], n_cases: Array
+    ) -> Any:
+        predicted = likeliest(votes, tuple(map(len, classes))).repeat(n_cases, axis=0)
+        y = y.repeat(n_cases, axis=0)
         if not callable(self.oob_score):
             return float(np.mean((predicted == y).all(axis=1)))
         truth, guesses = (
@@ -156,7 +159,10 @@ class RandomForestRegressor(Forest, Regressor):
 
     _predict_means = Forest._average
 
-    def _score_votes(self, votes: Array, y: Array, classes: tuple[Array, ...]) -> Any:
+    def _score_votes(
+        self, votes: Array, y: Array, classes: tuple[Array, ...], n_cases: Array
+    ) -> Any:
+        votes, y = votes.repeat(n_cases, axis=0), y.repeat(n_cases, axis=0)
         if callable(self.oob_score):
             return self.oob_score(_flat(y), _flat(votes))
         return r_squared(y, votes, None)

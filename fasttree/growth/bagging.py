@@ -37,9 +37,15 @@ class Bags(NamedTuple):
         chances = np.full(self.n_rows, 1 / self.n_rows) if self.chances is None else self.chances
         return random.multinomial(self.n_draws, chances)
 
-    def bits(self, seed: int) -> Array:
-        """Whether each row is in a tree's bag, eight to a byte."""
-        return np.packbits(self.repeats(seed) > 0)
+    def bits(self, seed: int, counts: Array | None) -> Array:
+        """Whether each row is in a tree's bag, eight to a byte.
+
+        A row of many cases is in every bag, so with `counts` one of its cases stands for it.
+        """
+        repeats = self.repeats(seed)
+        if counts is not None:
+            repeats = np.random.default_rng([seed, 1]).binomial(repeats, 1 / counts)
+        return np.packbits(repeats > 0)
 
     def rows(self, seed: int) -> Array:
         """The rows of the user's X in a tree's bag, rising, each as often as it was drawn."""

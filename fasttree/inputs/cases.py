@@ -30,10 +30,11 @@ class Cases:
     def __init__(self, examples: Examples) -> None:
         self.counts = read_counts(examples)
         self.y = examples.y
+        self.per_row: Array = np.broadcast_to(1, len(self.y))
         if self.counts is not None:
             bundle = max(1.0, self.counts.sum() / MOST_CASES)
-            self._sizes = np.ceil(self.counts / bundle).astype(np.intp)
-            self.y = self.y.repeat(self._sizes, axis=0)
+            self.per_row = np.ceil(self.counts / bundle).astype(np.intp)
+            self.y = self.y.repeat(self.per_row, axis=0)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -42,8 +43,8 @@ class Cases:
         """The share of each row's cases that are marked, as `Grower.grow` takes it."""
         if self.counts is None:
             return is_marked
-        starts = self._sizes.cumsum() - self._sizes
-        return np.asarray(np.add.reduceat(is_marked, starts, dtype=np.intp) / self._sizes)
+        starts = self.per_row.cumsum() - self.per_row
+        return np.asarray(np.add.reduceat(is_marked, starts, dtype=np.intp) / self.per_row)
 
 
 def read_counts(examples: Examples) -> Array | None:

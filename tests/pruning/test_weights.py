@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.ensemble import AdaBoostClassifier
 
+import fasttree
 from fasttree import C45Classifier, C50Classifier, DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.inputs.cases import read_counts
 from fasttree.inputs.training import read_examples
@@ -64,6 +65,17 @@ def test_a_table_of_counts_gives_what_its_repeated_rows_do(model):
     if hasattr(found, "pruning_table_"):
         for field in "cv_loss", "cv_se":
             assert_allclose(found.pruning_table_[field], expected.pruning_table_[field])
+
+
+@pytest.mark.parametrize("name", ["RandomForestClassifier", "RandomForestRegressor"])
+def test_a_forest_draws_cases_from_a_table_of_counts(name):
+    X, weights = np.float32([[0], [0], [1], [1]]), [900, 100, 100, 900]
+    forest = getattr(fasttree, name)(30, oob_score=True, random_state=0)
+    forest.fit(X, [0, 1, 0, 1], weights)
+    is_classifier = name.endswith("Classifier")
+    shares = forest.predict_proba(X)[:, 1] if is_classifier else forest.predict(X)
+    assert_allclose(shares, [0.1, 0.1, 0.9, 0.9], atol=0.01)
+    assert forest.oob_score_ == pytest.approx(0.9 if is_classifier else 0.64, abs=0.01)
 
 
 def test_prune_cross_validates_a_table_of_counts_as_fit_does():
