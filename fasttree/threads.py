@@ -15,15 +15,19 @@ Result = TypeVar("Result")
 
 SECONDS_PER_WAIT = 0.1
 
+# More threads than cores gain nothing. So few are harmless, and `n_jobs` gets them on any machine.
+FEW_THREADS = 16
+
 
 def count_threads(n_jobs: int | None) -> int:
     """The number of threads that `n_jobs` asks for; -1 is every core, -2 all but one."""
-    if n_jobs is not None and n_jobs > 0:
+    if n_jobs is not None and 0 < n_jobs <= FEW_THREADS:
         return int(n_jobs)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     cores = cores or 1
     if n_jobs is not None:
-        return max(1, cores + 1 + n_jobs)
+        asked = int(n_jobs) if n_jobs > 0 else cores + 1 + int(n_jobs)
+        return max(1, min(asked, max(cores, FEW_THREADS)))
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return min(cores, int(limit)) if limit.isdecimal() and int(limit) else cores
 

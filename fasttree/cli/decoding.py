@@ -7,6 +7,7 @@ import codecs
 import gzip
 import lzma
 import shutil
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -78,7 +79,7 @@ def copy_text(path: Path, encoding: str, copy: Path, *, skip: int = 0, ending: s
         path.open(encoding=encoding) as source,
         copy.open("w", encoding="utf-8", newline="\n") as target,
     ):
-        target.writelines("\n" for _ in islice(source, skip))
+        target.writelines("\n" for _ in islice(source, min(skip, sys.maxsize)))
         shutil.copyfileobj(source, target, _BLOCK)
         target.write(ending)
 

@@ -13,7 +13,7 @@ from distributed import as_completed
 
 from fasttree.dask.cluster import Cluster, Future
 from fasttree.dask.loading import Data, with_cells
-from fasttree.estimators.forest import Forest
+from fasttree.estimators.forest import Forest, warn_of_unscored_rows
 from fasttree.growth.bagging import Bags
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.table import Table
@@ -40,6 +40,7 @@ def grow_forest(cluster: Cluster, forest: Forest, data: Data) -> dict[str, Any]:
     scores = {}
     if forest.oob_score:
         scores = submit(_out_of_bag, forest, examples, classes, groves, bags, data.n_given).result()
+        warn_of_unscored_rows(scores, bags.result().n_rows, stacklevel=4)
     grove = _grove(cluster.client.gather(groves))
     fitted = {"_grove": grove, "_bags": [bags.result()], **scores}
     first = grove.packed[0]

@@ -13,7 +13,7 @@ from fasttree.c50.growth import C50Grower
 from fasttree.c50.learner import Learner
 from fasttree.c50.votes import Council, voter
 from fasttree.c50.winnowing import winnow
-from fasttree.estimators.parameters import FLAG, SHARED, Allowed, integer, number
+from fasttree.estimators.parameters import FLAG, N_TREES, SHARED, Allowed, number
 from fasttree.estimators.readable import read_row
 from fasttree.estimators.single_tree import TreeClassifier
 from fasttree.growth.settings import Settings
@@ -84,7 +84,7 @@ class C50Classifier(TreeClassifier):
     _takes_several_outputs = False
     _counts_weights = True
     _allowed = SHARED | {
-        "trials": integer(1),
+        "trials": N_TREES,
         "confidence": Allowed(
             "a number between 0 and 1", lambda value: number(0).accepts(value) and 0 < value < 1
         ),

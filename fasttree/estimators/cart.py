@@ -5,7 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from fasttree.estimators.monotonic import read_directions
-from fasttree.estimators.parameters import SHARED, count_features, count_rows, draw_seed, one_of
+from fasttree.estimators.parameters import (
+    SHARED,
+    count_features,
+    count_rows,
+    draw_seed,
+    one_of,
+    read_limit,
+)
 from fasttree.estimators.single_tree import SingleTree, TreeClassifier, TreeRegressor
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
@@ -44,7 +51,7 @@ class Cart(SingleTree):
             missing=self.missing,
             splitter=self.splitter,
             monotonic=read_directions(self.monotonic_cst, examples),
-            max_leaves=self.max_leaf_nodes and int(self.max_leaf_nodes),
+            max_leaves=read_limit(self.max_leaf_nodes),
             max_features=max_features,
             min_rows_leaf=count_rows(self.min_samples_leaf, examples.table.n_rows),
             min_weight_fraction_leaf=float(self.min_weight_fraction_leaf),

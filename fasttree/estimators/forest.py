@@ -66,6 +66,8 @@ class Forest(FittedForest):
             n_jobs=self.n_jobs,
         )
         packed, bags = self._to_extend(examples, classes)
+        if packed:
+            self._warn_of_warm_start(len(packed))
         if len(packed) < self.n_estimators:
             bags = [*bags, self._draw_bags(examples, len(packed))]
             grove = self._grow(examples, classes, bags[-1], packed)
@@ -75,6 +77,7 @@ class Forest(FittedForest):
         if self.oob_score:
             n_given = examples.table.n_rows + examples.n_dropped
             scores = self._out_of_bag(examples, classes, grove, bags, n_given)
+            warn_of_unscored_rows(scores, examples.table.n_rows, stacklevel=3)
         self._set_fitted(
             grove.schema, classes, examples.y.shape[1], _grove=grove, _bags=bags, **scores
         )
@@ -124,6 +127,22 @@ class Forest(FittedForest):
             )
         return self._grove.packed, self._bags
 
+    def _warn_of_warm_start(self, n_grown: int) -> None:
+        """The first words are scikit-learn's, which users' filters match."""
+        class_weight = getattr(self, "class_weight", None)
+        if n_grown == self.n_estimators:
+            warnings.warn(
+                "Warm-start fitting without increasing n_estimators does not fit new trees. "
+                f"Raise n_estimators above {n_grown}, or set warm_start=False.",
+                stacklevel=3,
+            )
+        elif isinstance(class_weight, str):
+            warnings.warn(
+                f"class_weight presets such as {class_weight!r} weigh the classes by the rows of "
+                "each fit. If warm_start gets other rows each time, give the weights as a dict.",
+                stacklevel=3,
+            )
+
     def _draw_bags(self, examples: Examples, n_grown: int) -> Bags:
         seeds = tree_seeds(draw_seed(self.random_state), n_grown, self.n_estimators)
         n_rows, weights = examples.table.n_rows, examples.weights
@@ -144,8 +163,8 @@ class Forest(FittedForest):
                 )
         if n_draws > _MOST_DRAWS:
             raise ValueError(
-                f"max_samples={self.max_samples!r} asks for {n_draws:.3g} draws; the limit is "
-                "2**53. A fraction is of the total weight: give a number of rows instead."
+                f"max_samples={self.max_samples!r} asks for more than 2**53 draws. Give a smaller "
+                "number of rows; a fraction is of the total weight."
             )
         chances = None if weights is None else weights / weight
         return Bags(seeds, n_rows, int(n_draws), chances, examples.kept)
@@ -222,6 +241,18 @@ class Forest(FittedForest):
 
     def _name_votes(self, votes: Array, class_sizes: tuple[int, ...]) -> dict[str, Array]:
         raise NotImplementedError
+
+
+def warn_of_unscored_rows(scores: dict[str, Any], n_rows: int, stacklevel: int) -> None:
+    """`n_rows` are those with weight. The first words are scikit-learn's, as above."""
+    [votes] = (value for name, value in scores.items() if name != "oob_score_")
+    n_scored = np.count_nonzero(~np.isnan(votes.reshape(len(votes), -1)[:, 0]))
+    if n_scored < n_rows:
+        warnings.warn(
+            "Some inputs do not have OOB scores, since every tree drew them: oob_score_ is from "
+            f"{n_scored:,} of {n_rows:,} rows. Raise n_estimators, or lower max_samples.",
+            stacklevel=stacklevel,
+        )
 
 
 def _meanings(schema: Schema, classes: tuple[Array, ...], n_outputs: int) -> dict[str, Any]:

@@ -8,6 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fasttree.kernels.grow.work import NEVER
+
+MOST_TREES = 100_000_000  # no memory holds more, and no fit of them would end
+
 
 class Allowed(NamedTuple):
     description: str
@@ -48,6 +52,10 @@ def one_of(*names: str) -> Allowed:
 NONE = Allowed("None", lambda value: value is None)
 FLAG = Allowed("True or False", lambda value: isinstance(value, bool | np.bool_))
 FRACTION = Allowed("a fraction in (0, 1]", lambda value: _is_float(value) and 0 < value <= 1)
+N_TREES = Allowed(
+    f"an integer from 1 to {MOST_TREES:,}",
+    lambda value: is_integer(value) and 1 <= int(value) <= MOST_TREES,
+)
 _GENERATORS = (np.random.RandomState, np.random.Generator)
 
 SHARED = {
@@ -82,6 +90,11 @@ def check(owner: str, values: Mapping[str, Any], allowed: Mapping[str, Allowed])
                 f"The {name!r} parameter of {owner} must be {allowed[name].description}; "
                 f"got {value!r}."
             )
+
+
+def read_limit(value: int | None) -> int | None:
+    """A limit on depth or leaves; None if there is none, or no tree could reach it."""
+    return None if value is None or int(value) >= NEVER else int(value)
 
 
 def count_rows(value: float, n_rows: int) -> int:

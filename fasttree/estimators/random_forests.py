@@ -9,12 +9,12 @@ import numpy as np
 from fasttree.estimators.base import Classifier, Regressor, r_squared
 from fasttree.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.estimators.forest import Forest
-from fasttree.estimators.parameters import FLAG, NONE, Allowed, integer
+from fasttree.estimators.parameters import FLAG, N_TREES, NONE, Allowed, integer
 from fasttree.kernels.records import Array
 from fasttree.tree.ensemble import likeliest
 
 _ALLOWED = {
-    "n_estimators": integer(1),
+    "n_estimators": N_TREES,
     "bootstrap": FLAG,
     "oob_score": FLAG | Allowed("a function", callable),
     "warm_start": FLAG,

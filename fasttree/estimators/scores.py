@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fasttree.estimators.parameters import SHARED, check
 from fasttree.export.conditions import split_at
 from fasttree.export.wording import Wording
 from fasttree.growth.grower import Grower
@@ -93,6 +94,7 @@ def score_splits(
     The arguments are those of `DecisionTreeClassifier` and its `fit`. `pandas.DataFrame` makes a
     table of the result.
     """
+    check("score_splits", {"n_jobs": n_jobs}, SHARED)
     examples, _ = read_examples(
         X,
         y,

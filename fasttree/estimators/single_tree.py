@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 from fasttree.estimators.base import Classifier, Regressor
 from fasttree.estimators.deployable import DeployableTree
-from fasttree.estimators.parameters import count_rows
+from fasttree.estimators.parameters import count_rows, read_limit
 from fasttree.estimators.pruned import Prunable
 from fasttree.estimators.readable import Readable
 from fasttree.growth.grower import Grower
@@ -78,7 +78,7 @@ class SingleTree(Prunable, Readable, DeployableTree):
 
     def _shared_settings(self, examples: Examples) -> dict[str, Any]:
         return {
-            "max_depth": self.max_depth and int(self.max_depth),
+            "max_depth": read_limit(self.max_depth),
             "min_rows_split": count_rows(self.min_samples_split, examples.table.n_rows),
             "min_impurity": -math.inf if self.min_impurity is None else float(self.min_impurity),
             "min_gain": -math.inf if self.min_gain is None else float(self.min_gain),

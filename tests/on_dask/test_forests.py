@@ -55,3 +55,11 @@ def test_table_larger_than_a_worker_is_refused(client, monkeypatch):
     data = [partitioned(part, random) for part in awkward(random)]
     with pytest.raises(ValueError, match=r"needs all of X on each worker.* has 19\.53 kiB"):
         fasttree.dask.fit(RandomForestRegressor(), *data)
+
+
+def test_rows_that_are_never_out_of_bag_warn_the_caller(client):
+    random = np.random.default_rng(0)
+    data = [partitioned(part, random) for part in awkward(random)]
+    with pytest.warns(UserWarning, match="Some inputs do not have OOB scores") as caught:
+        fasttree.dask.fit(RandomForestRegressor(1, oob_score=True), *data)
+    assert __file__ in [warning.filename for warning in caught]

@@ -335,3 +335,40 @@ def test_trees_that_are_laid_out_together_lead_rows_as_they_do_alone(max_samples
     np.testing.assert_array_equal(forest.apply(X).T, [tree.apply(X) for tree in forest])
     expected = np.mean([tree.predict_proba(X) for tree in forest], axis=0)
     np.testing.assert_allclose(forest.predict_proba(X), expected)
+
+
+@BOTH
+def test_estimator_is_there_before_a_fit(kind):
+    template = kind(max_depth=3).estimator
+    assert (template.splitter, template.max_depth) == ("best", 3)
+    assert not hasattr(template, "tree_")
+
+
+@BOTH
+@pytest.mark.filterwarnings("error")
+def test_a_warm_start_that_adds_nothing_warns(kind):
+    model = kind(2, warm_start=True).fit(*rows(kind))
+    with pytest.warns(UserWarning, match="without increasing n_estimators.*above 2") as caught:
+        model.fit(*rows(kind))
+    assert caught[0].filename == __file__
+    assert len(model.set_params(n_estimators=3).fit(*rows(kind))) == 3
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_warm_start_with_balanced_classes_warns():
+    model = RandomForestClassifier(2, warm_start=True, class_weight="balanced").fit(*rows())
+    with pytest.warns(UserWarning, match="class_weight presets such as 'balanced'"):
+        model.set_params(n_estimators=3).fit(*rows())
+
+
+@BOTH
+@pytest.mark.filterwarnings("error")
+def test_rows_that_are_never_out_of_bag_are_counted_in_a_warning(kind):
+    X, y = (part[:31] for part in rows(kind))
+    weights = np.append(0, np.ones(30))
+    with pytest.warns(UserWarning, match="Some inputs do not have OOB scores") as caught:
+        model = kind(1, oob_score=True, random_state=0).fit(X, y, weights)
+    n_scored = 30 - len(set(model.estimators_samples_[0]))
+    assert f"from {n_scored} of 30 rows" in str(caught[0].message)
+    assert caught[0].filename == __file__
+    model.set_params(n_estimators=40).fit(X, y, weights)  # a row of weight 0 is no cause
