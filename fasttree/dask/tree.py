@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -24,9 +25,10 @@ from fasttree.growth.schedule import Branch
 from fasttree.growth.settings import Settings
 from fasttree.growth.thresholds import set_thresholds
 from fasttree.growth.units import Units, rescale
+from fasttree.inputs.cases import number_rows
 from fasttree.inputs.examples import Examples
-from fasttree.inputs.schema import Schema
-from fasttree.inputs.table import Table
+from fasttree.inputs.schema import ColumnType, Schema
+from fasttree.inputs.table import Column, Table
 from fasttree.kernels.encoded import FEATURE
 from fasttree.kernels.grow.policies import NO_FEATURE
 from fasttree.kernels.grow.work import TASK, Job
@@ -50,6 +52,7 @@ class Plan(NamedTuple):
     class_sizes: tuple[int, ...]
     n_rows: int
     bytes_per_row: int
+    has_weights: bool
 
 
 class Waiting(NamedTuple):
@@ -83,6 +86,9 @@ class Growth:
         found = cluster.map(_features, self.encodings, self.shares, rank=AT_ONCE)
         plan = submit(_plan, data.examples, settings, targets, units, self.shares, found)
         self.plan: Plan = plan.result()
+        if self.plan.recipe.has_many_levels and self.plan.has_weights:
+            numbers = [submit(number_rows, table, at=home) for _, home, table in data.blocks]
+            self.plan = submit(_counting_cases, plan, data.examples, numbers).result()
         self.places = {at: submit(np.zeros, self.plan.n_rows, np.uint8, at=at) for at in homes}
         self.n_places = 1
         self.history: list[Future] = []  # kept, so that lost places are quick to make again
@@ -234,9 +240,15 @@ def _plan(
     recipe = Recipe.of(examples, settings, features, targets.weights, units)
     schema = noting_missing(table.schema, features["has_missing"].tolist())
     n_bytes = np.where(features["is_ranked"], 12 if len(targets.weights) else 4, 1).sum()
-    return Plan(
-        recipe, schema, examples.class_sizes, table.n_rows, int(n_bytes) + BYTES_PER_GROWN_ROW
-    )
+    sizes = table.n_rows, int(n_bytes) + BYTES_PER_GROWN_ROW
+    return Plan(recipe, schema, examples.class_sizes, *sizes, examples.sample_weight is not None)
+
+
+def _counting_cases(plan: Plan, examples: Examples, numbers: list[Array]) -> Plan:
+    """Rows are equal where each block gives them one number, so those can stand in for X."""
+    schema = Schema((ColumnType("int"),) * len(numbers))
+    table = Table(schema, plan.n_rows, [Column(usable(own)) for own in numbers])
+    return plan._replace(recipe=plan.recipe.counting_cases(replace(examples, table=table)))
 
 
 def _with_thresholds(tests: Array, features: Array, table: Table) -> Array:

@@ -50,6 +50,8 @@ class Grower:
         features = self.encoding.features
         self.schema = noting_missing(table.schema, features["has_missing"].tolist())
         self.recipe = Recipe.of(examples, settings, features, self.weights, units)
+        if self.recipe.has_many_levels:
+            self.recipe = self.recipe.counting_cases(examples)
         self.shares_rows = settings.missing == "spread" and bool(features["has_missing"].any())
         weight, self.levels = self.recipe.table_weight, Levels(self.encoding, table)
         self.policy = algorithm.policy_for(settings, examples, self.levels, weight, threads)

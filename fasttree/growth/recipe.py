@@ -10,6 +10,7 @@ from fasttree.growth.assembly import best_first
 from fasttree.growth.encoding import Encoding
 from fasttree.growth.settings import Settings
 from fasttree.growth.units import Units
+from fasttree.inputs.cases import read_counts
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.grow.work import MAX_CLASSES, NEVER, Rules, Sample, Work
 from fasttree.kernels.records import Array
@@ -26,8 +27,8 @@ class Recipe(NamedTuple):
     n_labels: int
     max_levels: int
     max_plain_levels: int
-    case_weight: float
     table_weight: float
+    case_weight: float = 0.0  # in a table of counts
 
     @classmethod
     def of(
@@ -37,9 +38,18 @@ class Recipe(NamedTuple):
         max_levels = max((features["n_levels"] * features["is_categorical"]).tolist())
         weight = total_weight(weights, examples.table.n_rows)
         max_plain_levels = algorithm.max_plain_levels(settings, examples.table.n_rows)
-        case_weight = 0.0
         n_labels = sum(examples.class_sizes)
-        return cls(settings, units, n_labels, max_levels, max_plain_levels, case_weight, weight)
+        return cls(settings, units, n_labels, max_levels, max_plain_levels, weight)
+
+    @property
+    def has_many_levels(self) -> bool:
+        return self.max_levels > self.max_plain_levels
+
+    def counting_cases(self, examples: Examples) -> Recipe:
+        """In a table of counts, the correction for chance goes by cases and not by rows."""
+        if examples.weights is None or (counts := read_counts(examples)) is None:
+            return self
+        return self._replace(case_weight=self.table_weight / float(counts.sum()))
 
     @property
     def max_depth(self) -> int:

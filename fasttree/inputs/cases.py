@@ -55,7 +55,7 @@ def read_counts(examples: Examples) -> Array | None:
     counts = examples.sample_weight
     if counts is None or (counts % 1).any() or counts.max() == 1:
         return None
-    xs = _number_rows(examples.table)
+    xs = number_rows(examples.table)
     if not (n_same_x := _count_equal_pairs(xs)):
         return None
     ys = np.zeros(len(counts), np.int32)
@@ -69,7 +69,7 @@ def read_counts(examples: Examples) -> Array | None:
     return counts if by_chance >= min(_TELLING_REPEATS, _TELLING_REPEATS_PER_ROW * n_rows) else None
 
 
-def _number_rows(table: Table) -> Array:
+def number_rows(table: Table) -> Array:
     """A number for each row, which only equal rows share."""
     if isinstance(table.cells, SparseColumns):
         matrix = table.cells.matrix.tocsr(copy=True)

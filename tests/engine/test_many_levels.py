@@ -114,3 +114,13 @@ def test_the_scale_of_the_weights_changes_nothing():
     light, heavy = (Cart(min_samples_leaf=5).fit(X, y, weights * by) for by in (1e-3, 1e3))
     assert light.feature_importances_.min() > 0
     assert light.apply(X).tolist() == heavy.apply(X).tolist()
+
+
+def test_a_table_of_counts_is_judged_by_its_cases():
+    """Its 160 rows alone would be no evidence that the state matters more than the flag."""
+    X = pd.DataFrame({"state": np.arange(160) // 4, "flag": np.arange(160) // 2 % 2})
+    y = np.arange(160) % 2
+    counts = 500 + (2 * y - 1) * (100 * (X["state"] % 2) + 20 * X["flag"] - 60)
+    model = fasttree.DecisionTreeClassifier(max_depth=1, categorical_features=["state"])
+    assert model.fit(X, y, counts).tree_.feature[0] == 0
+    assert model.fit(X, y, counts + 0.5).tree_.feature[0] == 1

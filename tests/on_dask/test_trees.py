@@ -215,3 +215,10 @@ def test_ordered_categories():
     model = fasttree.dask.fit(Regressor(max_depth=3), dd.from_pandas(X, 3), dd.from_pandas(y, 3))
     assert_same_tree(model.tree_, expected.tree_)
     assert "size <= S" in model.to_text()
+
+
+def test_a_table_of_counts_with_many_levels():
+    X = pd.DataFrame({"state": np.arange(160) // 4, "flag": np.arange(160) // 2 % 2})
+    y = np.arange(160) % 2
+    counts = 500 + (2 * y - 1) * (100 * (X["state"] % 2) + 20 * X["flag"] - 60).to_numpy()
+    check(Classifier(categorical_features=["state"]), np.random.default_rng(0), X, y, counts)
