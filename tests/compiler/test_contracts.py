@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from llvmlite import binding as llvm
 from llvmlite import ir
-from numba import typeof
+from numba import njit, typeof
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.np.numpy_support import from_dtype
@@ -76,11 +76,32 @@ def lowered(function, *arguments):
 def test_a_library_can_be_linked_without_being_optimised_or_run():
     """Optimising once at the top, and not at every level, makes compiling three times shorter."""
     result = lowered(double, 1)
-    with global_compiler_lock:
-        result.library._ensure_finalized()
     module = result.library._final_module
     assert any("3add" in own.name and not own.is_declaration for own in module.functions)
     assert result.library.get_pointer_to_function(result.fndesc.llvm_cpython_wrapper_name) == 0
+
+
+def powers(values, exponent):
+    total = values[0]
+    for index in range(1, len(values)):
+        total = total + values[index] ** exponent
+    return total
+
+
+@covers("numba.core.analysis", "numba.core.bytecode", "numba.core.callconv", "numba.core.funcdesc")
+@covers("numba.core.interpreter", "numba.core.ir_utils", "numba.core.ssa", "numba.core.transforms")
+@covers("numba.core.rewrites.static_getitem", "numba.core.rewrites.static_raise")
+@covers("numba.core.targetconfig", "numba.core.typed_passes", "numba.core.typing")
+@covers("numba.core.ir", "numba.core.lowering", "numba.cpython.slicing", "numba.np.arrayobj")
+def test_numbas_passes_can_be_run_one_by_one():
+    """A few passes and less LLVM make compiling twice as quick. See also test_pipeline.py."""
+    values, reference = np.arange(5, dtype=np.int8), njit(powers)
+    assert call(powers, values, 2.0) == reference(values, 2.0) == 30
+    (theirs,) = reference.overloads.values()
+    own = lowered(powers, values, 2.0).fndesc.typemap
+    assert {name: str(kind) for name, kind in own.items() if "total" in name} == {
+        name: str(kind) for name, kind in theirs.fndesc.typemap.items() if "total" in name
+    }
 
 
 @inner

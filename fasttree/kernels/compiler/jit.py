@@ -10,7 +10,8 @@ from fasttree.kernels.compiler.matching import match_calls
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Without reference counting (_nrt), passing arrays costs nothing, and kernels cannot allocate.
+# What `pipeline` does, in numba's own terms. Without reference counting (_nrt),
+# passing arrays costs nothing, and kernels cannot allocate.
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 OPTIONS["no_cfunc_wrapper"] = True
 

@@ -12,29 +12,15 @@ from functools import cache
 from types import FunctionType
 from typing import Any
 
-from numba.core import codegen, compiler, types
+from numba.core import types
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin
 
+from fasttree.kernels.compiler.pipeline import lower_function
+
 Registrar = Callable[..., Callable[[Any], Any]]
 lower_call: Registrar = lower_builtin
-
-
-class Unfinished(codegen.JITCodeLibrary):
-    def _optimize_functions(self, module: Any) -> None:
-        """Only lightly, and not the declarations, for each of which numba builds a pipeline."""
-        module.data_layout = self._codegen._data_layout
-        for function in module.functions:
-            if not function.is_declaration:
-                passes, builder = self._codegen._function_pass_manager(opt=1)
-                passes.run(function, builder)
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
 
 
 class Linked:
@@ -55,14 +41,7 @@ class Linked:
         return context.call_internal(builder, compiled.fndesc, compiled.signature, arguments)
 
     def _compile(self, kinds: tuple[Any, ...]) -> Any:
-        flags: Any = compiler.Flags()
-        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.nrt, flags.error_model, flags.forceinline = False, "numpy", self.is_inlined
-        typing, target = cpu_target.typing_context, cpu_target.target_context
-        library = Unfinished(target.codegen(), self.function.__qualname__)
-        return compiler.compile_extra(
-            typing, target, _with_quick_extremes(self.function), kinds, None, flags, {}, library
-        )
+        return lower_function(with_quick_extremes(self.function), kinds, is_inlined=self.is_inlined)
 
 
 def type_call(function: Any, signature_for: Callable[[Any], Any]) -> None:
@@ -109,8 +88,10 @@ def _extreme(relation: Any) -> Any:
 _EXTREMES = {"min": _extreme(operator.lt), "max": _extreme(operator.gt)}
 
 
-def _with_quick_extremes(function: Any) -> Any:
+def with_quick_extremes(function: Any) -> Any:
     """numba compiles its own `min` and `max` apart for each pair of types: half a second in all."""
-    copy = FunctionType(function.__code__, function.__globals__ | _EXTREMES)
+    copy = FunctionType(
+        function.__code__, function.__globals__ | _EXTREMES, closure=function.__closure__
+    )
     copy.__qualname__ = function.__qualname__
     return copy

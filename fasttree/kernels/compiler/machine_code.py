@@ -10,14 +10,13 @@ from typing import Any, NamedTuple
 
 from llvmlite import binding as llvm
 from numba import _dynfunc  # type: ignore[attr-defined]
-from numba.core import compiler
 from numba.core.llvm_bindings import create_pass_builder
-from numba.core.registry import cpu_target
 from numba.core.runtime import _nrt_python  # type: ignore[attr-defined]
 
 from fasttree.kernels.compiler.interrupts import handle_interrupt
 from fasttree.kernels.compiler.levels import ARCHITECTURE, Level, settings
-from fasttree.kernels.compiler.linking import Unfinished
+from fasttree.kernels.compiler.linking import with_quick_extremes
+from fasttree.kernels.compiler.pipeline import lower_function
 
 # The function that Python calls, and the pointer through which it finds its constants.
 _WRAPPER, _ENVIRONMENT = "fasttree_wrapper", "fasttree_environment"
@@ -33,19 +32,11 @@ class MachineCode(NamedTuple):
 
 def lower(kernel: Any, signature: tuple[Any, ...]) -> Any:
     """Compile a kernel as far as one LLVM module, which holds all that it calls."""
-    flags: Any = compiler.Flags()
-    cpu_target.options.parse_as_flags(flags, kernel.targetoptions)
-    flags.no_compile = True
-    typing, target = cpu_target.typing_context, cpu_target.target_context
-    library = Unfinished(target.codegen(), kernel.__name__)
-    return compiler.compile_extra(
-        typing, target, kernel.py_func, signature, None, flags, {}, library
-    )
+    return lower_function(with_quick_extremes(kernel.py_func), signature, is_kernel=True)
 
 
 def emit(lowered: Any, level: Level) -> MachineCode:
     """Optimise a lowered kernel for a level, with the passes that numba would run."""
-    lowered.library._ensure_finalized()
     module, machine = lowered.library._final_module.clone(), _target_machine(level)
     module.triple, module.data_layout = _triple(level), str(machine.target_data)
     _shorten_names(module, lowered.fndesc)
