@@ -30,15 +30,13 @@ class Dialect(Formulas):
 
     NAME: ClassVar[str]
     NESTING: ClassVar[int] = 24  # of CASEs, or of sums
-    IGNORES_CASE: ClassVar[bool] = True  # in names, even quoted ones
+    IGNORED_IN_NAMES: ClassVar[str] = "in case"  # even in quoted ones
 
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)
         self._values: dict[int, str] = {}
         self._categories: dict[int, Sequence[str | None]] = {}
-        self._namesakes = Counter(
-            name.encode(errors="replace").lower() for name in schema.names or ()
-        )
+        self._namesakes = Counter(map(self._identity, schema.names or ()))
         self.double = exp.DataType.build("double").sql(self.NAME)
         self._nan = f"CAST('NaN' AS {self.double})"
 
@@ -74,10 +72,10 @@ class Dialect(Formulas):
             name = self.schema.name(feature)
             if not name or "\0" in name:
                 raise ValueError(f"SQL cannot name the column {name!r}. Rename it and fit again.")
-            if self.IGNORES_CASE and self._namesakes[name.encode(errors="replace").lower()] > 1:
+            if self._namesakes[self._identity(name)] > 1:
                 raise ValueError(
                     f"{self.NAME} cannot tell the column {name!r} from another whose name differs "
-                    "only in case. Rename one and fit again."
+                    f"only {self.IGNORED_IN_NAMES}. Rename one and fit again."
                 )
             self._values[feature] = self._read(self._quote(name), self.schema.types[feature])
         return self._values[feature]
@@ -108,6 +106,10 @@ class Dialect(Formulas):
             f"{self.NAME} has no way to write {value!r}, which is in {subject}. "
             "Use plain text or numbers there, or use to_python()."
         )
+
+    def _identity(self, name: str) -> str:
+        """What the database keeps of a name. It folds only ASCII letters."""
+        return name.encode(errors="replace").lower().decode()
 
     def _quote(self, name: str) -> str:
         return exp.to_identifier(name, quoted=True).sql(self.NAME)
@@ -173,7 +175,10 @@ class Dialect(Formulas):
 
 class Postgres(Dialect):
     NAME = "postgres"
-    IGNORES_CASE = False
+    IGNORED_IN_NAMES = "after the first 63 bytes"
+
+    def _identity(self, name: str) -> str:
+        return name.encode(errors="replace")[:63].decode(errors="ignore")
 
 
 class DuckDB(Dialect):
@@ -190,6 +195,8 @@ class DuckDB(Dialect):
 
 class SQLite(Dialect):
     """It stores NaN as NULL, instants as ISO 8601 text, and durations as counts of their unit."""
+
+    TRUE, FALSE = "1", "0"  # it would take the words for columns that had those names
 
     NAME = "sqlite"
     NESTING = 6  # before version 3.46, its parser has 100 places, and a CASE takes 6
@@ -212,11 +219,18 @@ class SQLite(Dialect):
         times = _times_of(column)
         if times is None or times.kind == "duration":
             return name
-        # strftime rounds to milliseconds, so the fraction of a second is read apart.
-        whole = f"SUBSTR({name}, 1, 19) || LTRIM(SUBSTR({name}, 20), '.0123456789')"
+        # strftime rounds to milliseconds and knows an offset only as +hh:mm, so it gets neither.
+        has_seconds = f"(SUBSTR({name}, 17, 1) = ':')"
+        clock = f"STRFTIME('%s', SUBSTR({name}, 1, {has_seconds} * 3 + 16))"
+        zone = f"LTRIM(SUBSTR({name}, 12), ' ,.:0123456789')"
+        # As a number, +hhmm counts 100 minutes to the hour, which is 2,400 seconds too many.
+        hhmm, hours = f"SUBSTR(REPLACE({zone}, ':', '') || '00', 1, 5)", f"SUBSTR({zone}, 1, 3)"
         per_second = 10**9 // self._resolution(times)
-        fraction = f"CAST(ROUND(('0' || SUBSTR({name}, 20)) * {per_second}) AS INTEGER)"
-        return f"(STRFTIME('%s', {whole}) * {per_second} + {fraction})"
+        fraction = f"REPLACE(SUBSTR({name}, 20), ',', '.') * (SUBSTR({name}, 20, 1) IN ('.', ','))"
+        return (
+            f"(({clock} - {hhmm} * 60 + {hours} * 2400) * {per_second}"
+            f" + CAST(ROUND({fraction} * {per_second}) AS INTEGER))"
+        )
 
     def _nans(self, feature: int, operator: str) -> list[str]:
         return []
