@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.inputs.schema import NUMBERS
+from fasttree.kernels.records import Array
 from fasttree.tree.scale import EXACT_HALVES
 from fasttree.tree.tree import Tree
 
@@ -19,25 +20,70 @@ def to_shap(trees: Sequence[Tree]) -> dict[str, Any]:
         if column.kind not in NUMBERS:
             reason = f"column {schema.name(feature)!r} is a {column.kind}"
             raise _refusal(reason, "encode it as numbers")
+    # With background data shap holds values as float32, so they are given from the targets' centre.
+    centre = np.zeros(sum(trees[0].class_sizes)) if trees[0].class_sizes else trees[0].means[0]
     return {
-        "trees": [_convert(tree, 1 / len(trees)) for tree in trees],
+        "trees": [_convert(tree, 1 / len(trees), centre) for tree in trees],
+        "base_offset": centre.copy(),
         "input_dtype": np.float64,
         "tree_output": "probability" if trees[0].class_sizes else "raw_value",
     }
 
 
-def _convert(tree: Tree, share: float) -> dict[str, Any]:
+def _convert(tree: Tree, share: float, centre: Array) -> dict[str, Any]:
     _check(tree)
     left, right = tree.children_left, tree.children_right
+    thresholds, is_lost = _surviving_float32(tree)
+    weights = tree.weighted_n_node_samples.copy()  # shap writes to them
+    if is_lost.any():
+        weights = weights.view(_WithoutBackground)
+        weights.column = tree.schema.name(tree.feature[is_lost][0])
     return {
         "children_left": left,
         "children_right": right,
         "children_default": np.where(tree.missing_go_to_left, left, right),
         "features": tree.feature,
-        "thresholds": tree.threshold,
-        "values": share * (tree.class_shares() if tree.class_sizes else tree.means),
-        "node_sample_weight": tree.weighted_n_node_samples,
+        "thresholds": thresholds,
+        "values": share * ((tree.class_shares() if tree.class_sizes else tree.means) - centre),
+        "node_sample_weight": weights,
     }
+
+
+def _surviving_float32(tree: Tree) -> tuple[Array, Array]:
+    """By node: the threshold, and whether as a float32 it would misplace a training value."""
+    thresholds, is_lost = tree.threshold.copy(), np.zeros(tree.node_count, np.bool_)
+    nodes = np.flatnonzero(~tree.is_leaf & np.isfinite(thresholds))
+    tests = tree.tests[tree.nodes["first_test"][nodes]]
+    is_float = tree.schema.is_float[tests["feature"]]
+    lower, upper = (
+        np.where(is_float, tests[side].view(np.float64), tests[side]) for side in ("lower", "upper")
+    )
+    with np.errstate(over="ignore", under="ignore"):
+        cuts = thresholds[nodes]
+        # Midway between two adjacent float32s is a tie, which must round to the lower one.
+        below = np.nextafter(cuts, -np.inf)
+        is_tie = is_float & (cuts.astype(np.float32) == upper) & (below.astype(np.float32) == lower)
+        thresholds[nodes] = cuts = np.where(is_tie, below, cuts)
+        rounded = cuts.astype(np.float32)
+    is_lost[nodes] = (rounded < lower) | (rounded >= upper)
+    return thresholds, is_lost
+
+
+class _WithoutBackground(np.ndarray[Any, Any]):
+    """The node weights of a tree that shap gets right only without background data.
+
+    With such data shap rounds the thresholds to float32. The one sign of it that reaches a model
+    is that shap clears the weights, to count them anew, so that is where the tree refuses.
+    """
+
+    column = ""
+
+    def fill(self, value: Any) -> None:
+        raise ValueError(
+            "With background data shap compares in float32, which cannot hold a cut of column "
+            f"{self.column!r}. Leave the background data out; or subtract the column's least "
+            "value if it is far from zero, convert it to float32 and fit again."
+        )
 
 
 def _check(tree: Tree) -> None:

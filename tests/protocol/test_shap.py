@@ -46,6 +46,37 @@ def test_values_sum_to_the_prediction(kind, task):
     np.testing.assert_allclose(total, predicted, atol=1e-9)
 
 
+def assert_adds_up_with_background(model, cells):
+    before = model.to_shap()["trees"][0]["node_sample_weight"].copy()
+    explanation = shap.TreeExplainer(model.to_shap(), cells[:20])(cells, check_additivity=False)
+    total = explanation.base_values + explanation.values.sum(axis=1)
+    np.testing.assert_allclose(total, model.predict(cells), rtol=0, atol=1e-4)
+    np.testing.assert_array_equal(model.to_shap()["trees"][0]["node_sample_weight"], before)
+
+
+@pytest.mark.parametrize("dtype", [float, int])
+@pytest.mark.parametrize("name", ["DecisionTreeRegressor", "RandomForestRegressor"])
+def test_background_data_is_refused_where_float32_loses_a_cut(name, dtype):
+    seconds, y = np.arange(40, dtype=dtype)[:, np.newaxis], np.arange(40) // 10
+    model = getattr(fasttree, name)(random_state=0).fit(1_700_000_000 + seconds, y)
+    with pytest.raises(ValueError, match="float32, which cannot hold a cut of column 'x0'"):
+        shap.TreeExplainer(model.to_shap(), 1.7e9 + seconds)
+    assert_adds_up_with_background(model.fit(seconds, y), seconds.astype(float))
+
+
+def test_background_data_with_adjacent_float32s_and_large_targets():
+    cells = (1 + np.arange(40) * 2.0**-23).astype(np.float32)[:, np.newaxis]
+    model = fasttree.DecisionTreeRegressor().fit(cells, 1.7e9 + np.arange(40) % 7)
+    assert_adds_up_with_background(model, cells)
+
+
+def test_background_data_with_missing_values():
+    cells = X.copy()
+    cells[np.random.default_rng(0).random(X.shape) < 0.2] = np.nan
+    model = fasttree.DecisionTreeRegressor(max_depth=5).fit(cells, TARGET)
+    assert_adds_up_with_background(model, cells)
+
+
 @pytest.mark.parametrize(
     ("cells", "parameters", "message"),
     [
