@@ -19,6 +19,7 @@ from fasttree.inputs.table import Table
 from fasttree.inputs.training import read_examples
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads, count_threads
+from fasttree.tree.ranges import positions_in
 from fasttree.tree.tree import Tree
 
 _BY_ENTROPY = Settings("entropy", "id3", "branches", "branch", max_depth=1)
@@ -68,7 +69,11 @@ class SplitScore(NamedTuple):
     smoothed_gain_ratio : float
         Gain over the sum of split information and its mean among the columns that can split.
     gini : float
-        The Gini impurity left by the best split in two, which is CART's.
+        The Gini impurity that `split` leaves.
+    binary_split : str
+        The best split in two by Gini impurity, which is CART's.
+    binary_gini : float
+        The Gini impurity that it leaves.
     """
 
     feature: str
@@ -78,6 +83,8 @@ class SplitScore(NamedTuple):
     gain_ratio: float
     smoothed_gain_ratio: float
     gini: float
+    binary_split: str
+    binary_gini: float
 
 
 def score_splits(
@@ -138,7 +145,6 @@ def _score(examples: Examples) -> SplitScore:
     stump = Grower(_as_nominal(examples), _BY_ENTROPY, Threads(1)).grow()
     halves = Grower(examples, _BY_GINI, Threads(1)).grow()
     gain, information = float(stump.nodes["gain"][0]), entropy(stump.nodes["weight"][1:])
-    leaves = halves.nodes[halves.is_leaf]
     return SplitScore(
         feature=stump.schema.name(0),
         split=_describe(stump),
@@ -146,8 +152,18 @@ def _score(examples: Examples) -> SplitScore:
         split_information=information,
         gain_ratio=_ratio(gain, information),
         smoothed_gain_ratio=0.0,
-        gini=float(np.average(leaves["impurity"], weights=leaves["weight"])),
+        gini=_gini_left(stump),
+        binary_split=_describe(halves),
+        binary_gini=_gini_left(halves),
     )
+
+
+def _gini_left(stump: Tree) -> float:
+    """From the leaves' counts, so that many branches and many classes make no table."""
+    leaves = stump.nodes[stump.is_leaf]
+    counts = stump.counts["weight"][positions_in(leaves["first_count"], leaves["n_counts"])]
+    shares = counts / leaves["weight"].repeat(leaves["n_counts"])
+    return float(np.average(1 - shares, weights=counts))
 
 
 def _ratio(gain: float, information: float) -> float:

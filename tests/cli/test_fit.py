@@ -216,14 +216,17 @@ def test_show_refuses(run, refusal):
 
 def test_rank(run):
     out = run("rank", datasets.TESTS / "examples" / "buys_computer.csv", "--target", "last").out
-    gains = [re.search(r"\b0\.\d+", line)[0] for line in out.splitlines()[1:]]
+    every, binary = (table.splitlines()[1:] for table in out.split("\n\n"))
+    assert "0.3429" in every[0]
+    assert [line.split()[:2] for line in binary] == [["age", "0.3571"], ["income", "0.4429"]]
+    gains = [re.search(r"\b0\.\d+", line)[0] for line in every]
     assert gains == ["0.2467", "0.1518", "0.0481", "0.0292"]
 
 
 def test_rank_by_the_quartiles_of_a_quantity(run):
     rows = "".join(f"{row % 2},q{row // 10},{row}.5\n" for row in range(40))
     out = run("rank", "-", "-t", "y", stdin=f"odd,quarter,y\n{rows}".encode()).out
-    assert [line.split()[:2] for line in out.splitlines()[1:]] == [
+    assert [line.split()[:2] for line in out.splitlines()[1:3]] == [
         ["quarter", "2.0000"],
         ["odd", "0.0000"],
     ]
