@@ -2,6 +2,7 @@
 
 A branch is a bar with its condition above and its rows below; curves join the bars. Every subtree
 owns a band of whole lines, and children start to the right of their parent, so nothing overlaps.
+A reader's fonts are unknown, so each text is told its width, and any font is scaled to that.
 
                     x <= 2 -> ash
       all rows   ,--=======
@@ -33,7 +34,8 @@ TYPE, SMALL_TYPE, LEADING = 13, 11, 15
 MARGIN, BAND, GAP = 16, 40, 40
 BAR_WIDTH, BAR_HEIGHT, WIDEST_CURVE = 72, 10, 13
 
-SMALL_STYLE = f'font-size="{SMALL_TYPE}" fill="{FAINT_INK}"'
+SMALL_STYLE = f' font-size="{SMALL_TYPE}" fill="{FAINT_INK}"'
+BOLD_STYLE, BOLD_WIDENING = ' font-weight="bold"', 1.1
 
 # In terminal cells. An inner branch has the height of two leaves at least, and so room to wrap.
 LEAF_CELLS, INNER_CELLS, INNER_LINES = 80, 24, 3
@@ -66,7 +68,7 @@ class Card:
     def __post_init__(self) -> None:
         width = self.width
         if self.prediction:
-            heading = text_width(f"{self.lines[0]} \u2192 ") + 1.1 * text_width(self.prediction)
+            heading = text_width(f"{self.lines[0]} ") + BOLD_WIDENING * text_width(self.prediction)
             width = max(heading, width + 6 + text_width(self.evidence, SMALL_TYPE))
         self.right = self.x + width
 
@@ -126,22 +128,29 @@ def open_svg(width: float, height: float, label: str) -> str:
 
 def small_text(x: float, y: float, text: str, anchor: str = "start") -> str:
     style = SMALL_STYLE if anchor == "start" else f'{SMALL_STYLE} text-anchor="{anchor}"'
-    return f'<text x="{round(x)}" y="{round(y)}" {style}>{escape(text, False)}</text>'
+    return _text(x, y, text, text_width(text, SMALL_TYPE), style)
+
+
+def _text(x: float, y: float, text: str, width: float, style: str = "") -> str:
+    fit = f'textLength="{width:.0f}" lengthAdjust="spacingAndGlyphs"'
+    return f'<text x="{round(x)}" y="{round(y)}" {fit}{style}>{escape(text, False)}</text>'
 
 
 @lru_cache(maxsize=4096)
 def text_width(text: str, size: float = TYPE) -> float:
-    """A little more than the text needs in Helvetica."""
+    """A little more than the text needs in Helvetica, for programs that cannot scale it."""
     return size * sum(map(_ems, text))
 
 
 @lru_cache(maxsize=4096)
 def _ems(char: str) -> float:
+    if not n_cells(char):
+        return 0.0
     if char in "mwMW%@\u2192" or n_cells(char) == 2:
         return 1.0
     if char in " ,.:;'!|()[]{}/-fijlrtI":
         return 0.34
-    return 0.58 if char.isascii() and not char.isupper() else 0.76
+    return 0.76 if char.isupper() else 0.58
 
 
 def _lay_out(outline: Outline) -> tuple[list[Card], int]:
@@ -157,7 +166,8 @@ def _lay_out(outline: Outline) -> tuple[list[Card], int]:
             cards.append(Card(branch, lines, "", rows, width, x))
         else:
             prediction = _clipped(outline.prediction_text(branch), LEAF_CELLS) or " "
-            lines, evidence = [_clipped(condition, LEAF_CELLS)], outline.evidence_text(branch)
+            lines = [f"{_clipped(condition, LEAF_CELLS)} \u2192"]
+            evidence = outline.evidence_text(branch)
             cards.append(Card(branch, lines, prediction, evidence, BAR_WIDTH, x))
             cards[-1].y = (n_bands + 0.72) * BAND
             n_bands += 1
@@ -200,12 +210,11 @@ def _card(outline: Outline, palette: Palette, card: Card) -> str:
         f"({outline.evidence_text(branch)})\n{outline.surrogate_text(branch)}"
     )
     parts = [f"<g><title>{escape(hint.rstrip(), False)}</title>", *_bar(palette, card)]
-    verdict = card.prediction and (
-        f' \u2192 <tspan font-weight="bold">{escape(card.prediction, False)}</tspan>'
-    )
     for index, line in enumerate(card.lines, 1 - len(card.lines)):
-        text = escape(line, False) + verdict
-        parts.append(f'<text x="{round(x)}" y="{round(y - 10 + index * LEADING)}">{text}</text>')
+        parts.append(_text(x, y - 10 + index * LEADING, line, text_width(line)))
+    if card.prediction:
+        left, width = text_width(f"{card.lines[0]} "), BOLD_WIDENING * text_width(card.prediction)
+        parts.append(_text(x + left, y - 10, card.prediction, width, BOLD_STYLE))
     place = (x + card.width + 6, y + 5) if card.prediction else (x, y + 17)
     return "".join([*parts, small_text(*place, card.evidence), "</g>"])
 
@@ -248,7 +257,7 @@ def _legend(swatches: list[Swatch], width: float) -> tuple[list[str], int]:
         if x > MARGIN and x + needed > min(width, 1100) - MARGIN:
             x, y = MARGIN, y + 20
         parts.append(_box(x, y, 18, _paint(swatch)))
-        parts.append(f'<text x="{x + 24:.0f}" y="{y + 10}">{escape(name, False)}</text>')
+        parts.append(_text(x + 24, y + 10, name, text_width(name)))
         x += needed + 16
     return parts, y + 24
 

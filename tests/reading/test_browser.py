@@ -12,14 +12,27 @@ playwright = pytest.importorskip("playwright.sync_api")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
 
-# The texts and bars that overlap another, or lie outside the picture.
+# The texts and bars that overlap another, or lie outside the picture. A text's box is as wide as
+# the browser sets its characters, and one em high, since fonts claim any height.
 CLASHES = """() => {
-    const svg = document.querySelector("svg"), frame = svg.getBoundingClientRect();
+    const svg = document.querySelector("svg"), frame = svg.viewBox.baseVal;
+    const extent = (text) => {
+        const length = text.getNumberOfChars();
+        const cells = Array.from({length}, (_, n) => text.getExtentOfChar(n));
+        const x = Math.min(...cells.map((cell) => cell.x));
+        const width = Math.max(...cells.map((cell) => cell.x + cell.width)) - x;
+        const height = parseFloat(getComputedStyle(text).fontSize);
+        return {x, y: text.y.baseVal[0].value - 0.8 * height, width, height};
+    };
     const shapes = [...svg.querySelectorAll("text, g > title + rect")];
-    const boxes = shapes.map((shape) => shape.getBoundingClientRect());
+    const boxes = shapes.map((shape) => {
+        const {x, y, width, height} = shape.tagName === "text" ? extent(shape) : shape.getBBox();
+        const top = y + svg.getScreenCTM().inverse().multiply(shape.getScreenCTM()).f;
+        return {left: x, right: x + width, top, bottom: top + height};
+    });
     const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
-        && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 4;
-    const clashes = (a) => a.right > frame.right || a.bottom > frame.bottom || a.top < frame.top
+        && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1;
+    const clashes = (a) => a.right > frame.width || a.bottom > frame.height || a.top < 0
         || boxes.some((b) => a !== b && meet(a, b));
     return shapes.filter((_, index) => clashes(boxes[index])).map((shape) => shape.outerHTML);
 }"""
@@ -73,8 +86,12 @@ def test_the_page_has_the_models_rules(show, kind):
     assert tab.evaluate(CLASHES) == []
 
 
-def test_fifty_leaves_do_not_overlap(show):
-    assert show(f'<meta charset="utf-8">{model_of("binary").to_svg()}').evaluate(CLASHES) == []
+@pytest.mark.parametrize("kind", ["binary", "names", "fractional"])
+@pytest.mark.parametrize("font", ["", "font-family: monospace", "font-size-adjust: 1"])
+def test_labels_keep_to_their_room_in_any_font(show, kind, font):
+    """The last font is whatever the machine has, with glyphs of about twice the size."""
+    page = f'<meta charset="utf-8"><style>text {{ {font} }}</style>{model_of(kind).to_svg()}'
+    assert show(page).evaluate(CLASHES) == []
 
 
 def test_folding_by_mouse_and_keys(show):

@@ -32,7 +32,7 @@ def test_every_format_shows_every_end(kind):
     parents = data_of(model.to_html())["parent"]
     assert model.to_text().count(" -> ") == n_ends
     assert len(model.to_rules()) == n_ends
-    assert sum(" \u2192 " in text for text in texts_of(model.to_svg())) == n_ends
+    assert sum(text.endswith(" \u2192") for text in texts_of(model.to_svg())) == n_ends
     assert len(re.findall(r'fillcolor="#', model.to_dot())) == n_ends
     assert len(set(range(len(parents))) - set(parents)) == n_ends
 
@@ -91,7 +91,7 @@ def test_a_folded_page_holds_no_deeper_cut(limit):
 
 def test_a_notebook_gets_a_screenful():
     model = model_of("deep")
-    assert model_of("binary")._repr_html_().count("<tspan") == 20
+    assert model_of("binary")._repr_html_().count("bold") == 20
     assert int(re.search(r'<svg [^>]*width="(\d+)"', model._repr_html_())[1]) < 1400
     assert "leaves folded" in model._repr_html_()
     assert "The first 100 of 3,001 rules" in repr(model.to_rules())
