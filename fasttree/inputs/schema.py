@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.frozen import Frozen, read_only
 from fasttree.inputs.aliases import alias_of
 from fasttree.inputs.times import exact_values
 
@@ -18,7 +19,7 @@ NUMBERS = ("float", "int", "uint", "bool")
 
 
 @dataclass(frozen=True, eq=False)
-class ColumnType:
+class ColumnType(Frozen):
     """How a column's values become numbers.
 
     Dates count days since 1970; datetimes (in UTC where they have a zone) and durations count
@@ -35,6 +36,10 @@ class ColumnType:
     time_zone: str | None = None
     has_missing: bool = True  # False where training saw none: printed rules then leave them out
     is_ordered: bool = False
+
+    def __post_init__(self) -> None:
+        if self.categories is not None:  # a view, since the array itself may be the caller's
+            vars(self)["categories"] = read_only(self.categories.view())
 
     @property
     def is_nominal(self) -> bool:
@@ -73,7 +78,7 @@ class ColumnType:
 
 
 @dataclass(frozen=True, eq=False)
-class Schema:
+class Schema(Frozen):
     """The training columns, in order. `names` is None where they had none."""
 
     types: tuple[ColumnType, ...]
@@ -87,16 +92,18 @@ class Schema:
     @cached_property
     def n_categories(self) -> NDArray[np.intp]:
         """Of each nominal column. Like `is_float`, it spares each tree of a forest a loop."""
-        return np.array([one.n_categories * one.is_nominal for one in self.types], np.intp)
+        sizes = [one.n_categories * one.is_nominal for one in self.types]
+        return read_only(np.array(sizes, np.intp))
 
     @cached_property
     def n_ordered_categories(self) -> NDArray[np.intp]:
         """Of each ordered column."""
-        return np.array([one.n_categories * one.is_ordered for one in self.types], np.intp)
+        sizes = [one.n_categories * one.is_ordered for one in self.types]
+        return read_only(np.array(sizes, np.intp))
 
     @cached_property
     def is_float(self) -> NDArray[np.bool_]:
-        return np.array([column.kind == "float" for column in self.types], np.bool_)
+        return read_only(np.array([column.kind == "float" for column in self.types], np.bool_))
 
     @cached_property
     def is_number(self) -> tuple[bool, ...]:

@@ -21,12 +21,6 @@ def positions_in(starts: Array, sizes: Array) -> Array:
     return positions
 
 
-def read_only(array: Array) -> Array:
-    """The same array, which can no longer be written."""
-    array.setflags(write=False)
-    return array
-
-
 def join_records(arrays: Sequence[Array]) -> Array:
     """Concatenate records as bytes, since NumPy would copy them field by field."""
     return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)

@@ -9,16 +9,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from fasttree.frozen import Frozen, read_only
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array, Record
 from fasttree.kernels.rules.words import WORD, Conditions, fire
 from fasttree.tree.ensemble import likeliest
 from fasttree.tree.layout import join_layouts, lay_out
-from fasttree.tree.ranges import join_records, positions_in, read_only, starts_of
+from fasttree.tree.ranges import join_records, positions_in, starts_of
 from fasttree.tree.scale import Scale
 from fasttree.tree.tree import Tree
 from fasttree.tree.walker import Walker
@@ -27,7 +27,7 @@ _WORDS_AT_ONCE = 16  # so that the columns and the conditions' bits stay in the 
 
 
 @dataclass(frozen=True, eq=False)
-class RuleSet:
+class RuleSet(Frozen):
     """Each condition is a node of `tree`: a row meets it by having a value that leads there."""
 
     tree: Tree
@@ -38,11 +38,6 @@ class RuleSet:
     def __post_init__(self) -> None:
         read_only(self.rules)
         read_only(self.conditions)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Pickle gives writable arrays back."""
-        vars(self).update(state)
-        self.__post_init__()
 
     def __iter__(self) -> Iterator[tuple[Record, list[int]]]:
         """Each rule but the default, with its conditions."""

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fasttree.frozen import read_only
 from fasttree.inputs.reading import read_like
 from fasttree.inputs.schema import Schema
 from fasttree.kernels.records import COUNT, LEVEL, NODE, STOP, TEST, Array
 from fasttree.kernels.tree.arrange import arrange, describe, sum_counts
 from fasttree.tree.adjustments import UNADJUSTED, Adjustments
-from fasttree.tree.ranges import positions_in, read_only, starts_of
+from fasttree.tree.ranges import positions_in, starts_of
 
 if TYPE_CHECKING:
     from fasttree.tree.router import Router
@@ -49,8 +50,9 @@ class Tree:
     adjustments: Adjustments = UNADJUSTED
 
     def __post_init__(self) -> None:
-        for name in _ARRAYS:
-            read_only(getattr(self, name))
+        for part in (*map(vars(self).get, _ARRAYS), *self.adjustments):
+            if part is not None:
+                read_only(part)
 
     def __getstate__(self) -> dict[str, Any]:
         """The fields, without what has been cached."""

@@ -15,8 +15,9 @@ from sklearn import tree as scikit_learn
 import fasttree
 from fasttree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 from fasttree.kernels import records
+from fasttree.kernels.rules.words import RULE
 from fasttree.pruning.cross_validation import TABLE
-from fasttree.tree.rule_set import RULE, RuleSet
+from fasttree.tree.rule_set import RuleSet
 from fasttree.tree.tree import Tree
 from tests.storage import kept
 
@@ -103,6 +104,8 @@ def arrays_of(part):
         return [part.rules, part.conditions, *arrays_of(part.tree)]
     views = [name for name, value in vars(Tree).items() if isinstance(value, cached_property)]
     found = [getattr(part, name, None) for name in [*vars(part), *views, "n_classes"]]
+    found += [*part.adjustments, *vars(part.schema).values()]
+    found += [column.categories for column in part.schema.types]
     return [value for value in found if isinstance(value, np.ndarray)]
 
 
