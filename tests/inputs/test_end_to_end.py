@@ -23,7 +23,9 @@ def fit(X, y, sample_weight=None, **parameters):
 
 
 def assert_same_tree(model, other):
-    for field in ("feature", "children_left", "missing_go_to_left", "value"):
+    for field in ("first_child", "n_children", "missing"):
+        np.testing.assert_array_equal(model.tree_.nodes[field], other.tree_.nodes[field])
+    for field in ("feature", "value"):
         np.testing.assert_array_equal(getattr(model.tree_, field), getattr(other.tree_, field))
     np.testing.assert_array_equal(model.tree_.tests["threshold"], other.tree_.tests["threshold"])
     np.testing.assert_array_equal(model.tree_.levels, other.tree_.levels)
