@@ -122,8 +122,8 @@ def group_shares(tree: Tree, nodes: Array, groups: Array) -> Array:
 
 def _where_differing(figures: Array, others: Array) -> list[Any]:
     """The figures of each node, or None where they are the same as the others."""
-    pairs = zip(_by_node(list(figures.T)), differ(figures, others).any(axis=1), strict=True)
-    return [figure if differs else None for figure, differs in pairs]
+    pairs = zip(_by_node(list(figures.T)), differ(figures, others).tolist(), strict=True)
+    return [figure if any(differs) else None for figure, differs in pairs]
 
 
 def _by_node(outputs: list[Array]) -> list[Any]:

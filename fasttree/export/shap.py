@@ -36,8 +36,8 @@ def _convert(tree: Tree, share: float, centre: Array) -> dict[str, Any]:
     thresholds, is_lost = _surviving_float32(tree)
     weights = tree.weighted_n_node_samples.copy()  # shap writes to them
     if is_lost.any():
-        weights = weights.view(_WithoutBackground)
-        weights.column = tree.schema.name(tree.feature[is_lost][0])
+        weights = guarded = weights.view(_WithoutBackground)
+        guarded.column = tree.schema.name(tree.feature[is_lost][0])
     return {
         "children_left": left,
         "children_right": right,

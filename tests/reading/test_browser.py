@@ -42,7 +42,12 @@ CLASHES = """() => {
 def tab():
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=CHROMIUM)
-        yield browser.new_page(offline=True)
+        page = browser.new_page(offline=True)
+        try:
+            page.set_content("<input>")
+        except playwright.Error:
+            pytest.skip("Chromium aborts on any form control, as it does where it finds no font")
+        yield page
         browser.close()
 
 
