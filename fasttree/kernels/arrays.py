@@ -33,6 +33,7 @@ class Trait(Enum):
     MUTABLE = auto()
     MATRIX = auto()
     STRIDED = auto()
+    ANY_INTEGERS = auto()
 
 
 Mutable = Annotated[T, Trait.MUTABLE]  # the kernel may write to it
@@ -53,6 +54,11 @@ Floats = Annotated[Array, Of(np.float64)]
 
 Unsigned = UInt8s | UInt16s | UInt32s | UInt64s
 Numbers = Floats | Float32s | Int8s | Int16s | Int32s | Int64s | Unsigned | Bools
+
+# A strided matrix of booleans or integers, whose cells read as float64. One compilation serves all.
+AnyIntegers = Annotated[Array, Trait.ANY_INTEGERS]
+FloatMatrix = Strided[Matrix[Floats | Float32s]]
+NumberMatrix = FloatMatrix | AnyIntegers
 
 Features = Annotated[Array, Of(FEATURE)]
 Nodes = Annotated[Array, Of(NODE)]

@@ -21,8 +21,9 @@ from numba.np.numpy_support import from_dtype
 import fasttree
 from fasttree.kernels.compiler import keys, store
 from fasttree.kernels.compiler.dispatcher import compiling
-from fasttree.kernels.compiler.gathers import array_at, new_block, take
+from fasttree.kernels.compiler.gathers import array_at, cells_at, new_block, take
 from fasttree.kernels.compiler.indexing import indexable
+from fasttree.kernels.compiler.integers import ANY_INTEGERS
 from fasttree.kernels.compiler.jit import inline, inner, kernel
 from fasttree.kernels.compiler.lanes import largest, running_sum
 from fasttree.kernels.compiler.levels import LEVELS, get_host_cpu_features, settings
@@ -253,6 +254,21 @@ def test_vectors_compute_what_their_numpy_twins_do():
     assert call(use_vectors, values, integers, outs[0]) == use_vectors(values, integers, outs[1])
     assert outs[0].tolist() == outs[1].tolist()
     assert call(second_at, values, values.ctypes.data + 8) == 2.0
+
+
+def read_integers(values, places):
+    lanes = cells_at(values, places, 0)
+    return len(values), values.strides, values[1, 1], largest(lanes)
+
+
+def test_an_arrays_dtype_can_be_read_at_run_time():
+    """One compilation then serves nine dtypes. It relies on NumPy's C structs as well."""
+    compiled = kernel(read_integers).compile((ANY_INTEGERS, typeof(np.zeros(8, int))))
+    for dtype in "?bBhHiIlLqQ":
+        values = np.array([[0, 0, 0], [0, 0, -3], [0, 0, 1]]).astype(dtype)[:, ::2]
+        places = np.array([0] * 7 + [sum(values.strides)])
+        cell = float(values[1, 1])
+        assert compiled(values, places) == (3, values.strides, cell, max(cell, 0))
 
 
 @struct

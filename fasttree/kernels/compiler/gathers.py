@@ -11,6 +11,8 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 
+from fasttree.kernels.arrays import NumberMatrix
+from fasttree.kernels.compiler.integers import ANY_INTEGERS, load_at, read_as_floats
 from fasttree.kernels.compiler.vectors import (
     FLOATS,
     I32,
@@ -88,11 +90,6 @@ def _each(builder: Any, vector: Any) -> list[Any]:
     return [builder.extract_element(vector, I32(lane)) for lane in range(LANES)]
 
 
-def _load(builder: Any, array: Any, offset: Any, kind: Any) -> Any:
-    address = builder.gep(builder.bitcast(array.data, _BYTE.as_pointer()), [offset])
-    return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
-
-
 def _items(builder: Any, operands: Operands, kind: Any) -> list[Any]:
     """What lies in the first operand, a contiguous array, at each index of the second."""
     array, context = operands.array(0), operands.context
@@ -100,7 +97,7 @@ def _items(builder: Any, operands: Operands, kind: Any) -> list[Any]:
     indices = _each(builder, operands[1])
     for index in indices:
         operands.check(index, array.nitems)
-    return [_load(builder, array, builder.mul(index, size), kind) for index in indices]
+    return [load_at(builder, array.data, builder.mul(index, size), kind) for index in indices]
 
 
 def _vector_of(builder: Any, scalars: list[Any]) -> Any:
@@ -143,7 +140,7 @@ def _(builder: Any, operands: Operands) -> Any:
     return cgutils.pack_array(builder, [bits, builder.and_(words, repeat(builder, I64(in_word)))])
 
 
-def place_of(values: Array, rows: Lanes, features: Lanes) -> Lanes:
+def place_of(values: NumberMatrix, rows: Lanes, features: Lanes) -> Lanes:
     """Where some cells are, in a form that only `cells_at` reads: in kernels, as bytes."""
     return np.ravel_multi_index((rows, features), values.shape)
 
@@ -159,20 +156,22 @@ def _(builder: Any, operands: Operands) -> Any:
     return builder.add(*parts)
 
 
-def cells_at(values: Array, places: Lanes) -> Lanes:
-    return values[np.unravel_index(places, values.shape)].astype(np.float64)
+def cells_at(values: NumberMatrix, places: Array, index: int) -> Lanes:
+    """The cells at eight `places` from an index on, which are quicker to read singly."""
+    return values[np.unravel_index(places[index : index + LANES], values.shape)].astype(np.float64)
 
 
 @compiles(cells_at, FLOATS)
 def _(builder: Any, operands: Operands) -> Any:
-    array, dtype = operands.array(0), operands.kinds[0].dtype
-    kind = operands.context.get_data_type(dtype)
-    cells = [_load(builder, array, place, kind) for place in _each(builder, operands[1])]
-    if isinstance(dtype, types.Float):
-        widen = builder.fpext
-    else:
-        widen = builder.sitofp if getattr(dtype, "signed", False) else builder.uitofp
-    return widen(_vector_of(builder, cells), FLOATS.llvm)
+    matrix, places = operands.array(0), operands.address(INTEGERS.llvm, 1)
+
+    def read(cell: Any) -> Any:
+        offsets = (load_at(builder, places, I64(8 * lane), I64) for lane in range(LANES))
+        return _vector_of(builder, [load_at(builder, matrix.data, own, cell) for own in offsets])
+
+    if operands.kinds[0] == ANY_INTEGERS:
+        return read_as_floats(builder, matrix, read, FLOATS.llvm)
+    return builder.fpext(read(matrix.data.type.pointee), FLOATS.llvm)
 
 
 def append_lanes(listed: Array, index: int, first: int, flags: Lanes) -> int:

@@ -21,7 +21,7 @@ def _type(context: Any) -> Any:
 
 
 def _generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    first = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    first = context.make_helper(builder, signature.args[0], arguments[0]).data
     address = builder.gep(builder.bitcast(first, ir.IntType(8).as_pointer()), [arguments[1]])
     flag = ir.IntType(32)
     prototype = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
@@ -31,4 +31,4 @@ def _generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
 
 
 type_callable(prefetch)(_type)
-lower_builtin(prefetch, types.Array, types.intp)(_generate)
+lower_builtin(prefetch, types.Any, types.intp)(_generate)

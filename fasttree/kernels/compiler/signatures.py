@@ -12,6 +12,7 @@ from numba.core import types
 from numba.np.numpy_support import from_dtype
 
 from fasttree.kernels.arrays import Of, Trait
+from fasttree.kernels.compiler.integers import ANY_INTEGERS
 from fasttree.kernels.records import Record
 
 Signature = tuple[Any, ...]  # the numba type of each argument
@@ -55,6 +56,8 @@ def _plain_type(annotation: Any, marks: tuple[Any, ...]) -> Any:
         return _PYTHON_SCALARS[annotation]
     if inspect.isclass(annotation) and issubclass(annotation, np.generic):
         return from_dtype(np.dtype(annotation))
+    if Trait.ANY_INTEGERS in marks:
+        return ANY_INTEGERS
     elements = [from_dtype(np.dtype(mark.dtype)) for mark in marks if isinstance(mark, Of)]
     if len(elements) != 1:
         raise TypeError(f"{annotation} names no dtype. Use an alias from fasttree.kernels.arrays.")
@@ -92,6 +95,8 @@ def passes_for(given: Any, listed: Any) -> bool:
             and len(given) == len(listed)
             and all(map(passes_for, given, listed))
         )
+    if listed == ANY_INTEGERS:
+        return ANY_INTEGERS.takes(given)
     if listed == types.float64:
         return isinstance(given, types.Integer | types.Float)
     if listed == types.int64:

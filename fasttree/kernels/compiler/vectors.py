@@ -69,9 +69,7 @@ class Operands:
         return repeat(self.builder, self.scalar(index, numbers_of(self.kinds).scalar))
 
     def array(self, index: int) -> Any:
-        return self.context.make_array(self.kinds[index])(
-            self.context, self.builder, self.values[index]
-        )
+        return self.context.make_helper(self.builder, self.kinds[index], self.values[index])
 
     def check(self, index: Any, size: Any) -> None:
         """Under NUMBA_BOUNDSCHECK, raise unless 0 <= index < size."""

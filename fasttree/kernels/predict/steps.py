@@ -89,7 +89,7 @@ def moves_of(
             is_junction = words & JUNCTION != 0
             starts = where(is_junction, codes * JUNCTION_ENTRY_BITS, codes)
             entries = _entries_from(tables, bits, starts)
-            backs = where(is_junction, entries & (2**JUNCTION_ENTRY_BITS - 1), entries & 1)
+            backs = where(is_junction, entries & ((1 << JUNCTION_ENTRY_BITS) - 1), entries & 1)
             by_table = where(is_junction & (backs == 0), 0, offsets - backs)
         moves = where(is_lookup, by_table, moves)
     return moves

@@ -4,7 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.arrays import Floats, Int32s, Int64s, Matrix, Mutable, Numbers, Strided
+from fasttree.kernels.arrays import (
+    Floats,
+    Int32s,
+    Int64s,
+    Matrix,
+    Mutable,
+    NumberMatrix,
+)
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.predict.steps import LOOKUP, Junctions, Steps, feature_in, outcome_at
 from fasttree.kernels.records import SPREAD, STOP, Array
@@ -45,7 +52,7 @@ def add_votes(chosen: Int64s, votes: Votes, totals: Mutable[Matrix[Floats]]) -> 
 
 @kernel
 def add_spread_votes(
-    values: Strided[Matrix[Numbers]],
+    values: NumberMatrix,
     steps: Steps,
     shift: int,
     junctions: Junctions,
@@ -81,7 +88,7 @@ def add_spread_votes(
 
 
 @inline
-def _past_cuts(steps: Array, shift: int, values: Array, row: int, at: int) -> int:
+def _past_cuts(steps: Array, shift: int, values: NumberMatrix, row: int, at: int) -> int:
     """Where a row first needs more than a cut. In a tree that spreads, all splits are junctions."""
     while True:
         step = steps[np.uint64(at)]

@@ -7,7 +7,7 @@ their lanes to the next rows, of this tree or the next.
 
 import numpy as np
 
-from fasttree.kernels.arrays import Int64s, Matrix, Mutable, Numbers, Strided
+from fasttree.kernels.arrays import Int64s, Mutable, NumberMatrix
 from fasttree.kernels.compiler.gathers import (
     BLOCK,
     append_lanes,
@@ -45,7 +45,7 @@ MOST_STEPS_IN_CACHE = 2**19
 
 @kernel
 def walk(
-    values: Strided[Matrix[Numbers]],
+    values: NumberMatrix,
     steps: Steps,
     shift: int,
     tables: Int64s | None,
@@ -130,7 +130,7 @@ def _close_gaps(lanes: Array, n_lanes: int, n_free: int) -> int:
 
 
 @inline
-def _load_steps(values: Array, steps: Array, shift: int, lanes: Array, lane: int) -> None:
+def _load_steps(values: NumberMatrix, steps: Array, shift: int, lanes: Array, lane: int) -> None:
     bits, words = take_steps(steps, load(lanes, AT + lane))
     store(lanes, BITS + lane, bits)
     store(lanes, WORD + lane, words)
@@ -139,7 +139,7 @@ def _load_steps(values: Array, steps: Array, shift: int, lanes: Array, lane: int
 
 @inline
 def _move(
-    values: Array,
+    values: NumberMatrix,
     shift: int,
     tables: Array | None,
     junctions: Junctions | None,
@@ -147,7 +147,7 @@ def _move(
     lane: int,
 ) -> None:
     """Take the steps that eight lanes have loaded."""
-    cells = cells_at(values, load(lanes, PLACE + lane))
+    cells = cells_at(values, lanes, PLACE + lane)
     bits, words = load(lanes, BITS + lane), load(lanes, WORD + lane)
     moves = moves_of(cells, bits, words, shift, tables, junctions)
     if junctions is not None:
@@ -156,7 +156,9 @@ def _move(
 
 
 @inline
-def _route(values: Array, shift: int, junctions: Junctions, lanes: Array, n_lanes: int) -> int:
+def _route(
+    values: NumberMatrix, shift: int, junctions: Junctions, lanes: Array, n_lanes: int
+) -> int:
     """Move the rows that wait at junctions, and return how many are spread for the first time."""
     n_waiting = n_spread = 0
     for lane in range(0, n_lanes, LANES):
@@ -219,7 +221,7 @@ def _read_through(steps: Array, start: int, end: int, n_rows: int) -> int:
 
 
 @inline
-def _fetch(values: Array, streams: Array, stream: int, fetched: int) -> tuple[int, int]:
+def _fetch(values: NumberMatrix, streams: Array, stream: int, fetched: int) -> tuple[int, int]:
     """Prefetch on from byte `fetched` of one stream, and return where to do so next."""
     start = streams[np.uint64(stream)] + fetched
     for line in range(STREAM_BYTES // CACHE_LINE):

@@ -61,7 +61,7 @@ def _score(
         n_met = tally_node(tally, walk.nodes, walk.counts, frame.node)
         for label in tally.met[:n_met]:
             tally.sums[label] /= node.weight
-            squares += tally.sums[label] ** 2
+            squares += tally.sums[label] * tally.sums[label]
     for position in range(frame.start, frame.end):
         entry = walk.entries[position]
         if truth.loss == ERRORS:
@@ -94,7 +94,8 @@ def _deviation(targets: Array, means: Array, loss: int) -> float:
         if loss == POISSON:  # half the deviance
             total += mean - target + (target * log(target / mean) if target > 0 else 0.0)
         else:
-            total += (target - mean) ** 2 if loss == SQUARED_ERROR else abs(target - mean)
+            error = target - mean
+            total += error * error if loss == SQUARED_ERROR else abs(error)
     return total / len(targets)
 
 

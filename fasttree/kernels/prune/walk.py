@@ -17,15 +17,12 @@ import numpy as np
 
 from fasttree.kernels.arrays import (
     Counts,
-    Float32s,
-    Floats,
+    FloatMatrix,
     Int32s,
     Levels,
-    Matrix,
     Mutable,
     Nodes,
     Of,
-    Strided,
     Tests,
 )
 from fasttree.kernels.compiler.jit import inline, inner
@@ -62,7 +59,7 @@ class Walk(NamedTuple):
     tests: Mutable[Tests]
     levels: Mutable[Levels]
     counts: Mutable[Counts]
-    values: Strided[Matrix[Floats | Float32s]] | SparseValues  # as `Router.values` has them
+    values: FloatMatrix | SparseValues  # as `Router.values` has them
     entries: Mutable[Entries]  # (rows,)
     spare: Mutable[Entries]  # (rows,)
     frames: Mutable[Annotated[Array, Of(FRAME)]]  # (depth + 1,)
