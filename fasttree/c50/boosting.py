@@ -40,7 +40,7 @@ def boost(learner: Learner, trials: int, makes_rules: bool) -> list[Any]:
         for trial in range(1, trials):
             if rows.wrong < LEAST_ERRORS or not rows.reweigh(trials - trial, 2 * trial > trials):
                 break
-            limited = learner.with_policy(leaves_per_weight=allowance / rows.total)
+            limited = learner.with_selection(leaves_per_weight=allowance / rows.total)
             tree = limited.learn(rows.repeats, regrows=False)
             model = make_rules(learner, tree, rows.repeats) if makes_rules else tree
             rows.judge(model)

@@ -7,12 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from fasttree.growth.assembly import join
 from fasttree.growth.grower import Grower, root_task
 from fasttree.growth.sample import sample_of
 from fasttree.growth.schedule import Schedule
-from fasttree.growth.thresholds import set_thresholds
-from fasttree.kernels.grow.c50 import NEARLY
+from fasttree.kernels.grow.selection.c50 import NEARLY
 from fasttree.kernels.records import Array
 from fasttree.pruning.from_counts import is_futile
 from fasttree.threads import Threads
@@ -22,10 +20,10 @@ from fasttree.tree.tree import Tree
 class C50Grower(Grower):
     """It must be `reused` to `regrow`."""
 
-    def with_policy(self, **changes: Any) -> Self:
-        """A grower on the same encoding, with other fields in its `C50` policy."""
+    def with_selection(self, **changes: Any) -> Self:
+        """A grower on the same encoding, with other fields in its `C50` selection."""
         other = copy.copy(self)
-        other.policy = self.policy._replace(**changes)
+        other.selection = self.selection._replace(**changes)
         return other
 
     def grow(
@@ -42,15 +40,11 @@ class C50Grower(Grower):
         """
         roots = np.repeat(root_task(len(rows), 0), len(ends))
         roots["start"][1:], roots["end"] = ends[:-1], ends
-        sample = sample_of(self.encoding, rows.astype(np.intp), weights, self.threads)
-        work = self._work(self.y.take(rows, axis=1), sample)
-        schedule = Schedule(
-            work, self.n_labels, None, self.shares_rows, self.threads, lambda n_done: None
-        )
-        branches = schedule.run(roots, range(1, 1 + len(roots)))
-        draft, _ = join(branches, self.schema, self.examples.class_sizes, self.threads)
+        y, threads = self.y.take(rows, axis=1), self.threads
+        work = self._work(sample_of(self.encoding, rows, y, weights, threads), threads)
+        schedule = Schedule(work, self.recipe.needs, None, self.shares_rows, threads)
+        draft = self._join(schedule.run(roots, range(1, 1 + len(roots))), threads).draft
         draft.nodes["first_child"][0], draft.nodes["n_children"][0] = 1, len(roots)
-        set_thresholds(draft.tests, self.examples.table, self.snaps, self.threads)
         tree = draft.cut()
         if self.settings.max_depth is not None:
             firsts = tree.nodes["first_count"]

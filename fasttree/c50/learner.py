@@ -60,10 +60,10 @@ class Learner:
             least_screened=_LEAST_SCREENED,
         )
 
-    def with_policy(self, **changes: Any) -> Self:
-        """A learner on the same encoding, with other fields in its `C50` policy."""
+    def with_selection(self, **changes: Any) -> Self:
+        """A learner on the same encoding, with other fields in its `C50` selection."""
         other = copy.copy(self)
-        other.grower = self.grower.with_policy(**changes)
+        other.grower = self.grower.with_selection(**changes)
         return other
 
     def learn(self, repeats: Array | None = None, regrows: bool = True) -> Tree:

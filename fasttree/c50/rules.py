@@ -177,7 +177,7 @@ def _describe_conditions(learner: Learner, tree: Tree) -> tuple[Array, Array, Ar
         else:
             prices[1 + own] = 1 + 0.5 * math.log2(grower.levels.count_gaps(feature))
     meanings[1:] = np.unique(keys, return_inverse=True)[1] * 2 * tree.n_features + sides[1:]
-    return prices + math.log2(grower.policy.is_allowed.sum()), sides, meanings
+    return prices + math.log2(grower.selection.is_allowed.sum()), sides, meanings
 
 
 def _describe_subsets(

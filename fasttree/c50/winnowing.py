@@ -22,7 +22,7 @@ def winnow(learner: Learner) -> Array:
     if is_first.all():
         return np.ones(len(learner.examples.table.schema.types), np.bool_)
     first, judge = cases.repeats(is_first), _Judge(learner, cases.repeats(~is_first))
-    learner = learner.with_policy(of_average=0.0, of_choice=0.0)
+    learner = learner.with_selection(of_average=0.0, of_choice=0.0)
     grown = learner.grower.grow(first)
     tree = learner.prune(grown, first)
     errors = judge.errors(tree)
@@ -32,7 +32,7 @@ def winnow(learner: Learner) -> Array:
         is_kept[feature] = judge.errors(tree, without=feature) >= errors
     if (is_kept == is_tested).all():
         return is_kept
-    learner = learner.with_policy(is_allowed=is_kept)
+    learner = learner.with_selection(is_allowed=is_kept)
     tree = learner.prune(learner.grower.grow(first), first)
     return is_kept if judge.errors(tree) <= errors else is_tested
 

@@ -13,21 +13,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.dask.cluster import usable
-from fasttree.growth.buffers import new_job, new_scratch
+from fasttree.growth.buffers import new_node, new_scratch, new_subtree
 from fasttree.growth.encoding import Encoding, encode
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.sample import new_sample, select
 from fasttree.growth.settings import Settings
 from fasttree.inputs.table import Table
 from fasttree.kernels.encoded import FEATURE
-from fasttree.kernels.grow.policies import BestCut
-from fasttree.kernels.grow.work import NEVER, PACE, Work
+from fasttree.kernels.grow.records import NEVER, SCHEDULING
+from fasttree.kernels.grow.work import Work
 from fasttree.kernels.records import Array
 from fasttree.kernels.regroup.nodes import regroup_rows
 from fasttree.threads import Threads
 
 ELSEWHERE = -1  # as a feature's `constant_from`, it makes every step pass the feature over
-_NO_HALTS = np.array([(0, np.inf, np.inf, np.inf)], PACE)
+_NO_HALTS = np.array([(0, np.inf, np.inf, np.inf)], SCHEDULING)
 
 
 class Targets(NamedTuple):
@@ -96,7 +96,7 @@ class Layout:
         places: Array,
         nodes: Nodes,
     ) -> None:
-        self.n_labels, self.n_means = recipe.n_labels, 0 if recipe.n_labels else len(targets.y)
+        self.needs = recipe.needs
         self.constant_from = np.full(len(encoding.features), ELSEWHERE, np.int32)
         self.constant_from[features] = NEVER
         self.features, self.nodes = features, nodes
@@ -108,15 +108,19 @@ class Layout:
         if len(nodes) > 1 or len(rows) < len(places):  # the root is searched where it lies
             codes = select(encoding, encoding.features[features], rows, Threads(1))
         y, weights = targets.take(rows)
-        sample = new_sample(encoding, *codes, rows.astype(np.int32), weights)
-        work = recipe.work(BestCut(), encoding, y, sample, recipe.table_weight)
-        self.work = work._replace(
-            scratch=new_scratch(work, self.n_labels, self.n_means, _NO_HALTS.copy())
-        )
+        sample = new_sample(encoding, *codes, rows.astype(np.int32), y, weights)
+        work = recipe.work(encoding, sample, recipe.table_weight)
+        scratch = new_scratch(sample, work.options, self.needs, _NO_HALTS.copy())
+        self.work = work._replace(scratch=scratch)
 
-    def jobs(self) -> list[Work]:
-        """The work, with a new job for each node."""
-        tasks, starts = self.nodes.tasks.copy(), self.nodes.starts
+    def works(self) -> list[Work]:
+        """The work for each node, with a subtree of its own."""
+        tasks, starts, options = self.nodes.tasks.copy(), self.nodes.starts, self.work.options
         tasks["start"], tasks["end"], tasks["free"] = starts[:-1], starts[1:], 0
-        shared = self.constant_from, self.work.rules, self.n_labels, self.n_means
-        return [self.work._replace(job=new_job(task, *shared)) for task in tasks[:, np.newaxis]]
+        return [
+            self.work._replace(
+                node=new_node(self.constant_from, options, self.needs),
+                subtree=new_subtree(task, options, self.needs),
+            )
+            for task in tasks[:, np.newaxis]
+        ]

@@ -8,76 +8,58 @@ descend  the rows on the right get a new place
 
 from __future__ import annotations
 
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttree.dask.layout import Layout, Nodes
+from fasttree.growth.algorithm import highest_gain
+from fasttree.growth.buffers import trimmed
 from fasttree.growth.recipe import Recipe
-from fasttree.kernels.grow.advance import DECIDE, DIVIDE, OPEN, SEARCH, advance
-from fasttree.kernels.grow.policies import BestCut
-from fasttree.kernels.grow.work import CUT, Job
+from fasttree.kernels.grow import loop
+from fasttree.kernels.grow.groups import OpenNode, Subtree
+from fasttree.kernels.grow.records import SPLIT
 from fasttree.kernels.records import Array
-
-_NOTHING = np.empty(0)
-
-
-class Offers(NamedTuple):
-    """One block's, by node."""
-
-    states: Array
-    orders: Array
-    cuts: Array  # of its own features
 
 
 class Splits(NamedTuple):
     """By node."""
 
-    jobs: list[Job]  # whose `tasks` are the children
+    subtrees: list[Subtree]  # whose tasks are the children
     sides: list[Array]  # a bit for each row; empty in a leaf
 
 
-def search(*arguments: Any) -> Offers:
-    """The arguments are those of `Layout`."""
+def search(*arguments: Any) -> list[OpenNode]:
+    """Each node with the splits of one block's features. The arguments are those of `Layout`."""
     layout = Layout(*arguments)
-    n_features, works = len(layout.constant_from), layout.jobs()
-    # While none of the drawn features can split, DECIDE draws and searches more.
-    steps = OPEN | SEARCH | (DECIDE if layout.work.rules.max_features < n_features else 0)
+    works = layout.works()
     for work in works:
-        advance(work, steps, 0, n_features)
-    return Offers(
-        np.concatenate([work.job.state for work in works]),
-        np.stack([work.job.order for work in works]),
-        np.stack([work.job.cuts[layout.features] for work in works]),
-    )
+        loop.grow(work, until=loop.SPLIT)
+    return [work.node._replace(splits=work.node.splits[layout.features]) for work in works]
 
 
-def choose(recipe: Recipe, shares: list[Array], offers: list[Offers]) -> Array:
+def choose(recipe: Recipe, shares: list[Array], offers: list[list[OpenNode]]) -> Array:
     """Each node's feature, or NO_FEATURE."""
-    cuts = np.zeros(offers[0].orders.shape, CUT)
-    for features, own in zip(shares, offers, strict=True):
-        cuts[:, features] = own.cuts
-    # Each block drew features until one of its own could split. One machine stops at the first.
-    firsts = np.argmin([own.states["n_drawn"] for own in offers], axis=0)
-    chosen = []
-    for node, first in enumerate(firsts):
-        states, orders, _ = offers[first]
-        job = SimpleNamespace(cuts=cuts[node], order=orders[node], state=states[node : node + 1])
-        work: Any = SimpleNamespace(job=job, rules=recipe)  # all that the rule reads
-        chosen.append(BestCut().choose(work))
+    n_features, chosen = sum(map(len, shares)), []
+    options = recipe.options(n_features)
+    for by_block in zip(*offers, strict=True):
+        splits = np.zeros(n_features, SPLIT)
+        for features, node in zip(shares, by_block, strict=True):
+            splits[features] = node.splits
+        # Each block drew features until one of its own could split. One machine stops at the first.
+        first = min(by_block, key=lambda node: int(node.state["n_drawn"]))
+        chosen.append(highest_gain().choose(first._replace(splits=splits), options))
     return np.array(chosen, np.int64)
 
 
 def split(*arguments: Any) -> Splits:
     """Given a `Layout` of one feature, or of none for leaves, the engine has no other choice."""
     layout, splits = Layout(*arguments), Splits([], [])
-    for work, own in zip(layout.jobs(), layout.nodes.ranges(), strict=True):
-        advance(work, OPEN | SEARCH | DECIDE, 0, len(layout.constant_from))
-        is_splitting = work.job.state["is_splitting"][0]
+    for work, own in zip(layout.works(), layout.nodes.ranges(), strict=True):
+        loop.grow(work, until=loop.PARTITION)
+        is_splitting = work.node.state["is_splitting"]
         splits.sides.append(np.packbits(work.sample.branches[own if is_splitting else slice(0)]))
-        advance(work, DIVIDE, 0, 0)
-        splits.jobs.append(trimmed(work.job))
+        splits.subtrees.append(trimmed(work.subtree))
     return splits
 
 
@@ -91,12 +73,3 @@ def descend(places: Array, nodes: Nodes, splits: list[Splits], first_new: int) -
             places[rows[own].compress(is_right)] = first_new
             first_new += 1
     return places
-
-
-def trimmed(job: Job) -> Job:
-    """A copy of a job's records and waiting tasks, without its spare room and its buffers."""
-    state = job.state[0]
-    sizes = {name: state[f"n_{name}"] for name in ("tasks", "nodes", "tests", "levels", "counts")}
-    sizes |= {"means": state["n_nodes"], "priorities": state["n_nodes"], "state": 1}
-    kept = {name: getattr(job, name)[:size].copy() for name, size in sizes.items()}
-    return Job(**dict.fromkeys(Job._fields, _NOTHING) | kept)

@@ -10,19 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.dask.layout import Layout, Nodes, Targets
-from fasttree.dask.levels import trimmed
+from fasttree.growth.buffers import trimmed
 from fasttree.growth.encoding import Encoding, place_features
 from fasttree.growth.recipe import Recipe
 from fasttree.growth.sample import new_sample
-from fasttree.growth.schedule import Branch, Schedule
+from fasttree.growth.schedule import Schedule, SubtreeJob
 from fasttree.kernels.encoded import (
     CODE_PADDING,
     FEATURE,
     MAX_BINS,
     RANKED_MISSING,
 )
-from fasttree.kernels.grow.policies import BestCut
-from fasttree.kernels.grow.work import Sample
+from fasttree.kernels.grow.groups import Sample
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads
 
@@ -77,21 +76,20 @@ def grow_subtree(
     dealt: tuple[Array, Targets],
     shares: list[Array],
     pieces: list[Piece],
-) -> list[Branch]:
-    """The first of the branches is the root's."""
+) -> list[SubtreeJob]:
+    """The first of the jobs is the root's."""
     rows, (y, weights) = dealt
     encoding = _join(shares, pieces, len(rows))
     # The kernels move these in place, and the task's arguments may be needed again.
-    sample = new_sample(encoding, encoding.ranked, encoding.binned, rows.copy(), weights.copy())
-    work = recipe.work(BestCut(), encoding, y.copy(), sample, recipe.table_weight)
+    moved = rows.copy(), y.copy(), weights.copy()
+    sample = new_sample(encoding, encoding.ranked, encoding.binned, *moved)
+    work = recipe.work(encoding, sample, recipe.table_weight)
     root = node.tasks.copy()
     root["start"], root["end"], root["free"] = 0, len(rows), len(rows)
-    max_leaves = recipe.settings.max_leaves
-    schedule = Schedule(work, recipe.n_labels, max_leaves, False, Threads(1), lambda n_done: None)
-    branches = schedule.run(root)
-    for branch in branches:
-        branch.job = trimmed(branch.job)
-    return branches
+    jobs = Schedule(work, recipe.needs, recipe.settings.max_leaves, False, Threads(1)).run(root)
+    for job in jobs:
+        job.subtree = trimmed(job.subtree)
+    return jobs
 
 
 def _join(shares: list[Array], pieces: list[Piece], n_rows: int) -> Encoding:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ from fasttree.growth.assembly import join
 from fasttree.growth.encoding import Encoding
 from fasttree.growth.grower import noting_missing, root_task
 from fasttree.growth.recipe import Recipe
-from fasttree.growth.schedule import Branch
+from fasttree.growth.schedule import SubtreeJob
 from fasttree.growth.settings import Settings
 from fasttree.growth.thresholds import set_thresholds
 from fasttree.growth.units import Units, rescale
@@ -30,8 +31,8 @@ from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import ColumnType, Schema
 from fasttree.inputs.table import Column, Table
 from fasttree.kernels.encoded import FEATURE
-from fasttree.kernels.grow.policies import NO_FEATURE
-from fasttree.kernels.grow.work import TASK, Job
+from fasttree.kernels.grow.groups import Subtree
+from fasttree.kernels.grow.records import NO_FEATURE, TASK
 from fasttree.kernels.records import Array, Record
 from fasttree.progress import progress
 from fasttree.threads import Threads
@@ -41,7 +42,7 @@ SUBTREES_PER_THREAD = 1.5  # at least; more would balance better, but each level
 BYTES_PER_GROWN_ROW = 100  # of a subtree's targets, buffers and nodes
 TESTS_PER_TASK = 100_000  # they travel in the task graph, which should stay small
 
-sizeof.register(Branch, lambda branch: sum(array.nbytes for array in branch.job))
+sizeof.register(SubtreeJob, lambda job: sum(array.nbytes for array in job.subtree))
 
 
 class Plan(NamedTuple):
@@ -60,7 +61,7 @@ class Waiting(NamedTuple):
 
     task: Record
     place: int
-    parent: Branch | None
+    parent: SubtreeJob | None
 
     @property
     def n_rows(self) -> int:
@@ -92,7 +93,7 @@ class Growth:
         self.places = {at: submit(np.zeros, self.plan.n_rows, np.uint8, at=at) for at in homes}
         self.n_places = 1
         self.history: list[Future] = []  # kept, so that lost places are quick to make again
-        self.branches: list[Branch] = []
+        self.jobs: list[SubtreeJob] = []
 
     def run(self) -> Tree:
         plan, cluster = self.plan, self.cluster
@@ -108,10 +109,10 @@ class Growth:
                     (small if is_small else large).append(child)
             if small:
                 self._grow_subtrees(sorted(small, key=lambda node: -node.n_rows), report)
-        draft, priorities = join(self.branches, plan.schema, plan.class_sizes, Threads(1))
-        self.branches.clear()
-        self._set_thresholds(draft.tests)
-        return plan.recipe.finish(draft, priorities, False, Threads(1))
+        grown = join(self.jobs, plan.recipe.needs, plan.schema, plan.class_sizes, Threads(1))
+        self.jobs.clear()
+        self._set_thresholds(grown.draft.tests, grown.neighbours)
+        return plan.recipe.finish(grown, False, Threads(1))
 
     def _is_at_limit(self, node: Waiting) -> bool:
         """Whether it is a leaf by its depth, so that none of its cells need be looked at."""
@@ -141,14 +142,14 @@ class Growth:
             features = self.shares[block][self.shares[block] == feature]
             splits.append(self._on_block(levels.split, block, features, _nodes(own)))
             ordered += own
-        jobs = self.cluster.client.gather(self.cluster.map(attrgetter("jobs"), splits))
+        grown = self.cluster.client.gather(self.cluster.map(attrgetter("subtrees"), splits))
         self._descend(_nodes(ordered), splits)
         children: list[Waiting] = []
-        for node, job in zip(ordered, (job for own in jobs for job in own), strict=True):
-            branch = self._attach(node, [Branch(job)])
-            if len(job.tasks):
-                right, left = job.tasks
-                children += Waiting(left, node.place, branch), Waiting(right, self.n_places, branch)
+        for node, subtree in zip(ordered, chain(*grown), strict=True):
+            job = self._attach(node, [SubtreeJob(subtree)])
+            if len(subtree.tasks):
+                right, left = subtree.tasks
+                children += Waiting(left, node.place, job), Waiting(right, self.n_places, job)
                 self.n_places += 1
             else:
                 report(node.n_rows)
@@ -190,14 +191,14 @@ class Growth:
             grown[future] = node
         return grown
 
-    def _attach(self, node: Waiting, branches: list[Branch]) -> Branch:
-        for branch in branches:
-            branch.job = Job(*map(usable, branch.job))
-        branches[0].parent, branches[0].places = node.parent, [int(node.task["node"])]
-        self.branches += branches
-        return branches[0]
+    def _attach(self, node: Waiting, jobs: list[SubtreeJob]) -> SubtreeJob:
+        for job in jobs:
+            job.subtree = Subtree(*map(usable, job.subtree))
+        jobs[0].parent, jobs[0].places = node.parent, [int(node.task["node"])]
+        self.jobs += jobs
+        return jobs[0]
 
-    def _set_thresholds(self, tests: Array) -> None:
+    def _set_thresholds(self, tests: Array, neighbours: Array) -> None:
         """Numeric tests name two rows, whose values only their feature's block has."""
         numeric, parts, futures = np.flatnonzero(np.isfinite(tests["threshold"])), [], []
         of_numeric = tests["feature"][numeric]
@@ -205,7 +206,7 @@ class Growth:
             own = numeric[np.isin(of_numeric, features)]
             for first in range(0, len(own), TESTS_PER_TASK):
                 parts.append(own[first : first + TESTS_PER_TASK])
-                arguments = tests[parts[-1]], features, table
+                arguments = tests[parts[-1]], neighbours[parts[-1]], features, table
                 futures.append(self.cluster.submit(_with_thresholds, *arguments, at=home))
         for part, future in zip(parts, futures, strict=True):
             tests[part] = future.result()
@@ -251,9 +252,9 @@ def _counting_cases(plan: Plan, examples: Examples, numbers: list[Array]) -> Pla
     return plan._replace(recipe=plan.recipe.counting_cases(replace(examples, table=table)))
 
 
-def _with_thresholds(tests: Array, features: Array, table: Table) -> Array:
+def _with_thresholds(tests: Array, neighbours: Array, features: Array, table: Table) -> Array:
     own = tests.copy()
     own["feature"] = features.searchsorted(tests["feature"])
-    set_thresholds(own, table, None, Threads(1))
+    set_thresholds(own, neighbours, table, None, Threads(1))
     own["feature"] = tests["feature"]
     return own

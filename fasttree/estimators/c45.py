@@ -8,6 +8,7 @@ from fasttree.estimators.single_tree import TreeClassifier
 from fasttree.growth.grower import Grower
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
+from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
 from fasttree.kernels.records import Array
 from fasttree.pruning.from_counts import collapse
 from fasttree.threads import Threads
@@ -39,6 +40,7 @@ class C45Classifier(TreeClassifier):
     """
 
     _takes_several_outputs = False
+    _criterion = ENTROPY
     _counts_weights = True
     min_cases: float
 
@@ -63,7 +65,6 @@ class C45Classifier(TreeClassifier):
 
     def _settings(self, examples: Examples) -> Settings:
         return Settings(
-            criterion="entropy",
             selection="c45",
             categories="branches",
             missing="spread",

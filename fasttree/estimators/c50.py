@@ -19,6 +19,7 @@ from fasttree.estimators.single_tree import TreeClassifier
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.reading import read_like
+from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
 from fasttree.kernels.records import Array
 from fasttree.pruning.method import Method
 from fasttree.storage.errors import require
@@ -82,6 +83,7 @@ class C50Classifier(TreeClassifier):
     """
 
     _takes_several_outputs = False
+    _criterion = ENTROPY
     _counts_weights = True
     _allowed = SHARED | {
         "trials": N_TREES,
@@ -133,7 +135,6 @@ class C50Classifier(TreeClassifier):
 
     def _settings(self, examples: Examples) -> Settings:
         return Settings(
-            criterion="entropy",
             selection="c50",
             categories="groups" if self.subsets else "branches",
             missing="spread",
@@ -150,7 +151,9 @@ class C50Classifier(TreeClassifier):
         learner = Learner(examples, self._settings(examples), threads, self.confidence, costs)
         if self.winnow:
             is_kept = winnow(learner)
-            learner = learner.with_policy(is_allowed=learner.grower.policy.is_allowed & is_kept)
+            learner = learner.with_selection(
+                is_allowed=learner.grower.selection.is_allowed & is_kept
+            )
             fitted["winnowed_"] = ~is_kept
         models = boost(learner, int(self.trials), bool(self.rules))
         is_grove = len(models) > 1 and not self.rules

@@ -16,14 +16,16 @@ from fasttree.estimators.parameters import (
 from fasttree.estimators.single_tree import SingleTree, TreeClassifier, TreeRegressor
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
+from fasttree.kernels.grow.criteria import criterion_named, criterion_names
+from fasttree.kernels.grow.criteria.criterion import Criterion
 
 
-def _check_criterion(criterion: str, examples: Examples) -> None:
+def _check_criterion(criterion: Criterion, examples: Examples) -> None:
     y = examples.y
-    if criterion == "poisson" and (y.min() < 0 or not y.any()):
+    if criterion.needs_positive_sums and (y.min() < 0 or not y.any()):
         raise ValueError(
-            "criterion='poisson' needs y that is never negative and not always zero, but it "
-            f"runs from {y.min()} to {y.max()}. Use 'squared_error'."
+            f"criterion={criterion.name!r} needs y that is never negative and not always zero, "
+            f"but it runs from {y.min()} to {y.max()}. Use 'squared_error'."
         )
 
 
@@ -41,13 +43,16 @@ class Cart(SingleTree):
     monotonic_cst: Any
     missing: Any
 
+    @property
+    def _criterion(self) -> Criterion:
+        return criterion_named(self.criterion)
+
     def _settings(self, examples: Examples) -> Settings:
-        _check_criterion(self.criterion, examples)
+        _check_criterion(self._criterion, examples)
         n_features = len(examples.table.schema.types)
         max_features = count_features(self.max_features, n_features)
         is_random = max_features < n_features or self.splitter == "random"
         return Settings(
-            criterion="entropy" if self.criterion == "log_loss" else self.criterion,
             missing=self.missing,
             splitter=self.splitter,
             monotonic=read_directions(self.monotonic_cst, examples),
@@ -126,7 +131,7 @@ class DecisionTreeClassifier(Cart, TreeClassifier):
         As in scikit-learn.
     """
 
-    _allowed = SHARED | {"criterion": one_of("gini", "entropy", "log_loss")}
+    _allowed = SHARED | {"criterion": one_of(*criterion_names(is_regression=False))}
 
     def __init__(
         self,
@@ -169,7 +174,7 @@ class DecisionTreeRegressor(Cart, TreeRegressor):
     The other parameters are those of `DecisionTreeClassifier`.
     """
 
-    _allowed = SHARED | {"criterion": one_of("squared_error", "absolute_error", "poisson")}
+    _allowed = SHARED | {"criterion": one_of(*criterion_names(is_regression=True))}
 
     def __init__(
         self,

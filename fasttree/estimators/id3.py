@@ -8,6 +8,8 @@ from fasttree.estimators.parameters import SHARED, one_of
 from fasttree.estimators.single_tree import TreeClassifier
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
+from fasttree.kernels.grow.criteria import criterion_named
+from fasttree.kernels.grow.criteria.criterion import Criterion
 
 
 class ID3Classifier(TreeClassifier):
@@ -47,9 +49,13 @@ class ID3Classifier(TreeClassifier):
     ) -> None:
         self._keep(locals())
 
+    @property
+    def _criterion(self) -> Criterion:
+        """A gain ratio is made of gains in entropy."""
+        return criterion_named("entropy" if self.criterion.endswith("ratio") else self.criterion)
+
     def _settings(self, examples: Examples) -> Settings:
         return Settings(
-            criterion="gini" if self.criterion == "gini" else "entropy",
             selection="id3" if self.criterion in ("entropy", "gini") else self.criterion,
             categories="branches",
             missing="branch",

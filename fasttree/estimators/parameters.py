@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.grow.work import NEVER
+from fasttree.kernels.grow.records import NEVER
 
 MOST_TREES = 100_000_000  # no memory holds more, and no fit of them would end
 

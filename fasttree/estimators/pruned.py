@@ -12,6 +12,7 @@ from fasttree.estimators.parameters import is_integer
 from fasttree.growth.grower import Grower
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.training import read_examples_like
+from fasttree.kernels.grow.criteria.criterion import Criterion
 from fasttree.kernels.records import Array
 from fasttree.pruning.cost_complexity import CostComplexity
 from fasttree.pruning.method import Method, Pruned, Rows
@@ -43,6 +44,10 @@ class Prunable(Estimator):
     pruning_table_: Array
     fit: Callable[..., Self]
 
+    @property
+    def _criterion(self) -> Criterion:
+        raise NotImplementedError
+
     def _grower(self, examples: Examples, threads: Threads, reused: bool) -> Grower:
         raise NotImplementedError
 
@@ -68,7 +73,7 @@ class Prunable(Estimator):
             examples,
             grower=partial(self._grower, examples, threads),
             threads=threads,
-            criterion=getattr(self, "criterion", "entropy"),
+            criterion=self._criterion,
             seed=int(state) % 2**32 if is_integer(state) else 0,
             verbose=bool(self.verbose),
             is_constrained=getattr(self, "monotonic_cst", None) is not None,

@@ -27,6 +27,7 @@ class Readable(Estimator):
     """Text, rules, pictures and explanations of an estimator with one tree."""
 
     tree_: Tree
+    _criterion: Any
     _router: Router
 
     @collector_paused()
@@ -138,8 +139,7 @@ class Readable(Estimator):
         from fasttree.export.outcomes import Outcomes
 
         self._check_fitted()
-        has_variances = getattr(self, "criterion", None) in ("squared_error", "friedman_mse")
-        return Outcomes(self.tree_, self._classes, has_variances)
+        return Outcomes(self.tree_, self._classes, self._criterion.is_variance)
 
     def _outline(self, max_depth: int | None, max_leaves: int | None, exact: bool) -> Outline:
         from fasttree.export.outline import Outline

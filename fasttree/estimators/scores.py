@@ -17,13 +17,15 @@ from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import Table
 from fasttree.inputs.training import read_examples
+from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
+from fasttree.kernels.grow.criteria.quadratic import GINI
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads, count_threads
 from fasttree.tree.ranges import positions_in
 from fasttree.tree.tree import Tree
 
-_BY_ENTROPY = Settings("entropy", "id3", "branches", "branch", max_depth=1)
-_BY_GINI = Settings("gini", max_depth=1)
+_BY_ENTROPY = Settings(ENTROPY, "id3", "branches", "branch", max_depth=1)
+_BY_GINI = Settings(GINI, max_depth=1)
 _SHOWN_BRANCHES = 6
 
 

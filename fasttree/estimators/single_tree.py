@@ -78,6 +78,7 @@ class SingleTree(Prunable, Readable, DeployableTree):
 
     def _shared_settings(self, examples: Examples) -> dict[str, Any]:
         return {
+            "criterion": self._criterion,
             "max_depth": read_limit(self.max_depth),
             "min_rows_split": count_rows(self.min_samples_split, examples.table.n_rows),
             "min_impurity": -math.inf if self.min_impurity is None else float(self.min_impurity),

@@ -1,41 +1,57 @@
-"""Turn settings into the structs that the kernels are compiled for."""
+"""Turn settings into the six choices that make up an algorithm (see `kernels.grow.work`)."""
 
 from __future__ import annotations
 
-from typing import Any
+from functools import cache
+from typing import TypeVar
 
 import numpy as np
 
 from fasttree.growth.encoding import Encoding
 from fasttree.growth.levels import Levels
-from fasttree.growth.sample import positions
 from fasttree.growth.settings import Settings
-from fasttree.inputs.examples import Examples
-from fasttree.kernels.grow.c50 import C50
-from fasttree.kernels.grow.categories import Branches, NoCategories
-from fasttree.kernels.grow.constraints import Constrained, Unconstrained
-from fasttree.kernels.grow.groups import ValueGroups, partition_bits
-from fasttree.kernels.grow.impurities import Logarithmic, Quadratic
-from fasttree.kernels.grow.medians import Medians
-from fasttree.kernels.grow.missing import EveryBranch, LearntSide, OwnBranch
-from fasttree.kernels.grow.policies import BestCut
-from fasttree.kernels.grow.random_cuts import RandomCut
-from fasttree.kernels.grow.ratios import BY_GAIN, BY_RATIO, BY_SMOOTHED_RATIO, C45, Id3
-from fasttree.kernels.grow.sparse import Sparse
-from fasttree.kernels.grow.storage import Dense
-from fasttree.kernels.grow.subsets import Subsets
-from fasttree.kernels.grow.surrogates import Surrogates
-from fasttree.kernels.grow.targets import Classes, ClassesOfOutputs, Numbers, NumbersOfOutputs
-from fasttree.kernels.grow.work import FIRST_SLOT, NEVER
-from fasttree.kernels.records import Array
+from fasttree.kernels.grow.categorical.branches import Branches
+from fasttree.kernels.grow.categorical.levels import NoCategories
+from fasttree.kernels.grow.categorical.medians import SubsetsByMedian
+from fasttree.kernels.grow.categorical.partitions import partition_bits
+from fasttree.kernels.grow.categorical.subsets import Subsets
+from fasttree.kernels.grow.categorical.value_groups import ValueGroups
+from fasttree.kernels.grow.groups import Sample
+from fasttree.kernels.grow.missing.every_branch import EveryBranch
+from fasttree.kernels.grow.missing.one_branch import LearntSide, OwnBranch
+from fasttree.kernels.grow.missing.surrogates import Surrogates
+from fasttree.kernels.grow.records import NEVER
+from fasttree.kernels.grow.selection.c45 import C45
+from fasttree.kernels.grow.selection.c50 import C50
+from fasttree.kernels.grow.selection.cart import HighestGain
+from fasttree.kernels.grow.selection.id3 import BY_GAIN, BY_RATIO, BY_SMOOTHED_RATIO, Id3
+from fasttree.kernels.grow.splitters.best import BestMedianSplitter, BestSplitter
+from fasttree.kernels.grow.splitters.counting import CountingSplitter
+from fasttree.kernels.grow.splitters.random_cuts import RandomMedianSplitter, RandomSplitter
+from fasttree.kernels.grow.splitters.sparse import SparseSplitter
+from fasttree.kernels.grow.targets.classes import Classes, ClassesOfOutputs
+from fasttree.kernels.grow.targets.medians import Medians
+from fasttree.kernels.grow.targets.numbers import Numbers, NumbersOfOutputs
+from fasttree.kernels.grow.work import (
+    Categories,
+    Impurity,
+    MissingRule,
+    Selection,
+    Splitter,
+    Target,
+)
 from fasttree.threads import Threads
 
-MANY_CATEGORIES = 0.3  # C4.5 distrusts a feature with this many for each case
+T = TypeVar("T")
+
+MANY_CATEGORIES = 0.3  # C4.5 distrusts a feature that has this many for each case.
+PLENTY_PER_CLASS = 500  # From so many cases to twice as many, C5.0 stops asking for average gain.
+
 # Up to so many levels, a feature's gain is taken as it is. C4.5 and C5.0 have some guard of their
 # own in the gain ratio, and agree with their originals on tables with up to 41.
 PLAIN_LEVELS, PLAIN_LEVELS_BY_RATIO = 32, 48
-FEW_LEVELS = 6  # more are many, in a table with under two rows for each
-PLENTY_PER_CLASS = 500  # from here to twice as many cases, C5.0 drops the bar of average gain
+FEW_LEVELS = 6  # More than these are many, in a table with under two rows for each.
+
 _RANKINGS = {"id3": BY_GAIN, "gain_ratio": BY_RATIO, "smoothed_gain_ratio": BY_SMOOTHED_RATIO}
 _MISSING_RULES = {
     "learn": LearntSide,
@@ -43,54 +59,81 @@ _MISSING_RULES = {
     "branch": OwnBranch,
     "spread": EveryBranch,
 }
+_instances: dict[type, object] = {}
 
 
-def target_for(settings: Settings, y: Array, weights: Array, n_labels: int) -> Any:
-    if y.dtype.kind == "i":
-        kind = Classes if len(y) == 1 else ClassesOfOutputs
-        return kind(y, np.empty(y.shape, np.min_scalar_type(FIRST_SLOT + n_labels)), weights)
-    if settings.criterion == "absolute_error":
-        return Medians(y, np.empty((2 * len(y), y.shape[1])), weights)
-    return (Numbers if len(y) == 1 else NumbersOfOutputs)(y, np.empty(y.shape), weights)
+def _the(cls: type[T]) -> T:
+    """The one instance of a choice that has no fields, so that its table is written only once."""
+    return _instances.setdefault(cls, cls())  # type: ignore[return-value]
 
 
-def impurity_for(settings: Settings) -> Any:
-    return Logarithmic() if settings.criterion in ("entropy", "poisson") else Quadratic()
+def target_for(settings: Settings, sample: Sample) -> Target:
+    if settings.criterion.uses_medians:
+        return _the(Medians)
+    if settings.criterion.is_regression:
+        return _the(Numbers if len(sample.targets) == 1 else NumbersOfOutputs)
+    return _the(Classes if len(sample.labels) == 1 else ClassesOfOutputs)
 
 
-def policy_for(
-    settings: Settings, examples: Examples, levels: Levels, weight: float, threads: Threads
-) -> Any:
+def impurity_for(settings: Settings) -> Impurity:
+    return _the(settings.criterion.impurity)
+
+
+def best_splitter(settings: Settings) -> Splitter:
+    """CART's and ID3's, for a dense table."""
+    return _the(BestMedianSplitter if settings.criterion.uses_medians else BestSplitter)
+
+
+def splitter_for(
+    settings: Settings, encoding: Encoding, levels: Levels, sample: Sample, threads: Threads
+) -> Splitter:
+    if encoding.sparse is not None:
+        position_of = np.full(encoding.n_rows, -1, np.int32)
+        position_of[sample.rows] = np.arange(len(sample.rows))
+        return SparseSplitter(*encoding.sparse, position_of)
     if settings.splitter == "random":
-        return RandomCut(levels.by_level(threads, binned_only=True), np.empty((0, 0)))
+        kind = RandomMedianSplitter if settings.criterion.uses_medians else RandomSplitter
+        return kind(levels.by_level, levels.by_position(sample, threads))
+    if settings.counts_cuts:
+        return CountingSplitter(levels.by_level, levels.min_distances)
+    return best_splitter(settings)
+
+
+def highest_gain() -> HighestGain:
+    return _the(HighestGain)
+
+
+def selection_for(settings: Settings, levels: Levels, n_classes: int, weight: float) -> Selection:
     if settings.selection == "gain":
-        return BestCut()
+        return highest_gain()
     if settings.selection in _RANKINGS:
         return Id3(_RANKINGS[settings.selection])
     features = levels.features
-    is_averaged = features["n_levels"] * features["is_categorical"] < MANY_CATEGORIES * weight
-    is_averaged |= settings.categories == "groups" or not is_averaged.any()
-    n_classes = examples.class_sizes[0]
-    values = levels.by_level(threads)
-    shared = (
-        settings.min_cases,
-        n_classes,
-        values,
-        levels.least_distances(threads),
-        is_averaged,
-    )
+    has_few = features["n_levels"] * features["is_categorical"] < MANY_CATEGORIES * weight
+    has_few |= settings.categories == "groups" or not has_few.any()
     if settings.selection == "c45":
-        return C45(*shared)
+        return C45(settings.min_cases, has_few)
     plenty = min(max(weight // n_classes / PLENTY_PER_CLASS - 1, 0.0), 1.0)
-    return C50(*shared, 1 - plenty, 0.9 * plenty, np.inf)
+    return C50(settings.min_cases, levels.by_level, has_few, 1 - plenty, 0.9 * plenty, np.inf)
 
 
-def categories_for(settings: Settings, max_levels: int) -> Any:
+def categories_for(settings: Settings, max_levels: int) -> Categories:
     if not max_levels:
-        return NoCategories()
+        return _the(NoCategories)
     if settings.categories == "groups":
-        return ValueGroups(partition_bits())
-    return Subsets() if settings.categories == "subsets" else Branches()
+        return _value_groups()
+    if settings.categories == "branches":
+        return _the(Branches)
+    return _the(SubsetsByMedian if settings.criterion.uses_medians else Subsets)
+
+
+@cache
+def _value_groups() -> ValueGroups:
+    return ValueGroups(partition_bits())
+
+
+def missing_rule_for(settings: Settings) -> MissingRule:
+    return _the(_MISSING_RULES[settings.missing])
 
 
 def max_plain_levels(settings: Settings, n_rows: int) -> int:
@@ -100,29 +143,12 @@ def max_plain_levels(settings: Settings, n_rows: int) -> int:
     return min(most, max(FEW_LEVELS, n_rows // 2))
 
 
-def missing_for(settings: Settings) -> Any:
-    return _MISSING_RULES[settings.missing]()
-
-
-def constraint_for(settings: Settings, n_features: int) -> Any:
-    if settings.is_constrained:
-        directions = np.array(settings.monotonic or (0,) * n_features, np.float64)
-        return Constrained(directions, settings.criterion == "poisson")
-    return Unconstrained()
-
-
-def storage_for(encoding: Encoding, rows: Array) -> Any:
-    if encoding.sparse is None:
-        return Dense()
-    return Sparse(*encoding.sparse, positions(encoding, rows))
-
-
 def cells_per_row(settings: Settings, encoding: Encoding, n_outputs: int, n_labels: int) -> float:
-    """Roughly how long a row takes at a node, by which work is cut up for threads and Ctrl-C."""
+    """Roughly how long a row takes at a node. Work is cut up by it, for threads and Ctrl-C."""
     n_cells = float(len(encoding.features))
     if encoding.sparse is not None:
         n_cells = 4 * (len(encoding.sparse[0]) + 8 * n_cells) / encoding.n_rows + 1
-    per_output = 30 if settings.criterion == "absolute_error" else 1
-    sorts = settings.selection in ("c45", "c50") or settings.missing == "surrogate"
+    per_output = 30 if settings.criterion.uses_medians else 1
+    sorts = settings.counts_cuts or settings.missing == "surrogate"
     sorting = 8 * len(encoding.ranked) if sorts else 0
     return n_cells * (n_outputs * per_output + n_labels / 32) + sorting

@@ -6,66 +6,73 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.growth.schedule import Branch
+from fasttree.growth.buffers import Needs, empty_subtree
+from fasttree.growth.schedule import SubtreeJob
 from fasttree.inputs.schema import Schema
-from fasttree.kernels.records import COUNT, LEVEL, NODE, TEST, Array
-from fasttree.kernels.tree.graft import graft
+from fasttree.kernels.grow.graft import graft
+from fasttree.kernels.records import Array
 from fasttree.threads import Threads
+from fasttree.tree.adjustments import UNADJUSTED, Adjustments
 from fasttree.tree.tree import NODES_PER_TASK, DraftTree, Tree
 
 _SIZES = ("n_nodes", "n_tests", "n_levels", "n_counts")
 _PRIORITY_BITS = 33  # gains that agree this far are tied, so that rounding does not order them
 
 
+class Grown(NamedTuple):
+    """A draft whose numeric tests have no values yet, and what else is needed to finish it."""
+
+    draft: DraftTree
+    neighbours: Array  # by test: rows that have the values on either side of its cut
+    priorities: Array  # by node, in best-first growth
+
+
 def join(
-    branches: list[Branch], schema: Schema, class_sizes: tuple[int, ...], threads: Threads
-) -> tuple[DraftTree, Array]:
-    """A draft tree (see `Tree.cut_with_sources`), and its nodes' priorities if jobs have them.
-
-    Jobs that grew their branches in turn give records in the standard order.
-    """
-    places: dict[Branch | None, Sequence[int]] = {}
-    starts: dict[Branch | None, tuple[int, ...]] = {}
-    sizes, ends = {}, (max(branches[0].places) + 1, 0, 0, 0)
-    for branch in _depth_first(branches):
-        places[branch] = branch.places
-        if branch.parent:
-            first, roots = starts[branch.parent][0], places[branch.parent]
-            places[branch] = [
+    jobs: list[SubtreeJob],
+    needs: Needs,
+    schema: Schema,
+    class_sizes: tuple[int, ...],
+    threads: Threads,
+) -> Grown:
+    """Jobs that grew each node's children in turn give the records in the finished tree's order."""
+    places: dict[SubtreeJob | None, Sequence[int]] = {}
+    starts: dict[SubtreeJob | None, Any] = {}
+    sizes, ends = {}, (max(jobs[0].places) + 1, 0, 0, 0)
+    for job in _depth_first(jobs):
+        places[job] = job.places
+        if job.parent:
+            first, roots = starts[job.parent][0], places[job.parent]
+            places[job] = [
                 roots[node] if node < len(roots) else first + node - len(roots)
-                for node in branch.places
+                for node in job.places
             ]
-        n_nodes, *others = (branch.job.state[name].item() for name in _SIZES)
-        starts[branch], sizes[branch] = ends, (n_nodes - len(branch.places), *others)
-        ends = tuple(map(add, ends, sizes[branch]))
-    job = branches[0].job
-    nodes, tests, levels, counts = map(np.zeros, ends, (NODE, TEST, LEVEL, COUNT))
-    means = np.zeros((ends[0], job.means.shape[1]))
-    priorities = np.empty(ends[0] if len(job.priorities) else 0)
-
-    def copy(branch: Branch) -> None:
-        job, whole = branch.job, (nodes, tests, levels, counts, means, priorities)
-        own = job.nodes, job.tests, job.levels, job.counts, job.means, job.priorities
-        graft(own, sizes[branch], np.array(places[branch]), whole, starts[branch])
-
+        n_nodes, *others = (job.subtree.size_records[name].item() for name in _SIZES)
+        starts[job], sizes[job] = ends, (n_nodes - len(job.places), *others)
+        ends = tuple(map(add, ends, sizes[job]))
+    whole = empty_subtree(needs, 0, *ends)
     (threads if ends[0] > NODES_PER_TASK else Threads(1)).map(
-        copy, sorted(sizes, key=sizes.__getitem__, reverse=True)
+        lambda job: graft(job.subtree, np.array(places[job]), whole, starts[job]),
+        sorted(sizes, key=sizes.__getitem__, reverse=True),
     )
-    return DraftTree(schema, class_sizes, nodes, tests, levels, counts, means), priorities
+    records = whole.nodes, whole.tests, whole.levels, whole.counts, whole.means
+    adjustments = Adjustments(unclipped=whole.unclipped) if needs.has_unclipped else UNADJUSTED
+    draft = DraftTree(schema, class_sizes, *records, adjustments)
+    return Grown(draft, whole.neighbours, whole.priorities)
 
 
-def _depth_first(branches: list[Branch]) -> Iterator[Branch]:
+def _depth_first(jobs: list[SubtreeJob]) -> Iterator[SubtreeJob]:
     """What a job hands over last lies first in the tree."""
     children = defaultdict(list)
-    for branch in branches:
-        children[branch.parent].append(branch)
+    for job in jobs:
+        children[job.parent].append(job)
     stack = children[None]
     while stack:
-        yield (branch := stack.pop())
-        stack += children[branch]
+        yield (job := stack.pop())
+        stack += children[job]
 
 
 def best_first(tree: Tree, priorities: Array, max_leaves: int) -> Array:

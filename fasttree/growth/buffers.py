@@ -3,136 +3,177 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from fasttree.kernels.compiler.masks import LOWER_LANES, MASK_BITS
 from fasttree.kernels.compiler.vectors import LANES
-from fasttree.kernels.encoded import MAX_BINS
-from fasttree.kernels.grow.buckets import count_buckets
-from fasttree.kernels.grow.sorting import MAX_DIGIT_BITS
-from fasttree.kernels.grow.sparse import Sparse
-from fasttree.kernels.grow.tiny import MAX_TINY_ROWS
-from fasttree.kernels.grow.work import (
-    CACHED_CELLS,
-    CUT,
-    FIRST_SLOT,
-    MAX_GROUPS,
+from fasttree.kernels.grow.groups import OpenNode, Options, Sample, Scratch, Subtree
+from fasttree.kernels.grow.records import (
+    FIRST_SUM,
+    MAX_CACHED_CELLS,
     MAX_TESTS,
+    NODE_STATE,
     SEARCH,
-    STATE,
+    SIZES,
+    SPLIT,
+    SURROGATE,
     TASK,
-    Job,
-    Rules,
-    Scratch,
-    Work,
 )
+from fasttree.kernels.grow.search.bins import MAX_BINS
+from fasttree.kernels.grow.search.buckets import count_buckets
+from fasttree.kernels.grow.search.sorting import MAX_DIGIT_BITS
+from fasttree.kernels.grow.search.tiny import MAX_TINY_ROWS
 from fasttree.kernels.records import COUNT, LEVEL, NODE, TEST, Array
 from fasttree.tree.ranges import enlarged
 
 FIRST_NODES = 2048
 FIRST_TASKS = 64
-GROWTH = 8  # room that goes unused costs only addresses, but enlarging costs a copy
+GROWTH = 8  # Room that goes unused costs only addresses, but enlarging costs a copy.
 
 
-def new_job(roots: Array, constant_from: Array, rules: Rules, n_labels: int, n_means: int) -> Job:
-    """A job whose stack is `roots`. Its first nodes are theirs."""
-    n_roots, n_rows = len(roots), sum((roots["end"] - roots["start"]).tolist())
-    n_branches, n_levels = min(rules.max_branches, n_rows), min(rules.max_levels, n_rows)
-    n_nodes = min(2 * n_rows, FIRST_NODES) + n_branches + n_roots
+class Needs(NamedTuple):
+    """Which of the grower's arrays a fit uses, and how wide they are."""
+
+    n_labels: int  # the classes of all outputs; 0 in regression
+    n_means: int  # the outputs of a regression; else 0
+    has_priorities: bool
+    has_unclipped: bool
+    has_surrogates: bool
+    has_floats: bool  # `Scratch.floats`
+
+
+def new_node(constant_from: Array, options: Options, needs: Needs) -> OpenNode:
     n_features = len(constant_from)
-    job = Job(
-        state=np.zeros(1, STATE),
-        open=np.zeros(2, TASK),
-        tasks=np.empty(FIRST_TASKS + n_branches + n_roots, TASK),
-        totals=np.empty(FIRST_SLOT + n_labels + 2 * n_means),
-        labels=np.empty(n_labels, np.uint16),
-        cuts=np.zeros(n_features, CUT),
+    return OpenNode(
+        states=np.zeros(1, NODE_STATE),
+        tasks=np.zeros(2, TASK),
+        totals=np.empty(FIRST_SUM + needs.n_labels + 2 * needs.n_means),
+        classes=np.empty(needs.n_labels, np.uint16),
+        splits=np.zeros(n_features, SPLIT),
+        surrogates=np.zeros(n_features * needs.has_surrogates, SURROGATE),
         order=np.empty(n_features, np.uint32),
         constant_from=constant_from.copy(),
-        range_ends=np.empty(rules.max_branches + 1, np.int64),
-        nodes=np.zeros(n_nodes, NODE),
-        tests=np.zeros(n_nodes // 2 + MAX_TESTS, TEST),
-        levels=np.empty(2 * MAX_TESTS * n_levels, LEVEL),
-        counts=np.empty(n_nodes * bool(n_labels) + n_labels, COUNT),
-        means=np.empty((n_nodes, n_means)),
-        priorities=np.zeros(n_nodes * rules.is_best_first),
+        range_ends=np.empty(options.max_branches + 1, np.int64),
     )
-    job.tasks[:n_roots] = roots
-    job.tasks["node"][:n_roots] = np.arange(n_roots)
-    job.state["n_tasks"] = job.state["n_nodes"] = n_roots
-    job.state["n_waiting"] = n_rows
-    return job
 
 
-def with_more_room(job: Job, rules: Rules) -> Job:
+def empty_subtree(
+    needs: Needs, n_tasks: int, n_nodes: int, n_tests: int, n_levels: int, n_counts: int
+) -> Subtree:
+    return Subtree(
+        size_records=np.zeros(1, SIZES),
+        tasks=np.empty(n_tasks, TASK),
+        nodes=np.zeros(n_nodes, NODE),
+        tests=np.zeros(n_tests, TEST),
+        levels=np.empty(n_levels, LEVEL),
+        counts=np.empty(n_counts, COUNT),
+        means=np.zeros((n_nodes, needs.n_means)),
+        neighbours=np.empty((n_tests, 2), np.int32),
+        priorities=np.zeros(n_nodes * needs.has_priorities),
+        unclipped=np.zeros(n_nodes * needs.has_unclipped),
+    )
+
+
+def new_subtree(roots: Array, options: Options, needs: Needs) -> Subtree:
+    """A subtree whose stack is the tasks `roots`. Its first nodes are theirs."""
+    n_roots, n_rows = len(roots), sum((roots["end"] - roots["start"]).tolist())
+    n_branches, n_levels = min(options.max_branches, n_rows), min(options.max_levels, n_rows)
+    n_nodes = min(2 * n_rows, FIRST_NODES) + n_branches + n_roots
+    subtree = empty_subtree(
+        needs,
+        n_tasks=FIRST_TASKS + n_branches + n_roots,
+        n_nodes=n_nodes,
+        n_tests=n_nodes // 2 + MAX_TESTS,
+        n_levels=2 * MAX_TESTS * n_levels,
+        n_counts=n_nodes * bool(needs.n_labels) + needs.n_labels,
+    )
+    subtree.tasks[:n_roots] = roots
+    subtree.tasks["node"][:n_roots] = np.arange(n_roots)
+    sizes = subtree.size_records
+    sizes["n_tasks"] = sizes["n_nodes"] = n_roots
+    sizes["n_waiting"] = n_rows
+    return subtree
+
+
+def _in_use(subtree: Subtree) -> dict[str, int]:
+    """How much of each array is in use, where the array is used at all."""
+    sizes = subtree.sizes
+    by_node = dict.fromkeys(("nodes", "means", "priorities", "unclipped"), sizes["n_nodes"])
+    used = by_node | {name: sizes[f"n_{name}"] for name in ("tasks", "tests", "levels", "counts")}
+    used["neighbours"] = used["tests"]
+    return {name: int(size) for name, size in used.items() if len(getattr(subtree, name))}
+
+
+def with_more_room(subtree: Subtree, options: Options, needs: Needs) -> Subtree:
     """Enlarge each array that is over half full, counting what one more node may add."""
-    state = job.state[0]
-    n_nodes = state["n_nodes"] + rules.max_branches
-    needs = {
-        "tasks": state["n_tasks"] + rules.max_branches,
-        "nodes": n_nodes,
-        "means": n_nodes,
-        "priorities": n_nodes * rules.is_best_first,
-        "tests": state["n_tests"] + MAX_TESTS,
-        "levels": state["n_levels"] + MAX_TESTS * rules.max_levels,
-        "counts": state["n_counts"] + len(job.labels),
-    }
+    added = {"levels": MAX_TESTS * options.max_levels, "counts": needs.n_labels}
+    added |= {"tests": MAX_TESTS, "neighbours": MAX_TESTS}
     larger = {}
-    for name, need in needs.items():
-        array = getattr(job, name)
+    for name, size in _in_use(subtree).items():
+        array, need = getattr(subtree, name), size + added.get(name, options.max_branches)
         if 2 * need > len(array):
-            size = need + max(need, min(GROWTH * need, 2 * int(state["n_waiting"])))
-            larger[name] = enlarged(array, size)
-    return job._replace(**larger)
+            spare = max(need, min(GROWTH * need, 2 * int(subtree.sizes["n_waiting"])))
+            larger[name] = enlarged(array, need + spare)
+    return subtree._replace(**larger)
 
 
-def new_scratch(work: Work, n_labels: int, n_means: int, pace: Array) -> Scratch:
+def trimmed(subtree: Subtree) -> Subtree:
+    """A copy without its spare room, to be sent to another machine."""
+    kept = {name: getattr(subtree, name)[:size].copy() for name, size in _in_use(subtree).items()}
+    return subtree._replace(**kept)
+
+
+def new_scratch(
+    sample: Sample, options: Options, needs: Needs, scheduling: Array, n_sparse_entries: int = 0
+) -> Scratch:
     """Large buffers cost only the pages that get used."""
-    n_slots, n_bound_stats = n_labels + n_means, n_means
-    rules, n_positions, n_stats = work.rules, len(work.sample.rows), FIRST_SLOT + n_slots
-    is_sparse = isinstance(work.storage, Sparse)
-    n_groups = max(MAX_GROUPS, rules.max_levels + 1) + 3 * LANES
-    n_cells = (n_stats + n_bound_stats) * n_groups
-    n_buckets = count_buckets(n_positions, FIRST_SLOT) + 3 * LANES
+    n_positions, n_sums = len(sample.rows), needs.n_labels + needs.n_means
+    n_channels = FIRST_SUM + n_sums
+    n_bins = max(MAX_BINS, options.max_levels + 1) + 3 * LANES
+    n_cells = (n_channels + needs.n_means) * n_bins
+    n_buckets = count_buckets(n_positions, FIRST_SUM) + 3 * LANES
     # A node that lacks some of the classes may have more buckets.
-    n_bucket_cells = min(n_buckets * n_stats, CACHED_CELLS + (MASK_BITS + 4 * LANES) * n_stats)
-    spare = np.empty(n_positions + n_groups, np.int64)
-    fine, coarse, buckets = _aligned(n_cells, n_cells, n_bucket_cells + n_bound_stats * n_buckets)
+    most_cells = MAX_CACHED_CELLS + (MASK_BITS + 4 * LANES) * n_channels
+    n_bucket_cells = min(n_buckets * n_channels, most_cells) + needs.n_means * n_buckets
+    histogram, candidates, bucket_histogram = _aligned(n_cells, n_cells, n_bucket_cells)
+    spare = np.empty(n_positions + n_bins, np.int64)
     return Scratch(
-        pace=pace,
-        search=np.zeros(1, SEARCH),
-        fine=fine,
-        coarse=coarse,
-        entries=np.empty(n_groups, np.int64),
-        buckets=buckets,
+        scheduling_records=scheduling,
+        searches=np.zeros(1, SEARCH),
+        histogram=histogram,
+        bin_keys=np.empty(n_bins, np.int64),
+        candidates=candidates,
+        gains=np.empty(max(n_bins, n_buckets)),
+        bounds=np.empty(n_bins),
+        whole=np.empty(n_channels),
+        missing=np.empty(n_channels),
+        passed=np.empty(n_channels),
+        before=np.empty(n_channels),
+        bucket_histogram=bucket_histogram,
         bucket_of=np.empty(n_positions + MASK_BITS, np.uint16),
-        sampled=np.empty(LOWER_LANES, np.int32),
         bucket_bounds=np.empty(n_buckets),
         bucket_states=np.empty(n_buckets + MASK_BITS, np.uint8),
-        picked=np.empty(n_positions + MASK_BITS, np.int64),
+        sampled_codes=np.empty(LOWER_LANES, np.int32),
+        keys=np.empty(n_positions + MASK_BITS, np.int64),
         digit_counts=np.empty(1 << MAX_DIGIT_BITS, np.uint32),
         set_gains=np.empty(1 << MAX_TINY_ROWS),
         set_weights=np.empty(1 << MAX_TINY_ROWS),
-        gains=np.empty(max(n_groups, n_buckets)),
-        bounds=np.empty(n_groups),
-        whole=np.empty(n_stats),
-        missing=np.empty(n_stats),
-        before=np.empty(n_stats),
-        passed=np.empty(n_stats),
-        seen=np.zeros(max(MAX_BINS, n_slots + MASK_BITS), np.uint8),
-        class_sums=np.zeros(n_slots * LANES),
-        stat_of=np.empty(n_slots, np.uint16),
-        group_of=np.zeros(MAX_BINS, np.uint8),
-        branch_of=np.empty(n_groups, np.int64),
-        ordered=np.empty(n_groups, np.int64),
-        sides=np.empty(n_groups, np.int64),
-        cursors=np.empty(n_groups, np.int64),
+        is_seen=np.zeros(max(MAX_BINS, n_sums + MASK_BITS), np.uint8),
+        class_sums=np.zeros(n_sums * LANES),
+        channel_of=np.empty(n_sums, np.uint16),
+        bin_of=np.zeros(MAX_BINS, np.uint8),
+        branch_of=np.empty(n_bins, np.int64),
+        ordered=np.empty(n_bins, np.int64),
+        sides=np.empty(n_bins, np.int64),
+        cursors=np.empty(n_bins, np.int64),
         spare=spare,
         spare_floats=spare.view(np.float64),
-        floats=np.empty(5 * (n_positions + n_groups) if rules.needs_floats or is_sparse else 0),
-        views=np.empty(len(work.storage.entries) if is_sparse else 0, np.int64),
-        view_ends=np.zeros(len(work.sample.features) if is_sparse else 0, np.int64),
+        spare_bytes=spare.view(np.uint8),
+        floats=np.empty(5 * len(spare) if needs.has_floats or n_sparse_entries else 0),
+        views=np.empty(n_sparse_entries, np.int64),
+        view_ends=np.zeros(len(sample.features), np.int64),
     )
 
 

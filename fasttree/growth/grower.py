@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 
 from fasttree.growth import algorithm
-from fasttree.growth.assembly import join
+from fasttree.growth.assembly import Grown, join
 from fasttree.growth.class_factors import noting_class_factors
 from fasttree.growth.encoding import encode
 from fasttree.growth.levels import Levels
 from fasttree.growth.recipe import Recipe, count_labels, total_weight
 from fasttree.growth.sample import sample_of
-from fasttree.growth.schedule import Schedule
+from fasttree.growth.schedule import Schedule, SubtreeJob
 from fasttree.growth.settings import Settings
 from fasttree.growth.sparse_encoding import encode_sparse, suits_sparse
 from fasttree.growth.thresholds import set_thresholds
 from fasttree.growth.units import rescale
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
-from fasttree.kernels.grow.work import TASK, Sample, Work
+from fasttree.kernels.grow.groups import Sample
+from fasttree.kernels.grow.records import TASK
+from fasttree.kernels.grow.work import Work
 from fasttree.kernels.records import Array
 from fasttree.progress import progress
 from fasttree.threads import Threads
@@ -36,7 +39,7 @@ class Grower:
     def __init__(
         self, examples: Examples, settings: Settings, threads: Threads, reused: bool = False
     ) -> None:
-        self.n_labels = count_labels(examples)
+        n_labels = count_labels(examples)
         table = examples.table
         if table.n_rows * len(table.schema.types) <= MIN_THREADED_CELLS:
             threads = Threads(1)
@@ -53,9 +56,9 @@ class Grower:
         if self.recipe.has_many_levels:
             self.recipe = self.recipe.counting_cases(examples)
         self.shares_rows = settings.missing == "spread" and bool(features["has_missing"].any())
-        weight, self.levels = self.recipe.table_weight, Levels(self.encoding, table)
-        self.policy = algorithm.policy_for(settings, examples, self.levels, weight, threads)
-        self.snaps = self.levels.ordered if settings.selection in ("c45", "c50") else None
+        self.levels = Levels(self.encoding, table, settings, threads)
+        weight = self.recipe.table_weight
+        self.selection: Any = algorithm.selection_for(settings, self.levels, n_labels, weight)
 
     def grow(
         self, repeats: Array | None = None, seed: int | None = None, threads: Threads | None = None
@@ -66,23 +69,21 @@ class Grower:
         at once, if they pass `threads` of their own.
         """
         settings, threads = self.settings, threads or self.threads
-        work = self.lay_out(repeats, threads)
-        n_rows = len(work.sample.rows)
+        work = self._work(self._lay_out(repeats, threads), threads)
+        n_rows, needs = len(work.sample.rows), self.recipe.needs
         root = root_task(n_rows, settings.seed if seed is None else seed)
         with progress(settings.verbose and not self.reused, n_rows, "row") as report:
-            limits = self.n_labels, settings.max_leaves, self.shares_rows
-            branches = Schedule(work, *limits, threads, report).run(root)
-        del work
-        if not self.reused:  # it is used up, and its memory can serve the assembly
+            schedule = Schedule(work, needs, settings.max_leaves, self.shares_rows, threads, report)
+            jobs = schedule.run(root)
+        del work, schedule
+        if not self.reused:  # It is used up, and its memory can serve the assembly.
             del self.encoding
-        draft, priorities = join(branches, self.schema, self.examples.class_sizes, threads)
-        del branches
-        set_thresholds(draft.tests, self.examples.table, self.snaps, threads)
-        tree = self.recipe.finish(draft, priorities, not self.shares_rows, threads)
+        grown = self._join(jobs, threads)
+        del jobs
+        tree = self.recipe.finish(grown, not self.shares_rows, threads)
         return noting_class_factors(tree, self.examples, repeats)
 
-    def lay_out(self, repeats: Array | None, threads: Threads) -> Work:
-        """All that the kernels need for one tree, but for jobs and scratch."""
+    def _lay_out(self, repeats: Array | None, threads: Threads) -> Sample:
         y, weights, rows = self.y, self.weights, None
         if repeats is not None or self.reused:
             repeats = np.ones(y.shape[1], np.bool_) if repeats is None else repeats
@@ -94,15 +95,20 @@ class Grower:
                 weights = repeats.astype(np.float64)
         if self.shares_rows and not len(weights):
             weights = np.ones(y.shape[1])
-        work = self._work(y, sample_of(self.encoding, rows, weights, threads))
-        if self.settings.splitter == "random":
-            values = self.levels.by_position(work.sample, threads)
-            work = work._replace(policy=self.policy._replace(ranked=values))
-        return work
+        return sample_of(self.encoding, rows, y, weights, threads)
 
-    def _work(self, y: Array, sample: Sample) -> Work:
-        weight = total_weight(sample.weights, y.shape[1])
-        return self.recipe.work(self.policy, self.encoding, y, sample, weight)
+    def _work(self, sample: Sample, threads: Threads) -> Work:
+        splitter = algorithm.splitter_for(
+            self.settings, self.encoding, self.levels, sample, threads
+        )
+        weight = total_weight(sample.weights, len(sample.rows))
+        return self.recipe.work(self.encoding, sample, weight, splitter, self.selection)
+
+    def _join(self, jobs: list[SubtreeJob], threads: Threads) -> Grown:
+        grown = join(jobs, self.recipe.needs, self.schema, self.examples.class_sizes, threads)
+        snaps = self.levels.ordered if self.settings.counts_cuts else None
+        set_thresholds(grown.draft.tests, grown.neighbours, self.examples.table, snaps, threads)
+        return grown
 
 
 def root_task(n_rows: int, seed: int) -> Array:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from fasttree.growth.encoding import Encoding
+from fasttree.growth.settings import Settings
 from fasttree.inputs.table import Table
 from fasttree.kernels.encoded import RANKED_MISSING
-from fasttree.kernels.grow.work import Sample
+from fasttree.kernels.grow.groups import Sample
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads
 
 LEAST_DISTANCE = 1e-5
+_UNUSED = np.empty(0)
 
 
 def least_distance(ordered: Array) -> float:
@@ -25,9 +27,16 @@ def least_distance(ordered: Array) -> float:
 class Levels:
     """It needs no codes, so it outlives an encoding that growth has used up."""
 
-    def __init__(self, encoding: Encoding, table: Table) -> None:
+    def __init__(
+        self, encoding: Encoding, table: Table, settings: Settings, threads: Threads
+    ) -> None:
         self.features, self.examples, self.table = encoding.features, encoding.examples, table
         self._ordered: dict[int, Array] = {}
+        self.by_level = self.min_distances = _UNUSED
+        if settings.counts_cuts or settings.splitter == "random":
+            self.by_level = self._by_level(threads, binned_only=not settings.counts_cuts)
+        if settings.counts_cuts:
+            self.min_distances = self._min_distances(threads)
 
     def ordered(self, index: int) -> Array:
         """A numeric feature's values, rising, by level. A ranked one's may repeat."""
@@ -50,7 +59,7 @@ class Levels:
             column.values[~column.is_missing()] if feature.has_missing else column.values
         )
 
-    def by_level(self, threads: Threads, binned_only: bool = False) -> Array:
+    def _by_level(self, threads: Threads, binned_only: bool) -> Array:
         """All those as floats."""
         is_wanted = self.features["is_categorical"] == 0
         is_wanted &= (self.features["is_ranked"] == 0) | (not binned_only)
@@ -80,7 +89,7 @@ class Levels:
         threads.map(fill, np.flatnonzero(is_wanted).tolist())
         return values
 
-    def least_distances(self, threads: Threads) -> Array:
+    def _min_distances(self, threads: Threads) -> Array:
         """Each feature's `least_distance`, or -1 where that parts all its values."""
 
         def measure(index: int) -> float:

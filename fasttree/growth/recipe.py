@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fasttree.growth import algorithm
-from fasttree.growth.assembly import best_first
+from fasttree.growth.assembly import Grown, best_first
+from fasttree.growth.buffers import Needs
 from fasttree.growth.encoding import Encoding
 from fasttree.growth.settings import Settings
 from fasttree.growth.units import Units
 from fasttree.inputs.cases import read_counts
 from fasttree.inputs.examples import Examples
-from fasttree.kernels.grow.work import MAX_CLASSES, NEVER, Rules, Sample, Work
+from fasttree.kernels.grow.groups import Options, Sample, StoppingCriteria
+from fasttree.kernels.grow.records import MAX_CLASSES, NEVER, TIE
+from fasttree.kernels.grow.work import Selection, Splitter, Work
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads, shares
-from fasttree.tree.adjustments import Adjustments
-from fasttree.tree.tree import NODES_PER_TASK, DraftTree, Tree
+from fasttree.tree.tree import NODES_PER_TASK, Tree
 
 
 class Recipe(NamedTuple):
@@ -24,7 +27,7 @@ class Recipe(NamedTuple):
 
     settings: Settings
     units: Units
-    n_labels: int
+    needs: Needs
     max_levels: int
     max_plain_levels: int
     table_weight: float
@@ -38,8 +41,15 @@ class Recipe(NamedTuple):
         max_levels = max((features["n_levels"] * features["is_categorical"]).tolist())
         weight = total_weight(weights, examples.table.n_rows)
         max_plain_levels = algorithm.max_plain_levels(settings, examples.table.n_rows)
-        n_labels = sum(examples.class_sizes)
-        return cls(settings, units, n_labels, max_levels, max_plain_levels, weight)
+        needs = Needs(
+            n_labels=sum(examples.class_sizes),
+            n_means=0 if examples.class_sizes else examples.y.shape[1],
+            has_priorities=settings.max_leaves is not None,
+            has_unclipped=bool(settings.monotonic),
+            has_surrogates=settings.missing == "surrogate",
+            has_floats=settings.missing == "surrogate" or settings.criterion.uses_medians,
+        )
+        return cls(settings, units, needs, max_levels, max_plain_levels, weight)
 
     @property
     def has_many_levels(self) -> bool:
@@ -56,31 +66,45 @@ class Recipe(NamedTuple):
         return min(self.settings.max_depth or NEVER, (self.settings.max_leaves or NEVER) - 1)
 
     def work(
-        self, policy: Any, encoding: Encoding, y: Array, sample: Sample, root_weight: float
+        self,
+        encoding: Encoding,
+        sample: Sample,
+        root_weight: float,
+        splitter: Splitter | None = None,
+        selection: Selection | None = None,
     ) -> Work:
-        """All that the kernels need to grow on a sample, but for jobs and scratch."""
+        """All that the kernels need to grow on a sample, but for what each job and thread adds.
+
+        Without a splitter and a selection, those are CART's.
+        """
         settings = self.settings
-        none: Any = None
+        unset: Any = None
         return Work(
-            target=algorithm.target_for(settings, y, sample.weights, self.n_labels),
+            target=algorithm.target_for(settings, sample),
             impurity=algorithm.impurity_for(settings),
-            policy=policy,
+            splitter=algorithm.best_splitter(settings) if splitter is None else splitter,
+            selection=algorithm.highest_gain() if selection is None else selection,
             categories=algorithm.categories_for(settings, self.max_levels),
-            missing=algorithm.missing_for(settings),
-            constraint=algorithm.constraint_for(settings, len(encoding.features)),
-            storage=algorithm.storage_for(encoding, sample.rows),
-            rules=self._rules(encoding, len(y), root_weight),
+            missing=algorithm.missing_rule_for(settings),
+            stopping=self._stopping_criteria(root_weight),
+            options=self.options(
+                len(encoding.features),
+                algorithm.cells_per_row(
+                    settings,
+                    encoding,
+                    len(sample.labels) + len(sample.targets),
+                    self.needs.n_labels,
+                ),
+            ),
             sample=sample,
-            job=none,
-            scratch=none,
+            node=unset,
+            subtree=unset,
+            scratch=unset,
         )
 
-    def finish(
-        self, draft: DraftTree, priorities: Array, is_in_order: bool, threads: Threads
-    ) -> Tree:
-        """The tree for a draft from `join`, once that has its thresholds."""
-        if self.settings.is_constrained:
-            draft = self._noting_unclipped(draft)
+    def finish(self, grown: Grown, is_in_order: bool, threads: Threads) -> Tree:
+        """The tree for the result of `join`, once that has its thresholds."""
+        draft, _, priorities = grown
         if self.settings.max_leaves is not None:
             tree, sources = draft.cut_with_sources()
             is_kept = best_first(tree, priorities[sources], self.settings.max_leaves)
@@ -94,17 +118,9 @@ class Recipe(NamedTuple):
         threads.map(lambda part: draft.describe(*part), parts)
         return draft.finished()
 
-    def _noting_unclipped(self, draft: DraftTree) -> DraftTree:
-        """Take what `clip_value` left in `errors`."""
-        unclipped = draft.nodes["errors"] * self.units.target
-        draft.nodes["errors"] = 0
-        if not self.settings.monotonic:
-            return draft
-        return replace(draft, adjustments=Adjustments(unclipped=unclipped))
-
-    def _rules(self, encoding: Encoding, n_outputs: int, root_weight: float) -> Rules:
-        settings, unit, n_features = self.settings, self.units.impurity, len(encoding.features)
-        return Rules(
+    def _stopping_criteria(self, root_weight: float) -> StoppingCriteria:
+        settings, unit = self.settings, self.units.impurity
+        return StoppingCriteria(
             max_depth=self.max_depth,
             min_rows_split=settings.min_rows_split,
             min_rows_leaf=settings.min_rows_leaf,
@@ -113,16 +129,24 @@ class Recipe(NamedTuple):
             min_gain=settings.min_gain / unit,
             min_weighted_gain=settings.min_impurity_decrease * root_weight / unit,
             min_priority=0.0,
-            table_weight=self.table_weight,
+        )
+
+    def options(self, n_features: int, cells_per_row: float = 0.0) -> Options:
+        settings = self.settings
+        return Options(
+            compares_gains=settings.selection == "gain",
+            learns_missing_side=settings.missing == "learn",
+            is_unlimited=settings.is_unlimited,
+            is_constrained=settings.is_constrained,
+            directions=np.array(settings.monotonic or np.zeros(n_features), np.float64),
+            needs_positive_sums=settings.criterion.needs_positive_sums,
             max_features=min(settings.max_features or n_features, n_features),
             max_branches=2 if settings.categories == "subsets" else max(self.max_levels, 2) + 1,
             max_levels=self.max_levels,
             max_plain_levels=self.max_plain_levels,
             case_weight=self.case_weight,
-            is_unlimited=settings.is_unlimited,
-            needs_floats=settings.missing == "surrogate" or settings.criterion == "absolute_error",
-            is_best_first=settings.max_leaves is not None,
-            cells_per_row=algorithm.cells_per_row(settings, encoding, n_outputs, self.n_labels),
+            gap_tie=TIE * self.table_weight,
+            cells_per_row=cells_per_row,
         )
 
 

@@ -6,12 +6,14 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from fasttree.kernels.grow.criteria.criterion import Criterion
+
 
 @dataclass(frozen=True)
 class Settings:
     """Checked values, in the units of the user's weights and targets."""
 
-    criterion: str = "gini"  # or entropy, squared_error, poisson, absolute_error
+    criterion: Criterion
     selection: Literal["gain", "id3", "gain_ratio", "smoothed_gain_ratio", "c45", "c50"] = "gain"
     categories: Literal["subsets", "branches", "groups"] = "subsets"
     missing: Literal["learn", "surrogate", "branch", "spread"] = "learn"
@@ -36,18 +38,23 @@ class Settings:
     @property
     def may_bin(self) -> bool:
         """Whether histograms can find the best cut."""
-        return self.criterion != "absolute_error"
+        return not self.criterion.uses_medians
 
     @property
     def is_constrained(self) -> bool:
         """Whether a cut's sides must meet more than limits on their size."""
-        return bool(self.monotonic) or self.criterion == "poisson"
+        return bool(self.monotonic) or self.criterion.needs_positive_sums
 
     @property
     def is_unlimited(self) -> bool:
         """Whether no limit on its size keeps the tree from fitting its rows."""
         limits = self.min_rows_split, self.min_rows_leaf, self.min_weight_fraction_leaf
         return self.max_depth is None and self.max_leaves is None and limits == (2, 1, 0)
+
+    @property
+    def counts_cuts(self) -> bool:
+        """Whether a cut pays for the number that it was chosen from, as in C4.5 and C5.0."""
+        return self.selection in ("c45", "c50")
 
     @property
     def counts_weights(self) -> bool:

@@ -1,4 +1,4 @@
-"""Encode a sparse matrix by its entries alone (see `fasttree.kernels.grow.sparse`)."""
+"""Encode a sparse matrix by its entries alone (see `fasttree.kernels.grow.splitters.sparse`)."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def suits_sparse(table: Table, settings: Settings) -> bool:
         and not cells.categorical
         and cells.matrix.nnz <= MAX_DENSITY * table.n_rows * len(cells)
         and (settings.selection, settings.splitter, settings.missing) == ("gain", "best", "learn")
-        and settings.criterion != "absolute_error"
+        and not settings.criterion.uses_medians
     )
 
 

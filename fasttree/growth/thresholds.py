@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -17,13 +16,18 @@ from fasttree.tree.tree import NODES_PER_TASK
 Snaps = Callable[[int], Array]
 
 
-def set_thresholds(tests: Array, table: Table, snaps: Snaps | None, threads: Threads) -> None:
+def set_thresholds(
+    tests: Array, neighbours: Array, table: Table, snaps: Snaps | None, threads: Threads
+) -> None:
     """Cut at midpoints or, if `snaps` gives sorted columns, at the highest at or below them."""
-    parts = shares(len(tests), min(len(tests) // NODES_PER_TASK, 4 * threads.count))
-    threads.map(partial(_set_some, table, snaps), [tests[start:end] for start, end in parts])
+
+    def set_part(part: tuple[int, int]) -> None:
+        _set_some(tests[slice(*part)], neighbours[slice(*part)], table, snaps)
+
+    threads.map(set_part, shares(len(tests), min(len(tests) // NODES_PER_TASK, 4 * threads.count)))
 
 
-def _set_some(table: Table, snaps: Snaps | None, tests: Array) -> None:
+def _set_some(tests: Array, neighbours: Array, table: Table, snaps: Snaps | None) -> None:
     cuts = np.isfinite(tests["threshold"]).nonzero()[0]
     if not len(cuts):
         return
@@ -31,13 +35,14 @@ def _set_some(table: Table, snaps: Snaps | None, tests: Array) -> None:
     matrix = table.cells.csc if isinstance(table.cells, SparseColumns) else table.cells
     if not (snaps or isinstance(matrix, Sequence)):
         storage = types[features[0]].storage
-        lower = np.asarray(matrix[tests["lower"][cuts], features], storage).ravel()
-        upper = np.asarray(matrix[tests["upper"][cuts], features], storage).ravel()
+        lower, upper = (
+            np.asarray(matrix[rows, features], storage).ravel() for rows in neighbours[cuts].T
+        )
         _set(tests, cuts, lower, upper, False)
         return
     order = features.argsort()
     cuts, features = cuts[order], features[order]
-    rows = np.array([tests["lower"][cuts], tests["upper"][cuts]])
+    rows = neighbours[cuts].T
     by_storage: dict[str, list[tuple[Array, Array]]] = {}
     for start, end in pairwise([0, *(np.diff(features).nonzero()[0] + 1).tolist(), len(cuts)]):
         feature = int(features[start])

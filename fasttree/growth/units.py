@@ -37,6 +37,8 @@ class Units:
                 draft.nodes["gain"][which] *= self.impurity
         if self.target != 1:
             draft.means[which] *= self.target
+            if draft.adjustments.unclipped is not None:
+                draft.adjustments.unclipped[which] *= self.target
 
 
 def rescale(examples: Examples, settings: Settings) -> tuple[Array, Array, Units]:
@@ -57,8 +59,8 @@ def rescale(examples: Examples, settings: Settings) -> tuple[Array, Array, Units
     elif not examples.class_sizes:
         target_unit = _power_of_two(max(float(y.max()), -float(y.min())))
         y /= target_unit
-        factor = {"squared_error": target_unit, "poisson": math.log(2)}.get(settings.criterion, 1)
-        impurity_unit = min(max(target_unit * factor, math.ulp(0.0)), np.finfo(float).max)
+        impurity_unit = settings.criterion.unit(target_unit)
+        impurity_unit = min(max(impurity_unit, math.ulp(0.0)), np.finfo(float).max)
     return (
         y,
         weights,

@@ -7,6 +7,7 @@ one of those, and the tests fail on a call that matches none.
 from collections.abc import Callable
 from typing import Any
 
+from fasttree.kernels.compiler.interfaces import table_writer
 from fasttree.kernels.compiler.signatures import Signature, signatures_of
 from fasttree.kernels.distinct.hashing import number_distinct
 from fasttree.kernels.encode.bins import number_values, order_codes, rank_bins
@@ -14,6 +15,28 @@ from fasttree.kernels.encode.ranks import copy_bits, mend, pack, write_codes
 from fasttree.kernels.encode.select import select_rows
 from fasttree.kernels.encode.sparse import code_entries
 from fasttree.kernels.explain.visits import follow
+from fasttree.kernels.grow.categorical.branches import Branches
+from fasttree.kernels.grow.categorical.levels import NoCategories
+from fasttree.kernels.grow.categorical.medians import SubsetsByMedian
+from fasttree.kernels.grow.categorical.subsets import Subsets
+from fasttree.kernels.grow.categorical.value_groups import ValueGroups
+from fasttree.kernels.grow.criteria import CRITERIA
+from fasttree.kernels.grow.graft import graft
+from fasttree.kernels.grow.loop import advance
+from fasttree.kernels.grow.missing.every_branch import EveryBranch
+from fasttree.kernels.grow.missing.one_branch import LearntSide, OwnBranch
+from fasttree.kernels.grow.missing.surrogates import Surrogates
+from fasttree.kernels.grow.selection.c45 import C45
+from fasttree.kernels.grow.selection.c50 import C50
+from fasttree.kernels.grow.selection.cart import HighestGain
+from fasttree.kernels.grow.selection.id3 import Id3
+from fasttree.kernels.grow.splitters.best import BestMedianSplitter, BestSplitter
+from fasttree.kernels.grow.splitters.counting import CountingSplitter
+from fasttree.kernels.grow.splitters.random_cuts import RandomMedianSplitter, RandomSplitter
+from fasttree.kernels.grow.splitters.sparse import SparseSplitter
+from fasttree.kernels.grow.targets.classes import Classes, ClassesOfOutputs
+from fasttree.kernels.grow.targets.medians import Medians
+from fasttree.kernels.grow.targets.numbers import Numbers, NumbersOfOutputs
 from fasttree.kernels.pack.narrow import set_bytes_apart
 from fasttree.kernels.pack.order import list_by_level
 from fasttree.kernels.predict.columns import copy_columns
@@ -37,11 +60,23 @@ from fasttree.kernels.rules.select import choose_first, try_toggles, weigh_cover
 from fasttree.kernels.rules.simplify import simplify
 from fasttree.kernels.rules.words import fire
 from fasttree.kernels.tree.arrange import arrange, describe, sum_counts
-from fasttree.kernels.tree.graft import graft
 from fasttree.kernels.tree.totals import sum_up
+
+# Each choice of an algorithm is compiled once, whatever it is combined with (see `grow.work`).
+IMPLEMENTATIONS = (
+    *(BestSplitter, CountingSplitter, SparseSplitter, RandomSplitter),
+    *(BestMedianSplitter, RandomMedianSplitter),
+    *(Classes, ClassesOfOutputs, Numbers, NumbersOfOutputs, Medians),
+    *dict.fromkeys(criterion.impurity for criterion in CRITERIA),
+    *(Subsets, SubsetsByMedian, Branches, ValueGroups, NoCategories),
+    *(Surrogates, EveryBranch, LearntSide, OwnBranch),
+    *(HighestGain, Id3, C45, C50),
+)
 
 # The slowest to compile come first, so that processes which share the list finish together.
 KERNELS: tuple[Callable[..., Any], ...] = (
+    advance,
+    *map(table_writer, IMPLEMENTATIONS),
     prune_and_raise,
     simplify,
     score_nodes,

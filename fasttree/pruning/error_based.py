@@ -59,7 +59,7 @@ class ErrorBased(Method):
     def _prune_trained(self, tree: Tree, rows: Rows | None) -> Pruned:
         confidence = Confidence(float(self.confidence), -NormalDist().inv_cdf(self.confidence))
         if self.raising and rows is not None and not rows.is_constrained:
-            is_gini = rows.criterion == "gini"
+            is_gini = rows.criterion.name == "gini"
             raised = raise_subtrees(tree, rows.examples, confidence, rows.threads, is_gini)
             return Pruned(noting_class_factors(raised, rows.examples))
         estimates = np.empty(tree.node_count)

@@ -5,13 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from fasttree.inputs.examples import Examples
+from fasttree.kernels import losses
 from fasttree.kernels.prune import held_out
 from fasttree.kernels.records import Array
 from fasttree.pruning.method import Rows
 from fasttree.pruning.walk import Values, new_tally, start_walk
 from fasttree.tree.tree import Tree
-
-DEVIATIONS = {"absolute_error": held_out.ABSOLUTE_ERROR, "poisson": held_out.POISSON}
 
 
 class Scorer:
@@ -24,10 +23,10 @@ class Scorer:
     def __init__(self, tree: Tree, rows: Rows, counts_errors: bool = True) -> None:
         weights = rows.examples.weights
         self.heaviest = 1.0 if weights is None else float(weights.max())
-        if tree.class_sizes:
-            self.loss, self.unit = held_out.ERRORS if counts_errors else held_out.BRIER, 1.0
+        if rows.criterion.held_out_loss is None:
+            self.loss, self.unit = losses.ERRORS if counts_errors else losses.BRIER, 1.0
         else:
-            self.loss = DEVIATIONS.get(rows.criterion, held_out.SQUARED_ERROR)
+            self.loss = rows.criterion.held_out_loss
             self.unit = float(tree.nodes["impurity"][0]) or 1.0
 
     def weights(self, examples: Examples) -> Array:

@@ -13,6 +13,7 @@ import numpy as np
 from fasttree.growth.grower import Grower
 from fasttree.inputs.cases import Cases
 from fasttree.inputs.examples import Examples
+from fasttree.kernels.grow.criteria.criterion import Criterion
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads
 from fasttree.tree.tree import Tree
@@ -28,7 +29,7 @@ class Rows:
     examples: Examples
     grower: Callable[[bool], Grower]  # its argument: whether the grower is to be reused
     threads: Threads
-    criterion: str
+    criterion: Criterion
     seed: int = 0
     verbose: bool = False
     is_constrained: bool = False  # whether predictions are held monotonic

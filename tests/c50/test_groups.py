@@ -9,7 +9,7 @@ import pytest
 
 from fasttree import C50Classifier
 from fasttree.inputs.training import read_examples
-from fasttree.kernels.grow.groups import bits_to_part, partition_bits
+from fasttree.kernels.grow.categorical.partitions import bits_to_part, partition_bits
 from fasttree.threads import Threads
 
 

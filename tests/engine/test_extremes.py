@@ -11,21 +11,16 @@ from fasttree import (
     ID3Classifier,
     RandomForestRegressor,
 )
-from fasttree.kernels.grow import advance as steps
+from fasttree.kernels.grow import loop
 from tests.engine.audit import assert_same_tree
 from tests.engine.tables import awkward
 
 
 @pytest.fixture
 def kernel_calls(monkeypatch):
-    """The steps of each call of the grower."""
-    calls, advance = [], steps.advance
-
-    def counting(work, step, first, last):
-        calls.append(step)
-        return advance(work, step, first, last)
-
-    monkeypatch.setattr(steps, "advance", counting)
+    """The calls of the grower's loop."""
+    calls, grow = [], loop.grow
+    monkeypatch.setattr(loop, "grow", lambda work: calls.append(None) or grow(work))
     return calls
 
 
@@ -44,7 +39,7 @@ def test_a_branch_for_each_row_takes_few_jobs_and_little_memory(force_threads, k
     finally:
         tracemalloc.stop()
     assert_same_tree(model, expected, exactly=True)
-    assert kernel_calls.count(steps.ALL_STEPS) < model.tree_.nodes["n_children"][0] / 5
+    assert len(kernel_calls) < model.tree_.nodes["n_children"][0] / 5
     assert most_bytes < 100e6
 
 
@@ -52,7 +47,7 @@ def test_a_long_search_of_few_cells_returns_for_ctrl_c(kernel_calls):
     rng = np.random.default_rng(0)
     X, y = rng.integers(1000, size=(3000, 3)), rng.integers(30, size=3000)
     DecisionTreeClassifier(categorical_features=[0, 1, 2], n_jobs=1, min_samples_split=8).fit(X, y)
-    assert X.size * 100 < steps.CELLS_PER_CALL
+    assert X.size * 100 < loop.CELLS_PER_CALL
     assert len(kernel_calls) > 3
 
 

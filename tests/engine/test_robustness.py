@@ -13,7 +13,7 @@ import pytest
 
 from fasttree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.collector import collector_paused
-from fasttree.kernels.grow import advance as steps
+from fasttree.kernels.grow import loop
 from tests.engine.audit import assert_same_tree
 from tests.engine.tables import awkward
 
@@ -133,16 +133,16 @@ def test_a_new_fit_forgets_the_last():
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_stops_the_threads_and_keeps_the_old_tree(n_jobs, force_threads, monkeypatch):
     problem, model = awkward(0, "gini", 20_000), DecisionTreeClassifier(n_jobs=n_jobs).fit(X, Y)
-    before, n_threads, advance = pickle.dumps(model), threading.active_count(), steps.advance
+    before, n_threads, grow = pickle.dumps(model), threading.active_count(), loop.grow
     first_subtree = threading.Lock()
 
-    def interrupting(work, step, first, last):
-        if step == steps.ALL_STEPS and first_subtree.acquire(blocking=False):
+    def interrupting(work):
+        if first_subtree.acquire(blocking=False):
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        return advance(work, step, first, last)
+        return grow(work)
 
     force_threads()
-    monkeypatch.setattr(steps, "advance", interrupting)
+    monkeypatch.setattr(loop, "grow", interrupting)
     # A shell starts background jobs with SIGINT ignored.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
@@ -195,7 +195,6 @@ def test_fit_after_a_fork(force_threads):
 def test_no_form_of_input_and_no_limit_compiles_the_grower_again(force_threads):
     problem = awkward(0, "gini", 100)
     problem.fit()
-    compiled = list(steps.advance.signatures)
     for cells in (
         np.float32(problem.X),
         np.int8(problem.X).T.copy().T,
@@ -208,4 +207,4 @@ def test_no_form_of_input_and_no_limit_compiles_the_grower_again(force_threads):
     force_threads()
     problem.fit(max_depth=np.int8(3), min_samples_leaf=0.1, max_features=2, min_gain=0, n_jobs=2)
     problem.fit(max_leaf_nodes=4, min_impurity=1, min_impurity_decrease=0, random_state=2**63)
-    assert steps.advance.signatures == compiled
+    assert len(loop.advance.overloads) == 1

@@ -155,7 +155,7 @@ def test_progress_reaches_the_end(capsys):
 def test_workers_compile_no_variant_of_their_own(client):
     def signatures():
         from fasttree.kernels.encode.select import select_rows
-        from fasttree.kernels.grow.advance import advance
+        from fasttree.kernels.grow.loop import advance
 
         return {str(types) for kernel in (advance, select_rows) for types in kernel.signatures}
 

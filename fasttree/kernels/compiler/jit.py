@@ -21,8 +21,7 @@ def kernel(function: F) -> F:
     if settings.DISABLE_JIT:
         return function
     dispatcher = StoredDispatcher(function, targetoptions=OPTIONS | {"nopython": True})
-    if ".grow." not in function.__module__:  # the grower does not list its signatures
-        match_calls(dispatcher)
+    match_calls(dispatcher)
     return cast(F, dispatcher)
 
 

@@ -52,6 +52,8 @@ def _choices(annotations: Iterable[Any], marks: tuple[Any, ...] = ()) -> list[Si
 def _plain_type(annotation: Any, marks: tuple[Any, ...]) -> Any:
     if annotation in (None, NoneType):
         return types.none
+    if hasattr(annotation, "_numba_type"):  # an interface
+        return annotation._numba_type()
     if annotation in _PYTHON_SCALARS:
         return _PYTHON_SCALARS[annotation]
     if inspect.isclass(annotation) and issubclass(annotation, np.generic):
@@ -88,6 +90,8 @@ def passes_for(given: Any, listed: Any) -> bool:
             and listed.layout in ("A", given.layout)
             and (given.mutable or not listed.mutable)
         )
+    if hasattr(listed, "takes"):  # an interface
+        return bool(listed.takes(given))
     if isinstance(listed, types.BaseTuple):
         return (
             isinstance(given, types.BaseTuple)

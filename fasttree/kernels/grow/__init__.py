@@ -1,10 +1,12 @@
-"""Kernels that grow a tree. `work` describes their data and `advance` is their one entry.
+"""Kernels that grow a tree. docs/architecture.md has a glossary, and works one node through.
 
-entry  an int64 that packs a code above a position
-slot   one of the sums that a gain is made of: a class's weight, or an output's weighted total
-stat   a line of a tally: ROWS, WEIGHT, then the slots
-group  rows that are tallied together: a level, a bucket of codes, or a block of sorted entries
-tally  a table of stats by groups, in one flat array: `cells[stat * stride + group]`
-gain   the fall in weight times impurity
-bar    the best gain seen so far, which a cut must reach to matter
+`loop` is the entry, and takes each node through its steps. `groups` and `records` describe the
+data. `work` names the six choices that make up an algorithm, and each has a folder:
+
+targets      what is predicted, and how rows add up to a histogram
+criteria     how the sums in a histogram become a gain
+splitters    how each feature's best split is found, with the searches in `search`
+selection    which feature's split wins
+categorical  how a categorical feature splits
+missing      where the rows go that have no value
 """

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fasttree.kernels.compiler.jit import inline
-from fasttree.kernels.grow.work import Work, unsigned
+from fasttree.kernels.grow.groups import OpenNode
+from fasttree.kernels.grow.records import unsigned
 
 _STEP, _FIRST, _SECOND = np.array(
     [0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64
@@ -20,16 +21,15 @@ def mix(seed: np.uint64) -> np.uint64:
 
 
 @inline
-def uniform(work: Work, draw: int) -> float:
-    """The open node's random number for `draw`, in [0, 1)."""
-    return float(mix(mix(work.job.open[0].seed) + unsigned(draw)) >> np.uint64(11)) * 2.0**-53
+def uniform(node: OpenNode, draw: int) -> float:
+    """The node's random number for `draw`, in [0, 1)."""
+    return float(mix(mix(node.task.seed) + unsigned(draw)) >> np.uint64(11)) * 2.0**-53
 
 
 @inline
-def draw_feature(work: Work) -> None:
-    """Let one more feature compete: a step of a Fisher-Yates shuffle."""
-    order, state = work.job.order, work.job.state[0]
-    here = state.n_drawn
-    there = here + int(uniform(work, here) * (len(order) - here))
+def draw_feature(node: OpenNode) -> None:
+    """Let one more feature compete, by a step of a Fisher-Yates shuffle."""
+    order, here = node.order, node.state.n_drawn
+    there = here + int(uniform(node, here) * (len(order) - here))
     order[here], order[there] = order[there], order[here]
-    state.n_drawn += 1
+    node.state.n_drawn += 1

@@ -1,239 +1,209 @@
-"""C5.0's split of a categorical feature: join its levels pair by pair, and keep the best stage.
+"""The arrays and settings that the grower's kernels use, grouped by how long they live."""
 
-A group's sums lie in `fine`, and its weight there is 0 once it has joined an earlier group. Each
-group remembers its cheapest partner among the later ones, so a join seldom costs more than a few
-passes over the groups. The other buffers hold, by group:
+from typing import Annotated, NamedTuple
 
-    coarse    its own gain (and from `stride` on, the levels' weights)
-    ordered   its partner             bounds   the gain that joining them would lose
-    cursors   the group it joined     spare    the number of groups that this left
-"""
-
-import math
-from functools import cache
-from typing import NamedTuple
-
-import numpy as np
-
-from fasttree.kernels.compiler.jit import inline, inner
-from fasttree.kernels.compiler.lanes import splat
+from fasttree.kernels.arrays import (
+    Counts,
+    Features,
+    Floats,
+    Int32s,
+    Int64s,
+    Levels,
+    Matrix,
+    Mutable,
+    Nodes,
+    Of,
+    Tests,
+    UInt8s,
+    UInt16s,
+    UInt32s,
+)
 from fasttree.kernels.compiler.structs import struct
-from fasttree.kernels.compiler.vectors import LANES, load, store, where
-from fasttree.kernels.encoded import CODE_SHIFT
-from fasttree.kernels.grow.categories import gain_of_groups, search_categories
-from fasttree.kernels.grow.ratios import EQUAL, information, split_information
-from fasttree.kernels.grow.work import FIRST_SLOT, NO_GAIN, TIE, WEIGHT, Work
-from fasttree.kernels.records import STOP, UNDECIDED, Array, Record
-
-MOST_LEVELS_COUNTED_EXACTLY = 128
-
-
-@cache
-def partition_bits() -> Array:
-    """[n, k]: log2 of the ways to part n things into k groups, a Stirling number."""
-    size = MOST_LEVELS_COUNTED_EXACTLY + 1
-    bits = np.full((size, size), -np.inf)
-    bits[0, 0] = 0.0
-    for n in range(1, size):
-        bits[n, 1:] = np.logaddexp2(np.log2(np.arange(1, size)) + bits[n - 1, 1:], bits[n - 1, :-1])
-    return bits
+from fasttree.kernels.grow.records import (
+    NODE_STATE,
+    SCHEDULING,
+    SEARCH,
+    SIZES,
+    SPLIT,
+    SURROGATE,
+    Feature,
+    Histogram,
+    Keys,
+    Task,
+    Tasks,
+    signed,
+    unsigned,
+)
+from fasttree.kernels.records import Array, Record
 
 
-@inner
-def bits_to_part(exact: Array, n: int, k: int) -> float:
-    """Beyond the table, Temme's (1993) approximation, which is right to a thousandth of a bit."""
-    if n < len(exact):
-        return float(exact[n, k])
-    if n == k:
-        return 0.0
-    ratio, root = n / k, 0.0
-    for _ in range(24):  # Newton's method, from below, for root = ratio * exp(root - ratio)
-        image = ratio * math.exp(root - ratio)
-        root += (image - root) / (1 - image)
-    choices = math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
-    nats = (n - k) * math.log((ratio - 1) / (ratio - root)) + n * math.log(k) - k * math.log(n)
-    nats += 0.5 * math.log((ratio - 1) / (ratio * (1 - root))) + k * (1 - root) + choices
-    return nats / math.log(2)
+class StoppingCriteria(NamedTuple):
+    """They are in the units of the sample's weights and targets."""
+
+    max_depth: int
+    min_rows_split: int
+    min_rows_leaf: int
+    min_weight_leaf: float
+    min_impurity: float
+    min_gain: float  # per unit of the node's weight
+    min_weighted_gain: float
+    min_priority: float  # below it, a split cannot be among those that best-first growth keeps
+
+
+class Options(NamedTuple):
+    """The choices that change no inner loop, and so need no code of their own."""
+
+    compares_gains: bool  # as in CART: one feature's gain rules out another's lesser cuts
+    learns_missing_side: bool
+    is_unlimited: bool  # the tree must fit its rows, even by splits that are no better than chance
+    is_constrained: bool  # by either of the next two
+    directions: Floats  # by feature: the prediction may only rise (1) or fall (-1) with it; or 0
+    needs_positive_sums: bool  # on both sides of a cut, as a Poisson loss does
+    max_features: int
+    max_branches: int
+    max_levels: int  # of any categorical feature
+    max_plain_levels: int  # a feature with more has its gain corrected for chance
+    case_weight: float  # of one case, in a table of counts; 0 where each row is one case
+    gap_tie: float  # gaps between ranks that are this close are tied
+    cells_per_row: float  # the time that a row takes at a node, in that of one plain cell
 
 
 @struct
-class ValueGroups(NamedTuple):
-    """Categories that are absent at the node share one more branch, which is empty."""
+class Sample(NamedTuple):
+    """The rows that one tree grows on. A node owns one range of positions in every array.
 
-    exact_bits: Array  # `partition_bits`
+    Splitting a node moves its rows within that range. Whatever a subtree reads therefore lies
+    close together, and threads that grow different subtrees share no cell.
+    """
 
-    def search_categories(self, work: Work, feature: Record) -> None:
-        search_categories(work, feature)
+    features: Features
+    ranks: Floats  # by level: its mid-rank by weight; without ranked features if rows weigh alike
+    examples: Int32s  # by binned level: a row that has it
+    # The rest are by position. A matrix has a line for each feature or output.
+    ranked: Mutable[Matrix[Int32s]]  # codes, followed by CODE_PADDING
+    binned: Mutable[Matrix[UInt8s]]  # likewise
+    rows: Mutable[Int32s]  # the row of the table that lies here
+    weights: Mutable[Floats]  # empty where all are 1
+    labels: Mutable[Matrix[Int32s]]  # no lines in regression
+    targets: Mutable[Matrix[Floats]]  # no lines in classification
+    channels: Mutable[Matrix[UInt16s]]  # at the open node: the channel of each label,
+    terms: Mutable[Matrix[Floats]]  # or what each target adds to its sum
+    branches: Mutable[UInt32s]  # during a split: the row's branch
+    moved_from: Mutable[UInt32s]  # from the node's start: the positions of the rows that move,
+    moved_to: Mutable[UInt32s]  # and where to, if there are more than two ranges
 
-    def absent(self) -> int:
-        return STOP
+    def weight_at(self, position: int) -> float:
+        return float(self.weights[unsigned(position)]) if len(self.weights) else 1.0
 
-    def divide(self, work: Work, cut: Record) -> None:
-        cut.n_branches, cut.missing = 0, UNDECIDED
-        scratch, search, n_heavy = work.scratch, work.scratch.search[0], 0
-        for cell in range(search.stride, search.stride + search.n_groups):
-            scratch.coarse[cell] = scratch.fine[cell]
-            n_heavy += scratch.fine[cell] >= search.min_weight
-        # C5.0 asks for a second heavy level only if the column has just two categories.
-        is_binary = work.sample.features[search.feature].n_levels == 2
-        if search.n_groups < 2 or n_heavy < 1 + is_binary:
-            return
-        gain = gain_of_groups(work)
-        if gain == NO_GAIN:
-            return
-        ratio = _keep_apart(work, cut, gain)
-        n_groups = _join_alike(work)
-        _join_pairs(work, cut, n_groups, ratio)
-        if cut.n_branches:
-            _conclude(work, cut, n_groups)
-
-
-@inline
-def _keep_apart(work: Work, cut: Record, gain: float) -> float:
-    """Offer the first stage, a branch for each level, and return its gain ratio."""
-    search = work.scratch.search[0]
-    if search.n_groups > work.policy.most_branches(work):
-        return 0.0
-    cut.n_branches = search.n_groups
-    cut.gain = cut.top = gain
-    return float(cut.gain / split_information(work, work.sample.features[search.feature], cut))
+    def code_at(self, feature: Feature, position: int) -> int:
+        if feature.is_ranked:
+            return int(signed(self.ranked[unsigned(feature.index), unsigned(position)]))
+        return int(signed(self.binned[unsigned(feature.index), unsigned(position)]))
 
 
-@inline
-def _join_alike(work: Work) -> int:
-    """Join levels with the same class shares. Set each one's group in `sides`, and count those."""
-    cells, search, n_stats = work.scratch.fine, work.scratch.search[0], work.job.state[0].n_stats
-    stride, n_groups = search.stride, 0
-    for level in range(search.n_groups):
-        group = 0
-        while group < n_groups and not _are_alike(cells, stride, n_stats, group, level):
-            group += 1
-        for stat in range(WEIGHT, n_stats):
-            earlier = cells[stat * stride + group] if group < n_groups else 0.0
-            cells[stat * stride + group] = earlier + cells[stat * stride + level]
-        work.scratch.sides[level], n_groups = group, max(n_groups, group + 1)
-    return n_groups
+@struct
+class OpenNode(NamedTuple):
+    """The node that is being grown. Several threads may search or partition it at once."""
+
+    states: Mutable[Annotated[Array, Of(NODE_STATE)]]  # one
+    tasks: Tasks  # its own, and a spare for swapping
+    totals: Mutable[Floats]  # by channel
+    classes: Mutable[UInt16s]  # by sum: the labels that are present, rising
+    splits: Mutable[Annotated[Array, Of(SPLIT)]]  # by feature
+    surrogates: Mutable[Annotated[Array, Of(SURROGATE)]]  # by feature; empty if none are wanted
+    order: Mutable[UInt32s]  # the features, in the order drawn
+    constant_from: Mutable[Int32s]  # by feature: the depth from which it has one value, or NEVER
+    range_ends: Mutable[Int64s]  # by branch
+
+    @property
+    def state(self) -> Record:
+        return self.states[0]
+
+    @property
+    def task(self) -> Task:
+        return self.tasks[0]
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.task.end - self.task.start)
+
+    @property
+    def n_channels(self) -> int:
+        return int(self.state.n_channels)
 
 
-@inline
-def _are_alike(cells: Array, stride: int, n_stats: int, first: int, second: int) -> bool:
-    one, other = cells[stride + first], cells[stride + second]
-    for line in range(FIRST_SLOT * stride, n_stats * stride, stride):
-        if abs(cells[line + first] * other - cells[line + second] * one) > EQUAL * one * other:
-            return False
-    return True
+@struct
+class Subtree(NamedTuple):
+    """The records that one job has written, and the stack of nodes that it has still to grow."""
+
+    size_records: Mutable[Annotated[Array, Of(SIZES)]]  # one
+    tasks: Tasks
+    nodes: Mutable[Nodes]
+    tests: Mutable[Tests]
+    levels: Mutable[Levels]
+    counts: Mutable[Counts]
+    means: Mutable[Matrix[Floats]]  # by node and output
+    neighbours: Mutable[Matrix[Int32s]]  # by test: rows with the values on either side of its cut
+    priorities: Mutable[Floats]  # by node; empty unless growth is best first
+    unclipped: Mutable[Floats]  # by node: its mean or share; empty without monotonic features
+
+    @property
+    def sizes(self) -> Record:
+        return self.size_records[0]
 
 
-@inline
-def _join_pairs(work: Work, cut: Record, n_groups: int, best: float) -> None:
-    """Give the cut each stage whose gain ratio is at least the `best` so far."""
-    scratch, search, whole = work.scratch, work.scratch.search[0], work.job.totals[WEIGHT]
-    weights = scratch.fine[search.stride :]
-    gain, spread, n_heavy = 0.0, information(scratch.missing[WEIGHT], whole), 0
-    _rate_joins(work, -1, 0, n_groups, False)
-    for group in range(n_groups):
-        scratch.coarse[group], scratch.spare[group] = scratch.gains[group], 0
-        gain, spread = gain + scratch.gains[group], spread + information(weights[group], whole)
-        n_heavy += weights[group] >= search.min_weight
-    are_partners_stale = True
-    for n_left in range(n_groups, 1, -1):
-        if n_heavy >= 2 and n_left <= work.policy.most_branches(work):
-            bits = bits_to_part(work.categories.exact_bits, search.n_groups, n_left)
-            if gain - bits >= best * spread * (1 - EQUAL):
-                best, cut.n_branches = (gain - bits) / spread, n_left
-                cut.gain = cut.top = gain - bits * whole / scratch.whole[WEIGHT]
-        if n_left == 2:
-            break
-        spares_heavy = n_heavy == 2
-        if are_partners_stale:
-            for group in range(n_groups):
-                _find_partner(work, group, n_groups, spares_heavy)
-        first = _first_least(work, scratch.bounds, 0, n_groups)
-        second = scratch.ordered[first]
-        one, other = weights[first], weights[second]
-        gain -= scratch.bounds[first]
-        spread += information(one + other, whole)
-        spread -= information(one, whole) + information(other, whole)
-        n_heavy += one + other >= search.min_weight
-        n_heavy -= int(one >= search.min_weight) + int(other >= search.min_weight)
-        scratch.cursors[second], scratch.spare[second] = first, n_left - 1
-        _join(work, first, second, n_groups, spares_heavy)
-        are_partners_stale = spares_heavy != (n_heavy == 2)
+@struct
+class Scratch(NamedTuple):
+    """One thread's buffers."""
 
+    scheduling_records: Mutable[Annotated[Array, Of(SCHEDULING)]]  # one, for all threads
+    searches: Mutable[Annotated[Array, Of(SEARCH)]]  # one
+    # A feature's histogram, with a bin for each level.
+    histogram: Histogram
+    bin_keys: Keys  # by bin: the key of one of its rows; then the key that follows the last bin
+    candidates: Histogram  # a second one, of blocks of sorted rows or of sets of categories
+    gains: Mutable[Floats]  # by bin
+    bounds: Mutable[Floats]  # by bin of `candidates`
+    # Sums by channel.
+    whole: Mutable[Floats]  # of the rows that are being divided
+    missing: Mutable[Floats]  # of those with no value
+    passed: Mutable[Floats]  # of those whose values lie below the histogram's
+    before: Mutable[Floats]  # of those that go left under every cut in the histogram
+    # The search of a large node, in buckets.
+    bucket_histogram: Histogram
+    bucket_of: Mutable[UInt16s]  # by row of the node
+    bucket_bounds: Mutable[Floats]
+    bucket_states: Mutable[UInt8s]
+    sampled_codes: Mutable[Int32s]
+    # Sorting.
+    keys: Keys
+    digit_counts: Mutable[UInt32s]
+    # The search of a tiny node, by set of its rows.
+    set_gains: Mutable[Floats]
+    set_weights: Mutable[Floats]
+    # Tables by label or by code.
+    is_seen: Mutable[UInt8s]  # all zero between uses
+    class_sums: Mutable[Floats]  # a vector for each label; likewise
+    channel_of: Mutable[UInt16s]  # by label
+    bin_of: Mutable[UInt8s]  # by byte code
+    branch_of: Mutable[Int64s]  # by category
+    # Tables by bin or by branch.
+    ordered: Mutable[Int64s]
+    sides: Mutable[Int64s]
+    cursors: Mutable[Int64s]
+    # Room for any step. The first three are one piece of memory, a cell for each position.
+    spare: Mutable[Int64s]
+    spare_floats: Mutable[Floats]
+    spare_bytes: Mutable[UInt8s]
+    floats: Mutable[Floats]  # five for each position, for the searches that need them
+    # Each sparse feature's entries at the node and its ancestors (see `splitters.sparse`).
+    views: Keys
+    view_ends: Mutable[Int64s]
 
-@inner
-def _rate_joins(work: Work, group: int, start: int, end: int, spares_heavy: bool) -> None:
-    """Set `gains[start:end]` to what joining each with a group would lose; with -1, to its own."""
-    scratch, search = work.scratch, work.scratch.search[0]
-    cells, whole, stride = scratch.fine, scratch.whole, search.stride
-    is_pair = group >= 0
-    search.n_terms += (end - start + LANES) * work.job.state[0].n_stats
-    is_heavy = is_pair and spares_heavy and cells[stride + group] >= search.min_weight
-    too_heavy = search.min_weight if is_heavy else math.inf
-    for others in range(start - start % LANES, end, LANES):
-        own, gain = load(cells, stride + others), splat(0.0)
-        weight = own + (cells[stride + group] if is_pair else 0.0)
-        for stat in range(FIRST_SLOT, work.job.state[0].n_stats):
-            part = load(cells, stat * stride + others)
-            part += cells[stat * stride + group] if is_pair else 0.0
-            gain += work.impurity.of_branch(part, weight, whole[stat], whole[WEIGHT])
-        if is_pair:
-            loss = load(scratch.coarse, others) + scratch.coarse[group] - gain
-            gain = where((own > 0.0) & (own < too_heavy), loss, math.inf)
-        store(scratch.gains, others, gain)
+    @property
+    def scheduling(self) -> Record:
+        return self.scheduling_records[0]
 
-
-@inline
-def _first_least(work: Work, losses: Array, start: int, end: int) -> int:
-    best, tie = start, TIE * work.job.state[0].cost
-    for group in range(start + 1, end):
-        if losses[group] < losses[best] - tie:
-            best = group
-    return best
-
-
-@inner
-def _find_partner(work: Work, group: int, n_groups: int, spares_heavy: bool) -> None:
-    scratch = work.scratch
-    scratch.ordered[group], scratch.bounds[group] = group, math.inf
-    if group + 1 < n_groups and scratch.fine[scratch.search[0].stride + group] > 0:
-        _rate_joins(work, group, group + 1, n_groups, spares_heavy)
-        partner = _first_least(work, scratch.gains, group + 1, n_groups)
-        scratch.ordered[group], scratch.bounds[group] = partner, scratch.gains[partner]
-
-
-@inline
-def _join(work: Work, first: int, second: int, n_groups: int, spares_heavy: bool) -> None:
-    """Add the second group to the first, and mend the partners."""
-    scratch, stride = work.scratch, work.scratch.search[0].stride
-    for line in range(stride, work.job.state[0].n_stats * stride, stride):
-        scratch.fine[line + first] += scratch.fine[line + second]
-    scratch.fine[stride + second] = 0.0
-    scratch.coarse[first] += scratch.coarse[second] - scratch.bounds[first]
-    scratch.ordered[second] = first
-    _rate_joins(work, first, 0, first, spares_heavy)
-    tie = TIE * work.job.state[0].cost
-    for group in range(first):
-        if scratch.gains[group] < scratch.bounds[group] - tie:
-            scratch.ordered[group], scratch.bounds[group] = n_groups, scratch.gains[group]
-    for group in range(second + 1):
-        partner = scratch.ordered[group]
-        if partner == n_groups:  # the joined group, at a loss that is up to date
-            scratch.ordered[group] = first
-        elif (partner == first) | (partner == second):
-            _find_partner(work, group, n_groups, spares_heavy)
-
-
-@inline
-def _conclude(work: Work, cut: Record, n_groups: int) -> None:
-    """Set the levels' branches, and leave the branches' weights in `fine` for the policy."""
-    scratch, search = work.scratch, work.scratch.search[0]
-    weights, branches, n_branches = scratch.fine[search.stride :], scratch.ordered, 0
-    for group in range(n_groups):
-        has_joined = scratch.spare[group] >= cut.n_branches
-        branches[group] = branches[scratch.cursors[group]] if has_joined else n_branches
-        n_branches += not has_joined
-    for level in range(search.n_groups):
-        branch = level if cut.n_branches == search.n_groups else branches[scratch.sides[level]]
-        scratch.branch_of[scratch.entries[level] >> CODE_SHIFT], weights[level] = branch, 0.0
-        weights[branch] += scratch.coarse[search.stride + level]
+    @property
+    def search(self) -> Record:
+        return self.searches[0]

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from fasttree.kernels.arrays import Floats, Int32s, Matrix, Mutable
 from fasttree.kernels.compiler.jit import inline, kernel
+from fasttree.kernels.losses import BRIER, ERRORS, POISSON, SQUARED_ERROR
 from fasttree.kernels.prune.tally import Tally, clear, tally_node
 from fasttree.kernels.prune.walk import NO_NODE, Walk, descend, group
 from fasttree.kernels.records import Array, Record
-
-ERRORS, BRIER, SQUARED_ERROR, ABSOLUTE_ERROR, POISSON = range(5)
 
 # A case of weight w and loss l adds w*l, w*w*l and (w*l)**2: enough for a mean and its error.
 N_MOMENTS = 3

@@ -1,0 +1,162 @@
+"""From one formula to gains, eight cuts at a time, and to upper bounds on them."""
+
+import math
+from abc import abstractmethod
+
+from fasttree.kernels.arrays import Floats
+from fasttree.kernels.compiler.jit import inline
+from fasttree.kernels.compiler.lanes import lane_numbers, larger, largest, last, splat
+from fasttree.kernels.compiler.vectors import LANES, Lanes, load, store, where
+from fasttree.kernels.grow.groups import OpenNode, Sample, Scratch
+from fasttree.kernels.grow.records import FIRST_SUM, NO_GAIN, ROWS, WEIGHT, Histogram
+from fasttree.kernels.grow.work import Impurity
+
+TINY = 1e-300
+ROUNDING = 2.0**-52  # A weight found by subtraction is only known to this part of the whole.
+
+Corners = tuple[tuple[Lanes, Lanes], ...]
+
+
+class ConvexImpurity(Impurity):
+    """An impurity whose gain has a term for each sum of a histogram, and each term is convex.
+
+    A subclass gives the formulas. In them, `part` is a sum in one branch and `weight` is that
+    branch's weight; `total` and `whole` are the same for all the rows that are being divided.
+    """
+
+    @abstractmethod
+    def of_class(self, weight: float, whole: float) -> float:
+        """One class's term of weight times impurity."""
+
+    @abstractmethod
+    def of_branch(self, part: Lanes, weight: Lanes, total: float, whole: float) -> Lanes:
+        """One branch's term of the gain."""
+
+    def of_cut(self, part: Lanes, weight: Lanes, total: float, whole: float) -> Lanes:
+        """The terms of both sides of a cut, given the left."""
+        left = self.of_branch(part, weight, total, whole)
+        return left + self.of_branch(total - part, whole - weight, total, whole)
+
+    def of_target(self, target: float, mean: float) -> float:
+        """One row's impurity in regression. An impurity of classes alone has none."""
+        return math.nan
+
+    def origin(self, mean: float) -> float:
+        """What to subtract from targets before they are summed, to keep the sums' precision."""
+        return 0.0
+
+    def chance_per_level(
+        self, node: OpenNode, scratch: Scratch, n_rows: float, is_binary: bool
+    ) -> float:
+        return float(node.state.cost / node.totals[WEIGHT])
+
+    def cost_of_classes(self, weights: Floats, total: float) -> float:
+        cost = 0.0
+        for index in range(len(weights)):
+            cost += self.of_class(min(weights[index], total), total)
+        return cost
+
+    def sum_targets(self, sample: Sample, node: OpenNode, output: int, mean: float) -> float:
+        start = node.task.start
+        y, terms = sample.targets[output, start : node.task.end], sample.terms[output, start:]
+        origin = node.state.origin = self.origin(mean)
+        weight = total = magnitude = cost = 0.0
+        for row in range(len(y)):
+            own = sample.weight_at(start + row)
+            terms[row] = term = own * (y[row] - origin)
+            weight, total, magnitude = weight + own, total + term, magnitude + abs(term)
+            cost += own * self.of_target(y[row], mean)
+        node.totals[WEIGHT], node.totals[FIRST_SUM + output] = weight, total
+        node.totals[node.n_channels + output] = magnitude
+        return cost
+
+    def rate_cuts(
+        self, node: OpenNode, scratch: Scratch, histogram: Histogram, stride: int, n_cuts: int
+    ) -> float:
+        before, whole, search = scratch.before, scratch.whole, scratch.search
+        min_rows, min_weight = search.min_rows, search.min_weight
+        n_channels, whole_weight = node.n_channels, whole[WEIGHT]
+        search.n_terms += (n_cuts + LANES) * n_channels
+        top = splat(NO_GAIN)
+        for first in range(0, n_cuts, LANES):
+            n_rows = load(histogram, first) + before[ROWS]
+            weight = load(histogram, stride + first) + before[WEIGHT]
+            gain = splat(0.0)
+            for channel in range(FIRST_SUM, n_channels):
+                part = load(histogram, channel * stride + first) + before[channel]
+                gain += self.of_cut(part, weight, whole[channel], whole_weight)
+            is_allowed = (
+                (lane_numbers() < n_cuts - first)
+                & (n_rows >= min_rows)
+                & (n_rows <= whole[ROWS] - min_rows)
+                & (weight >= min_weight)
+                & (weight <= whole_weight - min_weight)
+            )
+            gain = where(is_allowed, larger(gain, 0.0), NO_GAIN)
+            store(scratch.gains, first, gain)
+            top = larger(top, gain)
+        return largest(top)
+
+    def bound_cuts(
+        self,
+        node: OpenNode,
+        scratch: Scratch,
+        histogram: Histogram,
+        stride: int,
+        bounds: Floats,
+        n_bounds: int,
+    ) -> None:
+        """The cuts inside a bin lie in a polygon, and a convex term is highest at a corner."""
+        before, whole = scratch.before, scratch.whole
+        n_channels, to_magnitudes = node.n_channels, node.state.n_bound_channels * stride
+        for first in range(0, n_bounds, LANES):
+            start = load(histogram, stride + first) + before[WEIGHT]
+            end = load(histogram, stride + first + 1) + before[WEIGHT]
+            gain = splat(0.0)
+            for channel in range(FIRST_SUM, n_channels):
+                cell = channel * stride + first
+                part, most = load(histogram, cell) + before[channel], splat(0.0)
+                for corner in _corners(histogram, cell, to_magnitudes, part, start, end):
+                    term = self.of_cut(corner[0], corner[1], whole[channel], whole[WEIGHT])
+                    most = larger(most, term)
+                gain += most
+            store(bounds, first, larger(gain, load(bounds, first)))
+
+    def rate_branches(
+        self, node: OpenNode, scratch: Scratch, start: int, end: int, joined: int
+    ) -> None:
+        histogram, whole, stride = scratch.histogram, scratch.whole, scratch.search.stride
+        n_channels, is_pair = node.n_channels, joined >= 0
+        scratch.search.n_terms += (end - start + LANES) * n_channels
+        for first in range(start - start % LANES, end, LANES):
+            weight, gain = load(histogram, stride + first), splat(0.0)
+            weight += histogram[stride + joined] if is_pair else 0.0
+            for channel in range(FIRST_SUM, n_channels):
+                part = load(histogram, channel * stride + first)
+                part += histogram[channel * stride + joined] if is_pair else 0.0
+                gain += self.of_branch(part, weight, whole[channel], whole[WEIGHT])
+            store(scratch.gains, first, gain)
+
+    def gain_of_missing(self, node: OpenNode, scratch: Scratch) -> float:
+        totals, weight, gain = node.totals, splat(scratch.missing[WEIGHT]), splat(0.0)
+        for channel in range(FIRST_SUM, node.n_channels):
+            part = splat(scratch.missing[channel])
+            gain += self.of_cut(part, weight, totals[channel], totals[WEIGHT])
+        return max(last(gain), 0.0)
+
+
+@inline
+def _corners(
+    histogram: Histogram, cell: int, to_magnitudes: int, part: Lanes, start: Lanes, end: Lanes
+) -> Corners:
+    """Four (sum, weight) points around the left sides of all the cuts inside the next bins.
+
+    Before such a bin the left side has `part` and the weight `start`; after it, the weight `end`.
+    """
+    own = load(histogram, cell + 1) - load(histogram, cell)
+    if to_magnitudes == 0:  # At the extremes, the bin's rows of this class come first or last.
+        return (part, start), (part + own, start + own), (part, end - own), (part + own, end)
+    # In regression, all its positive terms come first, or all its negative ones.
+    magnitude = load(histogram, cell + to_magnitudes + 1)
+    least, most = part + (own - magnitude) * 0.5, part + (own + magnitude) * 0.5
+    return (least, start), (most, start), (least, end), (most, end)

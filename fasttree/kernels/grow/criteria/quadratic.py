@@ -1,0 +1,61 @@
+"""Squared error. On the indicators of classes, that is Gini impurity."""
+
+from fasttree.kernels import losses
+from fasttree.kernels.compiler.lanes import larger
+from fasttree.kernels.compiler.structs import NoFields
+from fasttree.kernels.compiler.vectors import Lanes
+from fasttree.kernels.grow.criteria.convex import ROUNDING, TINY, ConvexImpurity
+from fasttree.kernels.grow.criteria.criterion import Criterion
+from fasttree.kernels.grow.groups import OpenNode, Scratch
+from fasttree.kernels.grow.records import FIRST_SUM, WEIGHT
+
+
+class Quadratic(NoFields, ConvexImpurity):
+    def of_class(self, weight: float, whole: float) -> float:
+        return weight * ((whole - weight) / whole)
+
+    def of_target(self, target: float, mean: float) -> float:
+        return (target - mean) * (target - mean)
+
+    def origin(self, mean: float) -> float:
+        return mean
+
+    def of_branch(self, part: Lanes, weight: Lanes, total: float, whole: float) -> Lanes:
+        excess = part * whole - weight * total
+        return excess * (1.0 / whole) * (excess * (1.0 / larger(weight * whole, TINY)))
+
+    def of_cut(self, part: Lanes, weight: Lanes, total: float, whole: float) -> Lanes:
+        excess = part * whole - weight * total  # This is exact for whole numbers.
+        least = whole * ROUNDING
+        sides = larger(weight, least) * larger(whole - weight, least)
+        # The order matters: in a node of light rows, the square of `excess` would underflow.
+        return excess * (1.0 / whole) * (excess * (1.0 / larger(sides, TINY)))
+
+    def chance_per_level(
+        self, node: OpenNode, scratch: Scratch, n_rows: float, is_binary: bool
+    ) -> float:
+        """A bound on the classes' variance in any one direction. Of two, it is their impurity."""
+        most = variance = 0.0
+        for channel in range(FIRST_SUM, node.n_channels):
+            share = scratch.whole[channel] / scratch.whole[WEIGHT]
+            most, variance = max(most, share), max(variance, share * (1 - share))
+        return min(most, 2 * variance)
+
+
+GINI = Criterion("gini", Quadratic)
+SQUARED_ERROR = Criterion(
+    "squared_error",
+    Quadratic,
+    is_regression=True,
+    unit=lambda scale: scale * scale,
+    held_out_loss=losses.SQUARED_ERROR,
+    is_variance=True,
+)
+ABSOLUTE_ERROR = Criterion(
+    "absolute_error",
+    Quadratic,
+    is_regression=True,
+    unit=lambda scale: scale,
+    held_out_loss=losses.ABSOLUTE_ERROR,
+    uses_medians=True,
+)

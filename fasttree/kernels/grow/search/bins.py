@@ -1,0 +1,20 @@
+"""The layout of a histogram in memory."""
+
+from fasttree.kernels.compiler.jit import inline
+from fasttree.kernels.compiler.lanes import splat
+from fasttree.kernels.compiler.vectors import LANES, store
+from fasttree.kernels.grow.records import Histogram
+
+MAX_BINS = 256  # Only a histogram of categories or of buckets has more.
+
+
+@inline
+def stride_for(n_bins: int) -> int:
+    """A channel takes whole vectors. An odd number of them spreads the channels over the cache."""
+    return (((n_bins + LANES - 1) >> 3) | 1) << 3
+
+
+@inline
+def clear(histogram: Histogram, size: int) -> None:
+    for index in range(0, size, LANES):
+        store(histogram, index, splat(0.0))

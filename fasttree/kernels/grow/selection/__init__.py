@@ -1,0 +1,1 @@
+"""Which feature's split wins (see `work.Selection`)."""

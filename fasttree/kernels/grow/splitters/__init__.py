@@ -1,0 +1,1 @@
+"""How each feature's best split is found (see `work.Splitter`)."""

@@ -1,0 +1,38 @@
+"""Each numeric feature offers its best cut, found by the search that suits the node's size."""
+
+from fasttree.kernels.compiler.structs import NoFields
+from fasttree.kernels.grow.records import Feature
+from fasttree.kernels.grow.search.buckets import search_buckets
+from fasttree.kernels.grow.search.levels import build_from_binned, search_levels
+from fasttree.kernels.grow.search.medians import search_by_medians
+from fasttree.kernels.grow.search.sorting import FEW_ROWS
+from fasttree.kernels.grow.search.tiny import is_tiny, search_sets
+from fasttree.kernels.grow.splitters.dense import DenseSplitter
+from fasttree.kernels.grow.work import Work
+
+
+class BestSplitter(NoFields, DenseSplitter):
+    def search_numeric(self, work: Work, feature: Feature) -> None:
+        node, options = work.node, work.options
+        if (
+            is_tiny(node)
+            and options.compares_gains
+            and not feature.has_missing
+            and options.directions[work.scratch.search.feature] == 0
+        ):
+            search_sets(work, feature)
+        elif feature.is_ranked and node.n_rows > FEW_ROWS:
+            search_buckets(work, feature)
+        else:
+            if feature.is_ranked:
+                work.target.build_from_few(work.sample, node, work.scratch, feature)
+            else:
+                build_from_binned(work, feature)
+            search_levels(work, feature)
+
+
+class BestMedianSplitter(NoFields, DenseSplitter):
+    """For absolute error, whose features are all ranked."""
+
+    def search_numeric(self, work: Work, feature: Feature) -> None:
+        search_by_medians(work, feature)

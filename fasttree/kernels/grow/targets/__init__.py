@@ -1,0 +1,1 @@
+"""What is predicted, and how rows add up to a histogram (see `work.Target`)."""

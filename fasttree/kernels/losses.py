@@ -1,0 +1,3 @@
+"""The losses by which held-out rows can be scored."""
+
+ERRORS, BRIER, SQUARED_ERROR, ABSOLUTE_ERROR, POISSON = range(5)
