@@ -46,7 +46,8 @@ def test_a_branch_for_each_row_takes_few_jobs_and_little_memory(force_threads, k
 def test_a_long_search_of_few_cells_returns_for_ctrl_c(kernel_calls):
     rng = np.random.default_rng(0)
     X, y = rng.integers(1000, size=(3000, 3)), rng.integers(30, size=3000)
-    DecisionTreeClassifier(categorical_features=[0, 1, 2], n_jobs=1, min_samples_split=8).fit(X, y)
+    model = DecisionTreeClassifier(min_samples_split=8, correct_for_chance=False, n_jobs=1)
+    model.set_params(categorical_features=[0, 1, 2]).fit(X, y)
     assert X.size * 100 < loop.CELLS_PER_CALL
     assert len(kernel_calls) > 3
 
