@@ -25,7 +25,7 @@ def sample_of(
         rows = np.arange(encoding.n_rows, dtype=np.int32)
     elif encoding.sparse is None:
         ranked, binned = select(encoding, encoding.features, rows, threads)
-    return new_sample(encoding, ranked, binned, rows.astype(np.int32, copy=False), y, weights)
+    return new_sample(encoding, ranked, binned, np.ascontiguousarray(rows, np.int32), y, weights)
 
 
 def new_sample(
@@ -45,7 +45,7 @@ def select(
     encoding: Encoding | Sample, features: Array, rows: Array, threads: Threads
 ) -> tuple[Array, Array]:
     """The ranked and binned codes of some rows. Other features' pages are never touched."""
-    rows = rows.astype(np.int32, copy=False)
+    rows = np.ascontiguousarray(rows, np.int32)
     ranked = np.empty((len(encoding.ranked), len(rows) + CODE_PADDING), np.int32)
     binned = np.empty((len(encoding.binned), len(rows) + CODE_PADDING), np.uint8)
 
