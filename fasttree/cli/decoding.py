@@ -11,6 +11,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -57,6 +58,10 @@ def unpack(path: Path, name: str, folder: Path) -> tuple[Path, str]:
 def decode(path: Path, name: str, encoding: str | None, skip: int, folder: Path) -> Text:
     """The file itself if it will do, else a copy in `folder` without the first `skip` lines."""
     sample, line_ends = _survey(path)
+    if encoding is None:
+        with suppress(UnicodeDecodeError):  # the detector takes some valid UTF-8 for GBK
+            sample.decode("utf-8")
+            encoding = "utf_8"
     if encoding is None:
         best = from_bytes(sample, cp_isolation=list(_LIKELY), threshold=1.0).best()
         if best is None:

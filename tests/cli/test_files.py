@@ -317,3 +317,10 @@ def test_a_cell_of_several_lines_gains_no_carriage_return_on_windows(read, monke
     monkeypatch.setattr(Path, "open", open_as_on_windows)
     data = read('note,y\n"one\ntwo",yes\nthree,no\n'.encode("utf-16"))
     assert data.features["note"].to_list() == ["one\ntwo", "three"]
+
+
+def test_valid_utf8_is_never_taken_for_another_encoding(read):
+    name = "Mië Nöfâ-Foçdâfô"
+    rows = (f"C{row:04},2019-05-29,{name},76.84,{row % 2}\n" for row in range(17))
+    data = read("customer,joined,name,fee,y\n" + "".join(rows), "--use", "name")
+    assert set(data.features["name"]) == {name}
