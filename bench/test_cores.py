@@ -13,8 +13,8 @@ import pytest
 
 import fasttree
 from bench import workloads
-from fasttree.growth.crew import Crew
 from fasttree.threads import Threads
+from fasttree.work_queue import WorkQueue
 
 N_CORES = 16
 
@@ -45,10 +45,10 @@ class Clock:
 
 
 def watch(monkeypatch, clock):
-    plain_map, plain_put = Threads.map, Crew._put
+    plain_map, plain_put = Threads.map, WorkQueue._put
 
     def watched_map(threads, function, items):
-        if threads.count == 1 or isinstance(getattr(function, "__self__", None), Crew):
+        if threads.count == 1 or isinstance(getattr(function, "__self__", None), WorkQueue):
             return plain_map(threads, function, items)
         left = list(items)
 
@@ -61,12 +61,12 @@ def watch(monkeypatch, clock):
         clock.note(len(left))
         return plain_map(threads, task, items)
 
-    def watched_put(crew, *arguments):
-        plain_put(crew, *arguments)
-        clock.note(crew._n_open)
+    def watched_put(queue, *arguments):
+        plain_put(queue, *arguments)
+        clock.note(queue._n_open)
 
     monkeypatch.setattr(Threads, "map", watched_map)
-    monkeypatch.setattr(Crew, "_put", watched_put)
+    monkeypatch.setattr(WorkQueue, "_put", watched_put)
 
 
 @pytest.fixture

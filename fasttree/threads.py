@@ -32,7 +32,7 @@ def count_threads(n_jobs: int | None) -> int:
     return min(cores, int(limit)) if limit.isdecimal() and int(limit) else cores
 
 
-def shares(size: int, n_parts: int) -> list[tuple[int, int]]:
+def split_range(size: int, n_parts: int) -> list[tuple[int, int]]:
     """Cut range(size) into at most `n_parts` nearly equal (start, end) pairs."""
     n_parts = min(n_parts, size)
     if n_parts <= 1:

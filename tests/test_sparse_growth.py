@@ -5,7 +5,8 @@ import pytest
 from scipy import sparse
 
 import fasttree
-from fasttree.growth import grower, schedule, sparse_encoding
+from fasttree.growth import grower, schedule
+from fasttree.growth.encoding import sparse as sparse_encoding
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -12,7 +12,7 @@ from fasttree.c50.learner import Learner
 from fasttree.c50.rules import make_rules
 from fasttree.kernels.records import Array
 from fasttree.progress import progress
-from fasttree.threads import shares
+from fasttree.threads import split_range
 from fasttree.tree.ensemble import likeliest
 from fasttree.tree.router import Router
 from fasttree.tree.rule_set import Jury, RuleSet
@@ -79,7 +79,7 @@ class _Rows:
         else:
             router = Router(weighed(model, learner.costs))
             predict, table = router.shares, learner.values.table_for(router)
-        parts = shares(table.n_rows, 1 + table.n_rows * learner.n_classes // _SHARES_AT_ONCE)
+        parts = split_range(table.n_rows, 1 + table.n_rows * learner.n_classes // _SHARES_AT_ONCE)
         for part in parts:
             rows = table if len(parts) == 1 else table.take(np.arange(*part))
             found = predict(rows, learner.threads.count)

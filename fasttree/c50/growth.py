@@ -42,7 +42,7 @@ class C50Grower(Grower):
         roots["start"][1:], roots["end"] = ends[:-1], ends
         y, threads = self.y.take(rows, axis=1), self.threads
         work = self._work(sample_of(self.encoding, rows, y, weights, threads), threads)
-        schedule = Schedule(work, self.recipe.needs, None, self.shares_rows, threads)
+        schedule = Schedule(work, self.plan.needs, None, self.shares_rows, threads)
         draft = self._join(schedule.run(roots, range(1, 1 + len(roots))), threads).draft
         draft.nodes["first_child"][0], draft.nodes["n_children"][0] = 1, len(roots)
         tree = draft.cut()

@@ -21,7 +21,7 @@ from fasttree.kernels.rules.select import (
 )
 from fasttree.kernels.rules.simplify import CANDIDATE, COVER, TERM, Path, Rows, error_rate, simplify
 from fasttree.kernels.rules.words import RULE, WORD
-from fasttree.threads import shares
+from fasttree.threads import split_range
 from fasttree.tree.ranges import join_records, positions_in, starts_of
 from fasttree.tree.router import Router
 from fasttree.tree.rule_set import RuleSet, conditions_of, padded_lines
@@ -117,7 +117,7 @@ class _Maker:
         nodes, threads = self.tree.nodes, self.learner.threads
         order = np.lexsort((nodes["depth"], nodes["first_count"]))[1:]  # depth first
         n_parts = min(4 * threads.count, 1 + len(order) * len(self.rows.labels) // _WORDS_PER_CALL)
-        parts = [order[start:end] for start, end in shares(len(order), n_parts)]
+        parts = [order[start:end] for start, end in split_range(len(order), n_parts)]
         found = threads.map(lambda part: self._distinct(list(self._batches(part))), parts)
         return self._distinct(found)
 
@@ -175,7 +175,7 @@ def _describe_conditions(learner: Learner, tree: Tree) -> tuple[Array, Array, Ar
         if tree.schema.types[feature].kind == "category":
             prices[1 + own], keys[own] = _describe_subsets(learner, tree, tests[own], branches[own])
         else:
-            prices[1 + own] = 1 + 0.5 * math.log2(grower.levels.count_gaps(feature))
+            prices[1 + own] = 1 + 0.5 * math.log2(grower.values.count_gaps(feature))
     meanings[1:] = np.unique(keys, return_inverse=True)[1] * 2 * tree.n_features + sides[1:]
     return prices + math.log2(grower.selection.is_allowed.sum()), sides, meanings
 
@@ -233,5 +233,5 @@ def _elect(rows: Rows, found: Candidates, tree_errors: float, min_cases: float) 
 
 
 def _try_toggles(election: Election, order: Array, applies: bool, savings: Array) -> None:
-    for start, end in shares(len(order), 1 + len(election.covers) // _WORDS_PER_CALL):
+    for start, end in split_range(len(order), 1 + len(election.covers) // _WORDS_PER_CALL):
         try_toggles(election, order[start:end], applies, savings)

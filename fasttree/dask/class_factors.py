@@ -10,7 +10,7 @@ from fasttree.growth.class_factors import own_weights, with_class_factors
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array
-from fasttree.threads import shares
+from fasttree.threads import split_range
 from fasttree.tree.tree import Tree
 
 
@@ -22,7 +22,7 @@ def noting_class_factors(cluster: Cluster, tree: Tree, data: Data) -> Tree:
     if tree.n_outputs == 1:
         return with_class_factors(tree, factors, None)
     features, totals = [block.features for block in data.blocks], []
-    for run in shares(int(tree.nodes["n_rows"][0]), len(features)):
+    for run in split_range(int(tree.nodes["n_rows"][0]), len(features)):
         tables = [cluster.submit(_run_of, block.table, run) for block in data.blocks]
         totals.append(cluster.submit(_own_weights, tree, data.examples, run, features, tables))
     return with_class_factors(tree, factors, cluster.submit(sum, totals).result())

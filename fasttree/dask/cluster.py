@@ -14,7 +14,7 @@ from weakref import WeakSet
 import numpy as np
 from dask.sizeof import sizeof
 
-from fasttree.growth.encoding import Encoding
+from fasttree.growth.encoding.dense import Encoding
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array

@@ -26,9 +26,9 @@ from fasttree.storage.packed import PackedTree
 def grow_forest(cluster: Cluster, forest: Forest, data: Data) -> dict[str, Any]:
     """The arguments for `_set_fitted`."""
     submit, classes = cluster.submit, data.classes
-    shares, _, tables = map(list, zip(*data.blocks, strict=True))
+    block_features, _, tables = map(list, zip(*data.blocks, strict=True))
     _check_room(cluster, tables)
-    examples = submit(with_cells, data.examples, shares, tables)
+    examples = submit(with_cells, data.examples, block_features, tables)
     bags = submit(Forest._draw_bags, forest, examples, 0)
     groves = [
         submit(_grow, forest, examples, classes, bags, trees, cluster.threads[home], at=home)

@@ -14,8 +14,8 @@ import numpy as np
 
 from fasttree.dask.cluster import usable
 from fasttree.growth.buffers import new_node, new_scratch, new_subtree
-from fasttree.growth.encoding import Encoding, encode
-from fasttree.growth.recipe import Recipe
+from fasttree.growth.encoding.dense import Encoding, encode
+from fasttree.growth.plan import GrowthPlan
 from fasttree.growth.sample import new_sample, select
 from fasttree.growth.settings import Settings
 from fasttree.inputs.table import Table
@@ -89,14 +89,14 @@ class Layout:
 
     def __init__(
         self,
-        recipe: Recipe,
+        plan: GrowthPlan,
         targets: Targets,
         encoding: Encoding,
         features: Array,
         places: Array,
         nodes: Nodes,
     ) -> None:
-        self.needs = recipe.needs
+        self.needs = plan.needs
         self.constant_from = np.full(len(encoding.features), ELSEWHERE, np.int32)
         self.constant_from[features] = NEVER
         self.features, self.nodes = features, nodes
@@ -109,7 +109,7 @@ class Layout:
             codes = select(encoding, encoding.features[features], rows, Threads(1))
         y, weights = targets.take(rows)
         sample = new_sample(encoding, *codes, rows.astype(np.int32), y, weights)
-        work = recipe.work(encoding, sample, recipe.table_weight)
+        work = plan.work(encoding, sample, plan.table_weight)
         scratch = new_scratch(sample, work.options, self.needs, _NO_HALTS.copy())
         self.work = work._replace(scratch=scratch)
 

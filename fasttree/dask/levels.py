@@ -15,7 +15,7 @@ import numpy as np
 from fasttree.dask.layout import Layout, Nodes
 from fasttree.growth.algorithm import highest_gain
 from fasttree.growth.buffers import trimmed
-from fasttree.growth.recipe import Recipe
+from fasttree.growth.plan import GrowthPlan
 from fasttree.kernels.grow import loop
 from fasttree.kernels.grow.groups import OpenNode, Subtree
 from fasttree.kernels.grow.records import SPLIT
@@ -38,13 +38,13 @@ def search(*arguments: Any) -> list[OpenNode]:
     return [work.node._replace(splits=work.node.splits[layout.features]) for work in works]
 
 
-def choose(recipe: Recipe, shares: list[Array], offers: list[list[OpenNode]]) -> Array:
+def choose(plan: GrowthPlan, block_features: list[Array], offers: list[list[OpenNode]]) -> Array:
     """Each node's feature, or NO_FEATURE."""
-    n_features, chosen = sum(map(len, shares)), []
-    options = recipe.options(n_features)
+    n_features, chosen = sum(map(len, block_features)), []
+    options = plan.options(n_features)
     for by_block in zip(*offers, strict=True):
         splits = np.zeros(n_features, SPLIT)
-        for features, node in zip(shares, by_block, strict=True):
+        for features, node in zip(block_features, by_block, strict=True):
             splits[features] = node.splits
         # Each block drew features until one of its own could split. One machine stops at the first.
         first = min(by_block, key=lambda node: int(node.state["n_drawn"]))

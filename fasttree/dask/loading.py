@@ -18,7 +18,7 @@ from dask.array.dispatch import concatenate_lookup
 from dask.dataframe.dispatch import concat
 
 from fasttree.dask.cluster import AT_ONCE, Cluster, Future
-from fasttree.growth.recipe import count_labels
+from fasttree.growth.plan import count_labels
 from fasttree.inputs.alignment import check_aligned
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.reading import read_table
@@ -111,33 +111,43 @@ def load(
         cluster.submit(_read_targets, n_rows, targets, weights, options), 2
     )
     kept = cluster.submit(getattr, examples, "kept")
-    shares = _share_columns(cluster, n_rows, len(header.types))
+    block_features = _share_columns(cluster, n_rows, len(header.types))
     pieces = [
-        cluster.map(_cut, [partition] * len(shares), [own] * len(shares), shares, rank=rank)
+        cluster.map(
+            _cut,
+            [partition] * len(block_features),
+            [own] * len(block_features),
+            block_features,
+            rank=rank,
+        )
         for rank, (partition, own) in enumerate(zip(partitions, of_partitions, strict=True))
     ]
     blocks = []
-    for number, (features, own) in enumerate(zip(shares, zip(*pieces, strict=True), strict=True)):
+    for number, (features, own) in enumerate(
+        zip(block_features, zip(*pieces, strict=True), strict=True)
+    ):
         names = [header.name(feature) for feature in features]
         declared = [header.types[feature].kind == "category" for feature in features]
         home = cluster.home(number)
         table = cluster.submit(_read_block, list(own), names, declared, kept, at=home, rank=number)
         blocks.append(Block(features, home, table))
     schemas = cluster.map(attrgetter("schema"), [block.table for block in blocks], rank=AT_ONCE)
-    examples = cluster.submit(_with_schema, examples, header.names, shares, schemas)
+    examples = cluster.submit(_with_schema, examples, header.names, block_features, schemas)
     return Data(blocks, examples, classes, n_rows)
 
 
-def by_feature(shares: list[Array], parts: list[Any]) -> list[Any]:
+def by_feature(block_features: list[Array], parts: list[Any]) -> list[Any]:
     """The items that each block has for its own features, in the order of the table."""
     items = [item for part in parts for item in part]
-    return [items[at] for at in np.argsort(np.concatenate(shares))]
+    return [items[at] for at in np.argsort(np.concatenate(block_features))]
 
 
-def with_cells(examples: Examples, shares: list[Array], tables: list[Table]) -> Examples:
+def with_cells(examples: Examples, block_features: list[Array], tables: list[Table]) -> Examples:
     """The examples with the columns of all the blocks."""
     columns = [list(map(table.column, range(len(table.schema.types)))) for table in tables]
-    return replace(examples, table=replace(examples.table, cells=by_feature(shares, columns)))
+    return replace(
+        examples, table=replace(examples.table, cells=by_feature(block_features, columns))
+    )
 
 
 def _partitions(cluster: Cluster, *collections: Any) -> list[list[Future]]:
@@ -223,7 +233,10 @@ def _read_block(
 
 
 def _with_schema(
-    examples: Examples, names: tuple[str, ...] | None, shares: list[Array], schemas: list[Schema]
+    examples: Examples,
+    names: tuple[str, ...] | None,
+    block_features: list[Array],
+    schemas: list[Schema],
 ) -> Examples:
-    types: list[ColumnType] = by_feature(shares, [schema.types for schema in schemas])
+    types: list[ColumnType] = by_feature(block_features, [schema.types for schema in schemas])
     return replace(examples, table=replace(examples.table, schema=Schema(tuple(types), names)))

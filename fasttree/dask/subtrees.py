@@ -11,8 +11,8 @@ import numpy as np
 
 from fasttree.dask.layout import Layout, Nodes, Targets
 from fasttree.growth.buffers import trimmed
-from fasttree.growth.encoding import Encoding, place_features
-from fasttree.growth.recipe import Recipe
+from fasttree.growth.encoding.dense import Encoding, place_features
+from fasttree.growth.plan import GrowthPlan
 from fasttree.growth.sample import new_sample
 from fasttree.growth.schedule import Schedule, SubtreeJob
 from fasttree.kernels.encoded import (
@@ -71,32 +71,32 @@ def _renumber(codes: Array, ranks: Array, own_ranks: Array) -> None:
 
 
 def grow_subtree(
-    recipe: Recipe,
+    plan: GrowthPlan,
     node: Nodes,
     dealt: tuple[Array, Targets],
-    shares: list[Array],
+    block_features: list[Array],
     pieces: list[Piece],
 ) -> list[SubtreeJob]:
     """The first of the jobs is the root's."""
     rows, (y, weights) = dealt
-    encoding = _join(shares, pieces, len(rows))
+    encoding = _join(block_features, pieces, len(rows))
     # The kernels move these in place, and the task's arguments may be needed again.
     moved = rows.copy(), y.copy(), weights.copy()
     sample = new_sample(encoding, encoding.ranked, encoding.binned, *moved)
-    work = recipe.work(encoding, sample, recipe.table_weight)
+    work = plan.work(encoding, sample, plan.table_weight)
     root = node.tasks.copy()
     root["start"], root["end"], root["free"] = 0, len(rows), len(rows)
-    jobs = Schedule(work, recipe.needs, recipe.settings.max_leaves, False, Threads(1)).run(root)
+    jobs = Schedule(work, plan.needs, plan.settings.max_leaves, False, Threads(1)).run(root)
     for job in jobs:
         job.subtree = trimmed(job.subtree)
     return jobs
 
 
-def _join(shares: list[Array], pieces: list[Piece], n_rows: int) -> Encoding:
+def _join(block_features: list[Array], pieces: list[Piece], n_rows: int) -> Encoding:
     parts = Piece(*map(np.concatenate, zip(*pieces, strict=True)))
     place_features(parts.features, n_rows)
     features = np.zeros(len(parts.features), FEATURE)
-    features[np.concatenate(shares)] = parts.features
+    features[np.concatenate(block_features)] = parts.features
     ranked, binned = (
         np.pad(own, ((0, 0), (0, CODE_PADDING))) for own in (parts.ranked, parts.binned)
     )

@@ -19,9 +19,9 @@ from fasttree.dask.layout import Nodes, Targets, encode_block
 from fasttree.dask.loading import Data
 from fasttree.estimators.cart import Cart
 from fasttree.growth.assembly import join
-from fasttree.growth.encoding import Encoding
+from fasttree.growth.encoding.dense import Encoding
 from fasttree.growth.grower import noting_missing, root_task
-from fasttree.growth.recipe import Recipe
+from fasttree.growth.plan import GrowthPlan
 from fasttree.growth.schedule import SubtreeJob
 from fasttree.growth.settings import Settings
 from fasttree.growth.thresholds import set_thresholds
@@ -45,10 +45,10 @@ TESTS_PER_TASK = 100_000  # they travel in the task graph, which should stay sma
 sizeof.register(SubtreeJob, lambda job: sum(array.nbytes for array in job.subtree))
 
 
-class Plan(NamedTuple):
+class Summary(NamedTuple):
     """All that the client learns about the data."""
 
-    recipe: Recipe
+    plan: GrowthPlan
     schema: Schema
     class_sizes: tuple[int, ...]
     n_rows: int
@@ -73,8 +73,8 @@ class Growth:
 
     def __init__(self, cluster: Cluster, estimator: Cart, data: Data) -> None:
         self.cluster, self.blocks, submit = cluster, data.blocks, cluster.submit
-        self.shares = [block.features for block in data.blocks]
-        n_features = sum(map(len, self.shares))
+        self.block_features = [block.features for block in data.blocks]
+        n_features = sum(map(len, self.block_features))
         prepared = submit(_prepare, estimator, data.examples)
         settings, targets, units = cluster.unpack(prepared, 3)
         homes = dict.fromkeys(block.home for block in data.blocks)
@@ -84,24 +84,26 @@ class Growth:
             submit(encode_block, table, self.targets[home], settings, own, n_features, at=home)
             for own, home, table in data.blocks
         ]
-        found = cluster.map(_features, self.encodings, self.shares, rank=AT_ONCE)
-        plan = submit(_plan, data.examples, settings, targets, units, self.shares, found)
-        self.plan: Plan = plan.result()
-        if self.plan.recipe.has_many_levels and self.plan.has_weights:
+        found = cluster.map(_features, self.encodings, self.block_features, rank=AT_ONCE)
+        summary = submit(
+            _summary, data.examples, settings, targets, units, self.block_features, found
+        )
+        self.summary: Summary = summary.result()
+        if self.summary.plan.has_many_levels and self.summary.has_weights:
             numbers = [submit(number_rows, table, at=home) for _, home, table in data.blocks]
-            self.plan = submit(_counting_cases, plan, data.examples, numbers).result()
-        self.places = {at: submit(np.zeros, self.plan.n_rows, np.uint8, at=at) for at in homes}
+            self.summary = submit(_counting_cases, summary, data.examples, numbers).result()
+        self.places = {at: submit(np.zeros, self.summary.n_rows, np.uint8, at=at) for at in homes}
         self.n_places = 1
         self.history: list[Future] = []  # kept, so that lost places are quick to make again
         self.jobs: list[SubtreeJob] = []
 
     def run(self) -> Tree:
-        plan, cluster = self.plan, self.cluster
-        settings, n_subtrees = plan.recipe.settings, SUBTREES_PER_THREAD * len(cluster.slots)
-        most_rows = min(plan.n_rows / n_subtrees, cluster.task_bytes / plan.bytes_per_row)
-        large = [Waiting(root_task(plan.n_rows, settings.seed)[0], 0, None)]
+        summary, cluster = self.summary, self.cluster
+        settings, n_subtrees = summary.plan.settings, SUBTREES_PER_THREAD * len(cluster.slots)
+        most_rows = min(summary.n_rows / n_subtrees, cluster.task_bytes / summary.bytes_per_row)
+        large = [Waiting(root_task(summary.n_rows, settings.seed)[0], 0, None)]
         small: list[Waiting] = []
-        with progress(settings.verbose, plan.n_rows, "row") as report:
+        with progress(settings.verbose, summary.n_rows, "row") as report:
             while large:
                 children, large = self._split(large, report), []
                 for child in children:
@@ -109,14 +111,14 @@ class Growth:
                     (small if is_small else large).append(child)
             if small:
                 self._grow_subtrees(sorted(small, key=lambda node: -node.n_rows), report)
-        grown = join(self.jobs, plan.recipe.needs, plan.schema, plan.class_sizes, Threads(1))
+        grown = join(self.jobs, summary.plan.needs, summary.schema, summary.class_sizes, Threads(1))
         self.jobs.clear()
         self._set_thresholds(grown.draft.tests, grown.neighbours)
-        return plan.recipe.finish(grown, False, Threads(1))
+        return summary.plan.finish(grown, False, Threads(1))
 
     def _is_at_limit(self, node: Waiting) -> bool:
         """Whether it is a leaf by its depth, so that none of its cells need be looked at."""
-        return bool(node.task["depth"] >= self.plan.recipe.max_depth)
+        return bool(node.task["depth"] >= self.summary.plan.max_depth)
 
     def _on_block(
         self, task: Callable[..., object], block: int, features: Array, nodes: Nodes
@@ -124,22 +126,26 @@ class Growth:
         """Start a task that takes the arguments of a `Layout`."""
         home = self.blocks[block].home
         data = self.targets[home], self.encodings[block], features, self.places[home], nodes
-        return self.cluster.submit(task, self.plan.recipe, *data, at=home)
+        return self.cluster.submit(task, self.summary.plan, *data, at=home)
 
     def _choose(self, level: list[Waiting]) -> Array:
         if self._is_at_limit(level[0]):
             return np.full(len(level), NO_FEATURE)
         nodes = _nodes(level)
-        offers = [self._on_block(levels.search, *own, nodes) for own in enumerate(self.shares)]
-        return levels.choose(self.plan.recipe, self.shares, self.cluster.client.gather(offers))
+        offers = [
+            self._on_block(levels.search, *own, nodes) for own in enumerate(self.block_features)
+        ]
+        return levels.choose(
+            self.summary.plan, self.block_features, self.cluster.client.gather(offers)
+        )
 
     def _split(self, level: list[Waiting], report: Callable[[int], object]) -> list[Waiting]:
         """Split some nodes of one depth, and return their children."""
         chosen, splits, ordered = self._choose(level), [], []
         for feature in np.unique(chosen):
             own = [level[at] for at in np.flatnonzero(chosen == feature)]
-            block = int(np.argmax([feature in features for features in self.shares]))
-            features = self.shares[block][self.shares[block] == feature]
+            block = int(np.argmax([feature in features for features in self.block_features]))
+            features = self.block_features[block][self.block_features[block] == feature]
             splits.append(self._on_block(levels.split, block, features, _nodes(own)))
             ordered += own
         grown = self.cluster.client.gather(self.cluster.map(attrgetter("subtrees"), splits))
@@ -178,7 +184,8 @@ class Growth:
         rows = self.targets[home], self.places[home], nodes
         hands = [cluster.submit(subtrees.deal_targets, *rows, at=home)]
         hands += [
-            self._on_block(subtrees.deal_columns, *own, nodes) for own in enumerate(self.shares)
+            self._on_block(subtrees.deal_columns, *own, nodes)
+            for own in enumerate(self.block_features)
         ]
         dealt = [cluster.unpack(hand, len(small)) for hand in hands]
         self.encodings.clear()
@@ -186,7 +193,7 @@ class Growth:
         for turn, (node, targets, *pieces) in enumerate(zip(small, *dealt, strict=True)):
             slot = int(loads.argmin())
             loads[slot] += node.n_rows
-            data = self.plan.recipe, _nodes([node]), targets, self.shares, pieces
+            data = self.summary.plan, _nodes([node]), targets, self.block_features, pieces
             future = cluster.submit(subtrees.grow_subtree, *data, at=cluster.home(slot), rank=turn)
             grown[future] = node
         return grown
@@ -227,29 +234,29 @@ def _features(encoding: Encoding, features: Array) -> Array:
     return encoding.features.take(features)
 
 
-def _plan(
+def _summary(
     examples: Examples,
     settings: Settings,
     targets: Targets,
     units: Units,
-    shares: list[Array],
+    block_features: list[Array],
     found: list[Array],
-) -> Plan:
+) -> Summary:
     table = examples.table
     features = np.zeros(len(table.schema.types), FEATURE)
-    features[np.concatenate(shares)] = np.concatenate(found)
-    recipe = Recipe.of(examples, settings, features, targets.weights, units)
+    features[np.concatenate(block_features)] = np.concatenate(found)
+    plan = GrowthPlan.of(examples, settings, features, targets.weights, units)
     schema = noting_missing(table.schema, features["has_missing"].tolist())
     n_bytes = np.where(features["is_ranked"], 12 if len(targets.weights) else 4, 1).sum()
     sizes = table.n_rows, int(n_bytes) + BYTES_PER_GROWN_ROW
-    return Plan(recipe, schema, examples.class_sizes, *sizes, examples.sample_weight is not None)
+    return Summary(plan, schema, examples.class_sizes, *sizes, examples.sample_weight is not None)
 
 
-def _counting_cases(plan: Plan, examples: Examples, numbers: list[Array]) -> Plan:
+def _counting_cases(summary: Summary, examples: Examples, numbers: list[Array]) -> Summary:
     """Rows are equal where each block gives them one number, so those can stand in for X."""
     schema = Schema((ColumnType("int"),) * len(numbers))
-    table = Table(schema, plan.n_rows, [Column(usable(own)) for own in numbers])
-    return plan._replace(recipe=plan.recipe.counting_cases(replace(examples, table=table)))
+    table = Table(schema, summary.n_rows, [Column(usable(own)) for own in numbers])
+    return summary._replace(plan=summary.plan.counting_cases(replace(examples, table=table)))
 
 
 def _with_thresholds(tests: Array, neighbours: Array, features: Array, table: Table) -> Array:

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from fasttree.growth.encoding import Encoding
-from fasttree.growth.levels import Levels
+from fasttree.growth.encoding.dense import Encoding
+from fasttree.growth.encoding.values import FeatureValues
 from fasttree.growth.settings import Settings
 from fasttree.kernels.grow.categorical.branches import Branches
 from fasttree.kernels.grow.categorical.levels import NoCategories
@@ -85,7 +85,7 @@ def best_splitter(settings: Settings) -> Splitter:
 
 
 def splitter_for(
-    settings: Settings, encoding: Encoding, levels: Levels, sample: Sample, threads: Threads
+    settings: Settings, encoding: Encoding, values: FeatureValues, sample: Sample, threads: Threads
 ) -> Splitter:
     if encoding.sparse is not None:
         position_of = np.full(encoding.n_rows, -1, np.int32)
@@ -93,9 +93,9 @@ def splitter_for(
         return SparseSplitter(*encoding.sparse, position_of)
     if settings.splitter == "random":
         kind = RandomMedianSplitter if settings.criterion.uses_medians else RandomSplitter
-        return kind(levels.by_level, levels.by_position(sample, threads))
+        return kind(values.by_level, values.by_position(sample, threads))
     if settings.counts_cuts:
-        return CountingSplitter(levels.by_level, levels.min_distances)
+        return CountingSplitter(values.by_level, values.min_distances)
     return best_splitter(settings)
 
 
@@ -103,18 +103,20 @@ def highest_gain() -> HighestGain:
     return _the(HighestGain)
 
 
-def selection_for(settings: Settings, levels: Levels, n_classes: int, weight: float) -> Selection:
+def selection_for(
+    settings: Settings, values: FeatureValues, n_classes: int, weight: float
+) -> Selection:
     if settings.selection == "gain":
         return highest_gain()
     if settings.selection in _RANKINGS:
         return Id3(_RANKINGS[settings.selection])
-    features = levels.features
+    features = values.features
     has_few = features["n_levels"] * features["is_categorical"] < MANY_CATEGORIES * weight
     has_few |= settings.categories == "groups" or not has_few.any()
     if settings.selection == "c45":
         return C45(settings.min_cases, has_few)
     plenty = min(max(weight // n_classes / PLENTY_PER_CLASS - 1, 0.0), 1.0)
-    return C50(settings.min_cases, levels.by_level, has_few, 1 - plenty, 0.9 * plenty, np.inf)
+    return C50(settings.min_cases, values.by_level, has_few, 1 - plenty, 0.9 * plenty, np.inf)
 
 
 def categories_for(settings: Settings, max_levels: int) -> Categories:

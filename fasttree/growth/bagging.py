@@ -12,7 +12,7 @@ import numpy as np
 
 from fasttree.kernels.records import Array
 from fasttree.progress import progress
-from fasttree.threads import Threads, shares
+from fasttree.threads import Threads, split_range
 
 Grown = TypeVar("Grown")
 Result = TypeVar("Result")
@@ -83,7 +83,9 @@ def grow_batches(
             report(1)
             return grown
 
-        batches = [seeds[start:end].tolist() for start, end in shares(len(seeds), n_batches) if end]
+        batches = [
+            seeds[start:end].tolist() for start, end in split_range(len(seeds), n_batches) if end
+        ]
         return threads.map(lambda batch: finish([*map(grow_one, batch)]), batches)
 
 

@@ -11,13 +11,13 @@ import numpy as np
 from fasttree.growth import algorithm
 from fasttree.growth.assembly import Grown, join
 from fasttree.growth.class_factors import noting_class_factors
-from fasttree.growth.encoding import encode
-from fasttree.growth.levels import Levels
-from fasttree.growth.recipe import Recipe, count_labels, total_weight
+from fasttree.growth.encoding.dense import encode
+from fasttree.growth.encoding.sparse import encode_sparse, suits_sparse
+from fasttree.growth.encoding.values import FeatureValues
+from fasttree.growth.plan import GrowthPlan, count_labels, total_weight
 from fasttree.growth.sample import sample_of
 from fasttree.growth.schedule import Schedule, SubtreeJob
 from fasttree.growth.settings import Settings
-from fasttree.growth.sparse_encoding import encode_sparse, suits_sparse
 from fasttree.growth.thresholds import set_thresholds
 from fasttree.growth.units import rescale
 from fasttree.inputs.examples import Examples
@@ -52,13 +52,13 @@ class Grower:
             self.encoding = encode(table, self.weights, threads, settings.may_bin)
         features = self.encoding.features
         self.schema = noting_missing(table.schema, features["has_missing"].tolist())
-        self.recipe = Recipe.of(examples, settings, features, self.weights, units)
-        if self.recipe.has_many_levels:
-            self.recipe = self.recipe.counting_cases(examples)
+        self.plan = GrowthPlan.of(examples, settings, features, self.weights, units)
+        if self.plan.has_many_levels:
+            self.plan = self.plan.counting_cases(examples)
         self.shares_rows = settings.missing == "spread" and bool(features["has_missing"].any())
-        self.levels = Levels(self.encoding, table, settings, threads)
-        weight = self.recipe.table_weight
-        self.selection: Any = algorithm.selection_for(settings, self.levels, n_labels, weight)
+        self.values = FeatureValues(self.encoding, table, settings, threads)
+        weight = self.plan.table_weight
+        self.selection: Any = algorithm.selection_for(settings, self.values, n_labels, weight)
 
     def grow(
         self, repeats: Array | None = None, seed: int | None = None, threads: Threads | None = None
@@ -70,7 +70,7 @@ class Grower:
         """
         settings, threads = self.settings, threads or self.threads
         work = self._work(self._lay_out(repeats, threads), threads)
-        n_rows, needs = len(work.sample.rows), self.recipe.needs
+        n_rows, needs = len(work.sample.rows), self.plan.needs
         root = root_task(n_rows, settings.seed if seed is None else seed)
         with progress(settings.verbose and not self.reused, n_rows, "row") as report:
             schedule = Schedule(work, needs, settings.max_leaves, self.shares_rows, threads, report)
@@ -80,7 +80,7 @@ class Grower:
             del self.encoding
         grown = self._join(jobs, threads)
         del jobs
-        tree = self.recipe.finish(grown, not self.shares_rows, threads)
+        tree = self.plan.finish(grown, not self.shares_rows, threads)
         return noting_class_factors(tree, self.examples, repeats)
 
     def _lay_out(self, repeats: Array | None, threads: Threads) -> Sample:
@@ -99,14 +99,14 @@ class Grower:
 
     def _work(self, sample: Sample, threads: Threads) -> Work:
         splitter = algorithm.splitter_for(
-            self.settings, self.encoding, self.levels, sample, threads
+            self.settings, self.encoding, self.values, sample, threads
         )
         weight = total_weight(sample.weights, len(sample.rows))
-        return self.recipe.work(self.encoding, sample, weight, splitter, self.selection)
+        return self.plan.work(self.encoding, sample, weight, splitter, self.selection)
 
     def _join(self, jobs: list[SubtreeJob], threads: Threads) -> Grown:
-        grown = join(jobs, self.recipe.needs, self.schema, self.examples.class_sizes, threads)
-        snaps = self.levels.ordered if self.settings.counts_cuts else None
+        grown = join(jobs, self.plan.needs, self.schema, self.examples.class_sizes, threads)
+        snaps = self.values.ordered if self.settings.counts_cuts else None
         set_thresholds(grown.draft.tests, grown.neighbours, self.examples.table, snaps, threads)
         return grown
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from fasttree.growth.encoding import Encoding
-from fasttree.growth.sources import CELLS_PER_TASK
+from fasttree.growth.encoding.dense import Encoding
+from fasttree.growth.encoding.runs import CELLS_PER_TASK
 from fasttree.kernels.encode.select import select_rows
 from fasttree.kernels.encoded import CODE_PADDING
 from fasttree.kernels.grow.groups import Sample
 from fasttree.kernels.records import Array
-from fasttree.threads import Threads, shares
+from fasttree.threads import Threads, split_range
 from fasttree.tree.ranges import positions_in
 
 _NO_LABELS, _NO_CHANNELS, _NO_FLOATS = (np.empty((0, 0), kind) for kind in ("i4", "u2", "f8"))
@@ -53,7 +53,7 @@ def select(
         select_rows(features[slice(*part)], encoding.ranked, encoding.binned, rows, ranked, binned)
 
     n_tasks = max(threads.count, len(features) * len(rows) // (10 * CELLS_PER_TASK))
-    threads.map(copy, shares(len(features), n_tasks))
+    threads.map(copy, split_range(len(features), n_tasks))
     return ranked, binned
 
 

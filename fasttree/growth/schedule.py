@@ -16,7 +16,6 @@ from functools import partial
 import numpy as np
 
 from fasttree.growth.buffers import Needs, new_node, new_scratch, new_subtree, with_more_room
-from fasttree.growth.crew import Crew, Errand
 from fasttree.growth.sample import with_more_positions, with_own_rows
 from fasttree.kernels.grow import loop
 from fasttree.kernels.grow.groups import Subtree
@@ -24,7 +23,8 @@ from fasttree.kernels.grow.records import NEVER, SCHEDULING, SLACK
 from fasttree.kernels.grow.splitters.sparse import SparseSplitter
 from fasttree.kernels.grow.work import Work
 from fasttree.kernels.records import Array
-from fasttree.threads import Threads, shares
+from fasttree.threads import Threads, split_range
+from fasttree.work_queue import Job, WorkQueue
 
 MIN_HANDED_CELLS = 20_000  # A subtree with a smaller root is grown before a thread has woken.
 MIN_SHARED_CELLS = 400_000  # The same goes for one step of a node.
@@ -64,12 +64,12 @@ class Schedule:
         n_rows, width = len(work.sample.rows), work.options.cells_per_row
         self.scheduling = np.zeros(1, SCHEDULING)
         n_useful = math.ceil(n_rows * width / (4 * MIN_HANDED_CELLS))
-        self.crew = Crew(threads, n_useful, self.scheduling["n_idle"].fill)
+        self.queue = WorkQueue(threads, n_useful, self.scheduling["n_idle"].fill)
         max_rows = math.inf  # of a node whose children stay in its job
         if max_leaves is not None:
             max_rows = max(n_rows / BEST_FIRST_SUBTREES, 5 * MIN_HANDED_CELLS / width)
         # Starting any piece of work holds the GIL, so the more threads, the larger it must be.
-        grain = max(self.crew.size / 4, 1)
+        grain = max(self.queue.size / 4, 1)
         limits, self.min_shared_cells = self.scheduling[0], MIN_SHARED_CELLS * grain
         limits["min_handed_rows"] = MIN_HANDED_CELLS * grain / width
         can_share = len(work.sample.features) > 1
@@ -80,7 +80,7 @@ class Schedule:
         """Grow a subtree from each task, for the nodes `places` of the tree."""
         none_constant = np.full(len(self.work.sample.features), NEVER, np.int32)
         self._start(self.work, roots, none_constant, None, places)
-        self.crew.run()
+        self.queue.run()
         return self.jobs
 
     def _start(
@@ -96,9 +96,9 @@ class Schedule:
             node=new_node(constant_from, work.options, self.needs), subtree=job.subtree
         )
         self.jobs.append(job)
-        self.crew.add(self._grow(job, work), job.subtree.sizes["n_waiting"])
+        self.queue.add(self._grow(job, work), job.subtree.sizes["n_waiting"])
 
-    def _grow(self, job: SubtreeJob, work: Work) -> Errand:
+    def _grow(self, job: SubtreeJob, work: Work) -> Job:
         sizes = work.subtree.sizes
         while sizes["n_tasks"] and not self.threads.stopping:
             n_waiting = sizes["n_waiting"]
@@ -130,11 +130,11 @@ class Schedule:
         def take_part(first: int, last: int) -> None:
             loop.take_shared_step(self._on_this_thread(work), first, last)
 
-        state, n_idle = work.node.state, self.crew.n_idle
+        state, n_idle = work.node.state, self.queue.n_idle
         n_cells, n_features = state["shared_cells"], int(state["n_shared_features"])
         n_parts = min(2 * (n_idle + 1), 4 * n_cells / self.min_shared_cells) if n_idle else 1
         n_parts = math.ceil(max(n_parts, n_cells / MAX_CELLS_PER_CALL))
-        return [partial(take_part, *part) for part in shares(n_features, n_parts)]
+        return [partial(take_part, *part) for part in split_range(n_features, n_parts)]
 
     def _hand_over(self, job: SubtreeJob, work: Work, n_tasks: int) -> None:
         """Start a job on the tasks at the bottom of the stack: those that would be grown last."""

@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from fasttree.growth.levels import least_distance
+from fasttree.growth.encoding.values import least_distance
 from fasttree.inputs.table import SparseColumns, Table
 from fasttree.kernels.records import Array
-from fasttree.threads import Threads, shares
+from fasttree.threads import Threads, split_range
 from fasttree.tree.tree import NODES_PER_TASK
 
 Snaps = Callable[[int], Array]
@@ -24,7 +24,9 @@ def set_thresholds(
     def set_part(part: tuple[int, int]) -> None:
         _set_some(tests[slice(*part)], neighbours[slice(*part)], table, snaps)
 
-    threads.map(set_part, shares(len(tests), min(len(tests) // NODES_PER_TASK, 4 * threads.count)))
+    threads.map(
+        set_part, split_range(len(tests), min(len(tests) // NODES_PER_TASK, 4 * threads.count))
+    )
 
 
 def _set_some(tests: Array, neighbours: Array, table: Table, snaps: Snaps | None) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasttree.growth.encoding import NO_WEIGHTS
+from fasttree.growth.encoding.dense import NO_WEIGHTS
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.records import Array

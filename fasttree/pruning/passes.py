@@ -9,10 +9,10 @@ from threading import Lock
 
 import numpy as np
 
-from fasttree.growth.crew import Crew, Errand
 from fasttree.kernels.prune.raising import PROGRESS
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads
+from fasttree.work_queue import Job, WorkQueue
 
 _LEAST_SHARED = 2000  # rows; fewer are pruned sooner than they are handed over
 _PARTS_PER_THREAD = 8
@@ -68,16 +68,16 @@ def run_parts(
 ) -> list[Part]:
     """Go on with some parts, and with all that follows from them. Return those that lack room."""
     stalled: list[Part] = []
-    crew = Crew(threads, n_threads, lambda n_idle: None)
+    queue = WorkQueue(threads, n_threads, lambda n_idle: None)
     for part in parts:
-        crew.add(_follow(part, advance, crew, stalled), part.size)
-    crew.run()
+        queue.add(_follow(part, advance, queue, stalled), part.size)
+    queue.run()
     return stalled
 
 
 def _follow(
-    part: Part | None, advance: Callable[[Part], None], crew: Crew, stalled: list[Part]
-) -> Errand:
+    part: Part | None, advance: Callable[[Part], None], queue: WorkQueue, stalled: list[Part]
+) -> Job:
     while part is not None:
         yield [partial(advance, part)]
         progress = part.progress[0]
@@ -85,7 +85,7 @@ def _follow(
             part = part.parent and part.parent.join()
         elif progress["middle"]:
             other, part = sorted(part.fork(), key=lambda half: half.size)
-            crew.add(_follow(other, advance, crew, stalled), other.size)
+            queue.add(_follow(other, advance, queue, stalled), other.size)
         elif progress["lacks_room"]:
             stalled.append(part)
             return

@@ -10,7 +10,7 @@ import numpy as np
 from fasttree.inputs.table import Table
 from fasttree.kernels.predict.paths import trace
 from fasttree.kernels.records import Array
-from fasttree.threads import Threads, count_threads, shares
+from fasttree.threads import Threads, count_threads, split_range
 from fasttree.tree.ensemble import Ensemble, likeliest
 from fasttree.tree.layout import lay_out
 from fasttree.tree.scale import Scale
@@ -106,7 +106,7 @@ class Router:
             trace(parents, ends[start:end], starts[start:], paths)
 
         with Threads(count_threads(n_jobs) if n_parts > 1 else 1) as threads:
-            threads.map(work, shares(len(ends), n_parts))
+            threads.map(work, split_range(len(ends), n_parts))
         return ones, paths, starts
 
     def decision_path(self, table: Table, n_jobs: int | None = None) -> Any:

@@ -2,7 +2,8 @@
 
 import pytest
 
-from fasttree.growth import encoding, grower, schedule
+from fasttree.growth import grower, schedule
+from fasttree.growth.encoding import dense
 from fasttree.kernels.encoded import MAX_BINS
 
 
@@ -12,7 +13,7 @@ def force_path(monkeypatch):
 
     def force(path):
         most = {"ranks": 0, "histograms": MAX_BINS}[path]
-        monkeypatch.setattr(encoding, "most_bins", lambda n_rows: most)
+        monkeypatch.setattr(dense, "most_bins", lambda n_rows: most)
 
     return force
 

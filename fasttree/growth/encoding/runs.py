@@ -10,7 +10,7 @@ import numpy as np
 
 from fasttree.inputs.table import SparseColumns, Table
 from fasttree.kernels.encode.keys import Cells, Format
-from fasttree.threads import shares
+from fasttree.threads import split_range
 
 CELLS_PER_TASK = 4_000_000  # short enough for Ctrl-C
 CACHED_CELLS = 100_000  # short columns are handled together, up to so many
@@ -24,10 +24,10 @@ def sources(table: Table, n_threads: int) -> list[Source]:
     types = table.schema.types
     if isinstance(table.cells, np.ndarray):
         width = max(1, min(COLUMNS_PER_PASS, 50 * CELLS_PER_TASK // table.n_rows))
-        return shares(len(types), -(-len(types) // (width * n_threads)) * n_threads)
+        return split_range(len(types), -(-len(types) // (width * n_threads)) * n_threads)
     width = min(COLUMNS_PER_PASS, CACHED_CELLS // table.n_rows)
     if width < 2 or isinstance(table.cells, SparseColumns):
-        return shares(len(types), len(types))
+        return split_range(len(types), len(types))
 
     def kind(index: int) -> object:
         values, missing = table.column(index)

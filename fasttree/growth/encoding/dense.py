@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from fasttree.growth.sources import CACHED_CELLS, CELLS_PER_TASK, Source, read, sources
+from fasttree.growth.encoding.runs import CACHED_CELLS, CELLS_PER_TASK, Source, read, sources
 from fasttree.inputs.table import Table
 from fasttree.kernels.encode import bins, ranks
 from fasttree.kernels.encode.keys import Cells, Format
@@ -18,7 +18,7 @@ from fasttree.kernels.encoded import (
     RANKED_MISSING,
 )
 from fasttree.kernels.records import Array
-from fasttree.threads import Threads, shares
+from fasttree.threads import Threads, split_range
 
 NO_WEIGHTS = np.empty(0)
 
@@ -129,14 +129,14 @@ def _rank(
     cells, form = read(table, *source)
     cells = Cells(cells.bits, cells.origins[ranked], cells.row_step)
     highs = np.empty((len(codes), n_rows * (cells.bits.itemsize > codes.itemsize)), np.uint32)
-    parts = shares(n_rows, max(threads.count, codes.size // CELLS_PER_TASK))
+    parts = split_range(n_rows, max(threads.count, codes.size // CELLS_PER_TASK))
     threads.map(lambda rows: ranks.copy_bits(cells, *rows, codes, highs), parts)
 
     def sort(part: tuple[int, int]) -> None:
         at = slice(*part)
         _sort(codes[at], highs[at], form, weights, encoding.ranks, own[at])
 
-    threads.map(sort, shares(len(codes), max(threads.count, codes.size // CACHED_CELLS)))
+    threads.map(sort, split_range(len(codes), max(threads.count, codes.size // CACHED_CELLS)))
     features["has_missing"][ranked] = own["has_missing"]
 
 
@@ -166,4 +166,4 @@ def _rank_bins(encoding: Encoding, weights: Array, threads: Threads) -> None:
 
     if len(encoding.binned):
         n_tasks = max(2 * threads.count - 1, encoding.binned.size // CELLS_PER_TASK)
-        threads.map(rank, shares(len(encoding.features), n_tasks))
+        threads.map(rank, split_range(len(encoding.features), n_tasks))

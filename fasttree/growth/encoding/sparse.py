@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fasttree.growth.encoding import Encoding
+from fasttree.growth.encoding.dense import Encoding
 from fasttree.growth.settings import Settings
 from fasttree.inputs.table import SparseColumns, Table
 from fasttree.kernels.encode.sparse import code_entries

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fasttree.growth.encoding import Encoding
+from fasttree.growth.encoding.dense import Encoding
 from fasttree.growth.settings import Settings
 from fasttree.inputs.table import Table
 from fasttree.kernels.encoded import RANKED_MISSING
@@ -24,7 +24,7 @@ def least_distance(ordered: Array) -> float:
     return min(LEAST_DISTANCE, float(finite[-1]) / 1000 - float(finite[0]) / 1000)
 
 
-class Levels:
+class FeatureValues:
     """It needs no codes, so it outlives an encoding that growth has used up."""
 
     def __init__(

@@ -9,7 +9,7 @@ import numpy as np
 from fasttree.growth import algorithm
 from fasttree.growth.assembly import Grown, best_first
 from fasttree.growth.buffers import Needs
-from fasttree.growth.encoding import Encoding
+from fasttree.growth.encoding.dense import Encoding
 from fasttree.growth.settings import Settings
 from fasttree.growth.units import Units
 from fasttree.inputs.cases import read_counts
@@ -18,11 +18,11 @@ from fasttree.kernels.grow.groups import Options, Sample, StoppingCriteria
 from fasttree.kernels.grow.records import MAX_CLASSES, NEVER, TIE
 from fasttree.kernels.grow.work import Selection, Splitter, Work
 from fasttree.kernels.records import Array
-from fasttree.threads import Threads, shares
+from fasttree.threads import Threads, split_range
 from fasttree.tree.tree import NODES_PER_TASK, Tree
 
 
-class Recipe(NamedTuple):
+class GrowthPlan(NamedTuple):
     """It holds no rows, so it serves for any part of the table, on any machine."""
 
     settings: Settings
@@ -36,7 +36,7 @@ class Recipe(NamedTuple):
     @classmethod
     def of(
         cls, examples: Examples, settings: Settings, features: Array, weights: Array, units: Units
-    ) -> Recipe:
+    ) -> GrowthPlan:
         """`features` are the encoding's; `weights` and `units` are from `rescale`."""
         max_levels = max((features["n_levels"] * features["is_categorical"]).tolist())
         weight = total_weight(weights, examples.table.n_rows)
@@ -55,7 +55,7 @@ class Recipe(NamedTuple):
     def has_many_levels(self) -> bool:
         return self.max_levels > self.max_plain_levels
 
-    def counting_cases(self, examples: Examples) -> Recipe:
+    def counting_cases(self, examples: Examples) -> GrowthPlan:
         """In a table of counts, the correction for chance goes by cases and not by rows."""
         if examples.weights is None or (counts := read_counts(examples)) is None:
             return self
@@ -111,7 +111,9 @@ class Recipe(NamedTuple):
             # New leaves keep their own counts: how far growth went below them depends on timing.
             draft.nodes["n_children"][sources[~is_kept]] = 0
         self.units.restore_counts(draft)
-        parts = shares(len(draft.nodes), min(len(draft.nodes) // NODES_PER_TASK, 4 * threads.count))
+        parts = split_range(
+            len(draft.nodes), min(len(draft.nodes) // NODES_PER_TASK, 4 * threads.count)
+        )
         threads.map(lambda part: self.units.restore_nodes(draft, slice(*part)), parts)
         if not is_in_order or self.settings.max_leaves is not None:
             return draft.cut()

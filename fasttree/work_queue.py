@@ -12,19 +12,19 @@ from dataclasses import dataclass
 from fasttree.threads import SECONDS_PER_WAIT, Threads
 
 Part = Callable[[], object]
-Errand = Iterator[Sequence[Part]]
+Job = Iterator[Sequence[Part]]
 
 
 @dataclass
 class _Run:
-    errand: Errand
-    n_parts: int = 1  # that must end before the errand goes on
+    job: Job
+    n_parts: int = 1  # that must end before the job goes on
 
 
-class Crew:
-    """Runs errands: generators, which yield parts that several threads may do at once.
+class WorkQueue:
+    """Runs jobs: generators, which yield parts that several threads may do at once.
 
-    The thread that ends the last part resumes the errand, so none waits for another while there is
+    The thread that ends the last part resumes the job, so none waits for another while there is
     work. `on_idle` is told how many threads have none, whenever that may have changed.
     """
 
@@ -41,13 +41,13 @@ class Crew:
     def n_idle(self) -> int:
         return max(self.size - self._n_open, 0)
 
-    def add(self, errand: Errand, size: float) -> None:
+    def add(self, job: Job, size: float) -> None:
         with self._changed:
-            self._put(_Run(errand), [None], size)
+            self._put(_Run(job), [None], size)
             self._changed.notify()
 
     def run(self) -> None:
-        """Until every errand has ended, those that they add included."""
+        """Until every job has ended, those that they add included."""
         self._threads.map(self._serve, range(self.size))
 
     def _put(self, run: _Run, parts: Sequence[Part | None], size: float) -> None:
@@ -73,13 +73,13 @@ class Crew:
             parts = self._do(run, part)
 
     def _do(self, run: _Run, part: Part | None) -> Sequence[Part]:
-        """Return the errand's next parts, if this was its last."""
+        """Return the job's next parts, if this was its last."""
         if part is not None:
             part()
             with self._changed:
                 run.n_parts -= 1
                 if run.n_parts:
                     return ()
-        parts = next(run.errand, ())
+        parts = next(run.job, ())
         run.n_parts = len(parts)
         return parts

@@ -1,0 +1,1 @@
+"""Encode each column once, as integers in the order of its values."""
