@@ -14,6 +14,7 @@ import numba
 import pytest
 
 import fasttree
+from fasttree.kernels.catalog import signatures
 from fasttree.kernels.compiler import keys
 from fasttree.kernels.compiler.levels import LEVELS, settings
 
@@ -102,11 +103,24 @@ def test_the_quick_reading_of_imports_misses_none_in_the_kernels():
     for path in root.glob("kernels/**/[!_]*.py"):
         name = ".".join(path.relative_to(root.parent).with_suffix("").parts)
         import_module(name)
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        # An import within a function makes no global, and cannot be compiled.
+        body = ast.parse(path.read_text("utf-8")).body
+        outer = (own for own in body if not isinstance(own, ast.FunctionDef | ast.ClassDef))
+        for node in (node for statement in outer for node in ast.walk(statement)):
             if isinstance(node, ast.ImportFrom):
                 assert not node.level, f"{name} has a relative import"
                 if node.module.startswith("fasttree"):
                     assert node.module in keys.dependencies(name)
+
+
+def test_only_the_packages_own_source_names_the_catalog():
+    """Anything else could differ between the machine that builds a wheel and one that runs it."""
+    read, original = set(), keys._read
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(keys, "_read", lambda name: read.add(name) or original(name))
+        names = [keys.kernel_key(kernel.py_func, signature) for kernel, signature in signatures()]
+    assert {name.partition(".")[0] for name in read} == {"fasttree"}
+    assert len(set(names)) == len(names)
 
 
 SCALE = """

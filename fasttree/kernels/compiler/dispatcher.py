@@ -51,9 +51,6 @@ class StoredDispatcher(CPUDispatcher):
                     store.write(name, code, folders)
         return code
 
-    def _compilation_chain_init_hook(self) -> None:
-        """numba would search every installed package for extensions, which kernels don't use."""
-
 
 @contextmanager
 def compiling(kernel: Any, signature: tuple[Any, ...]) -> Iterator[None]:

@@ -74,7 +74,8 @@ def kernel_key(function: Any, signature: tuple[Any, ...]) -> str:
 def _classes(kind: Any) -> Iterator[Any]:
     """The NamedTuple classes in a type, with their bases. Its text gives only their last names."""
     bases = getattr(kind, "instance_class", tuple).__mro__
-    yield from (base for base in bases if base.__module__ not in ("builtins", "typing"))
+    # The standard library adds no compiled method, and its source varies within a minor version.
+    yield from (base for base in bases if base.__module__ not in sys.stdlib_module_names)
     for member in getattr(kind, "types", ()):
         yield from _classes(member)
 
