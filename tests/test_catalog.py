@@ -23,7 +23,7 @@ from fasttree.kernels.arrays import Float32s, Floats, Matrix, Mutable, Node, Nod
 from fasttree.kernels.compiler.matching import UnlistedSignatureError, bind, match_calls
 from fasttree.kernels.compiler.signatures import numba_type, numba_types
 from fasttree.kernels.records import NODE, Array
-from fasttree.tree import chunks, layout
+from fasttree.predict import layout, reader
 
 jitted = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="needs the JIT")
 
@@ -182,8 +182,8 @@ def raised():
 def any_size(request, monkeypatch):
     """Prediction reads large tables with other kernels than small ones."""
     if request.param:
-        monkeypatch.setattr(chunks, "_CELLS_WORTH_COMPILING", 0)
-        monkeypatch.setattr("fasttree.tree.walker._STEPS_PER_START", 1)
+        monkeypatch.setattr(reader, "_CELLS_WORTH_COMPILING", 0)
+        monkeypatch.setattr("fasttree.predict.walker._STEPS_PER_START", 1)
 
 
 @pytest.mark.usefixtures("any_size")

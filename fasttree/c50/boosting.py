@@ -11,11 +11,12 @@ from fasttree.c50.costs import weighed
 from fasttree.c50.learner import Learner
 from fasttree.c50.rules import make_rules
 from fasttree.kernels.records import Array
+from fasttree.predict.ensemble import likeliest
+from fasttree.predict.rule_ensemble import RuleEnsemble
+from fasttree.predict.tree_model import TreeModel
 from fasttree.progress import progress
 from fasttree.threads import split_range
-from fasttree.tree.ensemble import likeliest
-from fasttree.tree.router import Router
-from fasttree.tree.rule_set import Jury, RuleSet
+from fasttree.tree.rule_set import RuleSet
 from fasttree.tree.tree import Tree
 
 LEAVES_ALLOWED = 1.1  # in a later tree, for each leaf of the first
@@ -75,9 +76,9 @@ class _Rows:
         """Classes and confidences, for as many rows at a time as have room for all their shares."""
         learner, table = self.learner, self.learner.examples.table
         if isinstance(model, RuleSet):
-            predict = Jury([model]).average
+            predict = RuleEnsemble([model]).average
         else:
-            router = Router(weighed(model, learner.costs))
+            router = TreeModel(weighed(model, learner.costs))
             predict, table = router.shares, learner.values.table_for(router)
         parts = split_range(table.n_rows, 1 + table.n_rows * learner.n_classes // _SHARES_AT_ONCE)
         for part in parts:

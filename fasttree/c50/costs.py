@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.kernels.records import COUNT, Array
-from fasttree.tree.router import Router
+from fasttree.predict.tree_model import TreeModel
 from fasttree.tree.tree import Tree
 
 MAX_RATIO = 1e6  # between costs; far beyond it, the lesser would be lost among the ties
@@ -99,19 +99,19 @@ def with_leaves(tree: Tree, labels: Array, shares: Array, n_classes: int) -> Tre
     return replace(tree, class_sizes=(n_classes,), nodes=nodes, counts=counts.ravel()).cut()
 
 
-class ThriftyRouter(Router):
+class ThriftyRouter(TreeModel):
     """Its labels are the classes of least expected cost."""
 
     def __init__(self, tree: Tree, costs: Array) -> None:
         super().__init__(tree)
-        self._decider = Router(weighed(tree, costs))
+        self._decider = TreeModel(weighed(tree, costs))
 
     def labels(self, *arguments: Any, **keywords: Any) -> Array:
         return self._decider.labels(*arguments, **keywords)
 
 
-def router_of(tree: Tree, costs: Array | None) -> Router:
-    return Router(tree) if costs is None else ThriftyRouter(tree, costs)
+def router_of(tree: Tree, costs: Array | None) -> TreeModel:
+    return TreeModel(tree) if costs is None else ThriftyRouter(tree, costs)
 
 
 def labelled(tree: Tree, costs: Array | None) -> Tree:

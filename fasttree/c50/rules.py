@@ -21,11 +21,12 @@ from fasttree.kernels.rules.select import (
 )
 from fasttree.kernels.rules.simplify import CANDIDATE, COVER, TERM, Path, Rows, error_rate, simplify
 from fasttree.kernels.rules.words import RULE, WORD
+from fasttree.predict.rule_ensemble import conditions_of, padded_lines
+from fasttree.predict.scale import Scale
+from fasttree.predict.tree_model import TreeModel
 from fasttree.threads import split_range
 from fasttree.tree.ranges import join_records, positions_in, starts_of
-from fasttree.tree.router import Router
-from fasttree.tree.rule_set import RuleSet, conditions_of, padded_lines
-from fasttree.tree.scale import Scale
+from fasttree.tree.rule_set import RuleSet
 from fasttree.tree.tree import Tree
 
 _WORDS_PER_CALL = 2**23  # summed over the rules; Ctrl-C is noticed between calls
@@ -45,7 +46,7 @@ def make_rules(learner: Learner, tree: Tree, repeats: Array | None = None) -> Ru
     """With costs, a row is weighted by what an error on it costs, so that votes need none."""
     weights = learner.weights * learner.class_weights[learner.labels]
     weights = weights if repeats is None else weights * repeats
-    ends = Router(tree).apply(learner.examples.table, learner.threads.count)
+    ends = TreeModel(tree).apply(learner.examples.table, learner.threads.count)
     order = np.argsort(tree.nodes["first_count"][ends], kind="stable")
     maker = _Maker(learner, tree, order, weights)
     found, errors = maker.candidates(), weights[tree.nodes["label"][ends] != learner.labels].sum()

@@ -13,7 +13,7 @@ import numpy as np
 from fasttree.c50.costs import class_weights, with_leaves
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array
-from fasttree.tree.ensemble import Ensemble
+from fasttree.predict.ensemble import Ensemble
 from fasttree.tree.tree import Tree
 
 
@@ -43,7 +43,7 @@ def _sparse_voter(tree: Tree, costs: Array | None) -> Tree:
     return with_leaves(tree, pairs, np.column_stack([confidences, 1 - confidences]), n_classes + 1)
 
 
-class Council(Ensemble):
+class BoostedEnsemble(Ensemble):
     """The ensemble of some trees' voters."""
 
     def __init__(self, trees: Sequence[Tree], costs: Array | None) -> None:

@@ -19,8 +19,8 @@ from fasttree.inputs.examples import Examples
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array
 from fasttree.progress import progress
-from fasttree.storage.grove import Grove
 from fasttree.storage.packed import PackedTree
+from fasttree.storage.packed_forest import PackedForest
 
 
 def grow_forest(cluster: Cluster, forest: Forest, data: Data) -> dict[str, Any]:
@@ -81,9 +81,9 @@ def _grow(
     return forest._grow(examples, classes, bags._replace(seeds=bags.seeds[trees]), []).packed
 
 
-def _grove(parts: list[list[PackedTree]]) -> Grove:
+def _grove(parts: list[list[PackedTree]]) -> PackedForest:
     schema = parts[0][0].schema  # each part has its own copy
-    return Grove([replace(tree, schema=schema) for part in parts for tree in part])
+    return PackedForest([replace(tree, schema=schema) for part in parts for tree in part])
 
 
 def _out_of_bag(

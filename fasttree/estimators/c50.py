@@ -11,7 +11,7 @@ from fasttree.c50.boosting import boost
 from fasttree.c50.costs import labelled, read_costs, router_of, weighed
 from fasttree.c50.growth import C50Grower
 from fasttree.c50.learner import Learner
-from fasttree.c50.votes import Council, voter
+from fasttree.c50.votes import BoostedEnsemble, voter
 from fasttree.c50.winnowing import winnow
 from fasttree.estimators.parameters import FLAG, N_TREES, SHARED, Allowed, number
 from fasttree.estimators.readable import read_row
@@ -21,14 +21,15 @@ from fasttree.inputs.examples import Examples
 from fasttree.inputs.reading import read_like
 from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
 from fasttree.kernels.records import Array
+from fasttree.predict.rule_ensemble import RuleEnsemble
 from fasttree.pruning.method import Method
 from fasttree.storage.errors import require
-from fasttree.storage.grove import Grove
 from fasttree.storage.model import Fit
 from fasttree.storage.packed import PackedTree, pack
+from fasttree.storage.packed_forest import PackedForest
 from fasttree.storage.rule_sets import checked
 from fasttree.threads import Threads
-from fasttree.tree.rule_set import Jury, RuleSet
+from fasttree.tree.rule_set import RuleSet
 from fasttree.tree.tree import Tree
 
 if TYPE_CHECKING:
@@ -108,7 +109,7 @@ class C50Classifier(TreeClassifier):
     min_cases: float
     confidence: float
     _trials: Sequence[Any]  # trees, or rule sets
-    _voting: Council | Jury | None  # None for one tree, which has a router
+    _voting: BoostedEnsemble | RuleEnsemble | None  # None for one tree, which has a router
 
     def __init__(
         self,
@@ -157,15 +158,17 @@ class C50Classifier(TreeClassifier):
             fitted["winnowed_"] = ~is_kept
         models = boost(learner, int(self.trials), bool(self.rules))
         is_grove = len(models) > 1 and not self.rules
-        self._set_trials(Grove(list(map(pack, models))) if is_grove else models, classes, **fitted)
+        self._set_trials(
+            PackedForest(list(map(pack, models))) if is_grove else models, classes, **fitted
+        )
 
     def _set_trials(self, trials: Sequence[Any], classes: tuple[Array, ...], **fitted: Any) -> None:
         costs = fitted.get("costs_")
-        voting: Council | Jury | None = None
-        if isinstance(trials, Grove):
-            schema, voting = trials.schema, Council(trials, costs)
+        voting: BoostedEnsemble | RuleEnsemble | None = None
+        if isinstance(trials, PackedForest):
+            schema, voting = trials.schema, BoostedEnsemble(trials, costs)
         elif isinstance(trials[0], RuleSet):
-            schema, voting = trials[0].tree.schema, Jury(trials)
+            schema, voting = trials[0].tree.schema, RuleEnsemble(trials)
         else:
             [tree] = trials
             schema, fitted["tree_"], fitted["_router"] = tree.schema, tree, router_of(tree, costs)
@@ -210,7 +213,7 @@ class C50Classifier(TreeClassifier):
         """Everything that needs one tree reads `tree_`, so this is where the others refuse."""
         if name != "tree_" or vars(self).get("_voting") is None:
             return object.__getattribute__(self, name)
-        if isinstance(self._voting, Jury):
+        if isinstance(self._voting, RuleEnsemble):
             raise NoSingleTreeError(
                 "This model is made of rules, not of a tree. Read it with to_text() or "
                 "explain(), or fit with rules=False."
@@ -232,14 +235,14 @@ class C50Classifier(TreeClassifier):
     def get_n_leaves(self) -> int:
         """The leaves that hold training rows, or the rules, summed over the trials."""
         self._check_fitted()
-        if isinstance(self._voting, Jury):
+        if isinstance(self._voting, RuleEnsemble):
             return sum(len(rule_set.rules) - 1 for rule_set in self._trials)
         return sum(tree.n_leaves for tree in self._trials)
 
     def get_depth(self) -> int:
         """The most splits above any leaf, or the most conditions in any rule."""
         self._check_fitted()
-        if isinstance(self._voting, Jury):
+        if isinstance(self._voting, RuleEnsemble):
             return max(int(rule_set.rules["n_conditions"].max()) for rule_set in self._trials)
         return max(int(tree.max_depth) for tree in self._trials)
 
@@ -277,7 +280,7 @@ class C50Classifier(TreeClassifier):
         from fasttree.export.rule_sets import to_rules
 
         self._check_fitted()
-        if not isinstance(self._voting, Jury):
+        if not isinstance(self._voting, RuleEnsemble):
             return super().to_rules(max_depth, max_leaves=max_leaves, exact=exact)
         if len(self._trials) > 1:
             raise NoSingleTreeError(
@@ -297,7 +300,7 @@ class C50Classifier(TreeClassifier):
         if self._voting is None:
             return super().explain(row, label=label, output=output)
         table, classes = read_row(self._schema, row), self._classes
-        if isinstance(self._voting, Jury):
+        if isinstance(self._voting, RuleEnsemble):
             return rule_sets.explain(self._voting, classes[0], table, label, output)
         return explanation.explain_ensemble(
             self._voting, self._voters(), classes, table, label, output
@@ -312,7 +315,7 @@ class C50Classifier(TreeClassifier):
 
     def _results(self) -> dict[str, Any]:
         results = super()._results()
-        if isinstance(self._trials, Grove):
+        if isinstance(self._trials, PackedForest):
             results["trees"] = self._trials.packed
         elif self._voting is not None:
             results["rule_sets"] = list(self._trials)
@@ -326,7 +329,7 @@ class C50Classifier(TreeClassifier):
         require(is_usable and ((costs >= 0) & (costs < np.inf)).all(), "its costs are impossible")
         trials: Sequence[Any]
         if "trees" in results:
-            trials = Grove(results.pop("trees"))
+            trials = PackedForest(results.pop("trees"))
             require(all(isinstance(one, PackedTree) for one in trials.packed), "a tree is missing")
         elif "rule_sets" in results:
             trials = list(map(checked, results.pop("rule_sets")))
@@ -347,7 +350,7 @@ class C50Classifier(TreeClassifier):
 
     def to_sql(self, dialect: str = "duckdb", output: str = "prediction") -> Any:
         """An SQL expression over the model's columns; see `DecisionTreeClassifier.to_sql`."""
-        if not isinstance(vars(self).get("_voting"), Jury):
+        if not isinstance(vars(self).get("_voting"), RuleEnsemble):
             return super().to_sql(dialect, output)
         from fasttree.export.rules_as_sql import to_sql
 
@@ -355,7 +358,7 @@ class C50Classifier(TreeClassifier):
 
     def to_python(self) -> str:
         """The source of a module with `predict(row: dict)`, which needs no package."""
-        if not isinstance(vars(self).get("_voting"), Jury):
+        if not isinstance(vars(self).get("_voting"), RuleEnsemble):
             return super().to_python()
         from fasttree.export.rules_as_python import to_python
 
@@ -363,6 +366,6 @@ class C50Classifier(TreeClassifier):
 
     def to_onnx(self) -> ModelProto:
         """Refuses any model with a test: ONNX has neither shared rows nor overlapping rules."""
-        if isinstance(vars(self).get("_voting"), Jury):
+        if isinstance(vars(self).get("_voting"), RuleEnsemble):
             raise ValueError("ONNX's tree operator has no rule sets. Use to_sql() or to_python().")
         return super().to_onnx()

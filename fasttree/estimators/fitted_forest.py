@@ -14,11 +14,11 @@ from fasttree.growth.bagging import Bags
 from fasttree.inputs.reading import read_like
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array
+from fasttree.predict.tree_model import TreeModel
 from fasttree.storage.errors import require
-from fasttree.storage.grove import Grove
 from fasttree.storage.model import Fit
 from fasttree.storage.packed import PackedTree
-from fasttree.tree.router import Router
+from fasttree.storage.packed_forest import PackedForest
 from fasttree.tree.tree import Tree
 
 if TYPE_CHECKING:
@@ -26,12 +26,12 @@ if TYPE_CHECKING:
 
 
 class FittedForest(Deployable):
-    """The trees stay packed in a `Grove`, and become estimators only when they are asked for."""
+    """The trees stay packed, and become estimators only when they are asked for."""
 
     n_jobs: int | None
 
     _tree_type: ClassVar[type[Cart]]
-    _grove: Grove
+    _grove: PackedForest
     _bags: list[Bags]  # one for each call of `fit` that added trees
 
     _stored: ClassVar[Mapping[str, type]] = {
@@ -57,7 +57,9 @@ class FittedForest(Deployable):
         packed, bags = scores.pop("trees"), scores.pop("bags")
         require(all(isinstance(tree, PackedTree) for tree in packed), "a tree is missing")
         require(sum(len(own.seeds) for own in bags) == len(packed), "its trees are miscounted")
-        super()._restore(fit._replace(results=scores | {"_grove": Grove(packed), "_bags": bags}))
+        super()._restore(
+            fit._replace(results=scores | {"_grove": PackedForest(packed), "_bags": bags})
+        )
 
     def _voters(self) -> list[Tree]:
         return list(self._grove)
@@ -80,7 +82,7 @@ class FittedForest(Deployable):
         from scipy.sparse import hstack
 
         table = self._read(X)
-        paths = [Router(tree).decision_path(table, self.n_jobs) for tree in self._grove]
+        paths = [TreeModel(tree).decision_path(table, self.n_jobs) for tree in self._grove]
         return hstack(paths, "csr"), np.cumsum([0, *(path.shape[1] for path in paths)])
 
     def explain(self, row: Any, *, label: Any = None, output: int = 0) -> Explanation:
@@ -141,7 +143,7 @@ class FittedForest(Deployable):
 
 class _Estimators(Sequence[Cart]):
     def __init__(
-        self, grove: Grove, template: Cart, classes: tuple[Array, ...], seeds: Array
+        self, grove: PackedForest, template: Cart, classes: tuple[Array, ...], seeds: Array
     ) -> None:
         self._grove, self._template, self._classes, self._seeds = grove, template, classes, seeds
 

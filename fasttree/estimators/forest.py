@@ -20,12 +20,12 @@ from fasttree.inputs.schema import Schema
 from fasttree.inputs.training import read_examples
 from fasttree.inputs.weights import weigh_classes
 from fasttree.kernels.records import Array
+from fasttree.predict.ensemble import Member
+from fasttree.predict.stack import stacked
 from fasttree.pruning.path import apply_ccp_alpha
-from fasttree.storage.grove import Grove
 from fasttree.storage.packed import PackedTree, pack
+from fasttree.storage.packed_forest import PackedForest
 from fasttree.threads import Threads, count_threads
-from fasttree.tree.ensemble import Member
-from fasttree.tree.stack import stacked
 from fasttree.tree.tree import Tree
 
 _MIN_SHARED_CELLS = 20_000  # a smaller tree is mostly Python's work, which threads cannot share
@@ -171,7 +171,7 @@ class Forest(FittedForest):
 
     def _grow(
         self, examples: Examples, classes: tuple[Array, ...], bags: Bags, older: list[PackedTree]
-    ) -> Grove:
+    ) -> PackedForest:
         def grow(seed: int, own: Threads) -> Tree:
             repeats: Any = bags.repeats(seed)
             if self.bootstrap and self._balances_each_bag():
@@ -193,7 +193,7 @@ class Forest(FittedForest):
             most = max(1, _ROWS_PER_BATCH // bags.n_rows)
             grown = grow_batches(grow, finish, bags.seeds, most, threads, bool(self.verbose))
         packed, members = zip(*grown, strict=True)
-        return Grove([*chain(older, *packed)], None if older else members)
+        return PackedForest([*chain(older, *packed)], None if older else members)
 
     def _threads(self, examples: Examples) -> Threads:
         is_small = examples.table.n_rows * len(examples.table.schema.types) < _MIN_SHARED_CELLS
@@ -203,7 +203,7 @@ class Forest(FittedForest):
         self,
         examples: Examples,
         classes: tuple[Array, ...],
-        grove: Grove,
+        grove: PackedForest,
         all_bags: list[Bags],
         n_given: int,
     ) -> dict[str, Any]:

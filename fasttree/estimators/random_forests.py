@@ -11,7 +11,7 @@ from fasttree.estimators.cart import DecisionTreeClassifier, DecisionTreeRegress
 from fasttree.estimators.forest import Forest
 from fasttree.estimators.parameters import FLAG, N_TREES, NONE, Allowed, integer
 from fasttree.kernels.records import Array
-from fasttree.tree.ensemble import likeliest
+from fasttree.predict.ensemble import likeliest
 
 _ALLOWED = {
     "n_estimators": N_TREES,

@@ -13,7 +13,7 @@ from fasttree.estimators.base import Estimator
 from fasttree.inputs.reading import read_like
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import SparseColumns, Table
-from fasttree.tree.router import Router
+from fasttree.predict.tree_model import TreeModel
 from fasttree.tree.tree import Tree
 
 if TYPE_CHECKING:  # a program that only predicts does not wait for the formats to load
@@ -28,7 +28,7 @@ class Readable(Estimator):
 
     tree_: Tree
     _criterion: Any
-    _router: Router
+    _router: TreeModel
 
     @collector_paused()
     def to_text(

@@ -17,8 +17,8 @@ from fasttree.inputs.reading import read_like
 from fasttree.inputs.table import Table
 from fasttree.inputs.training import read_examples
 from fasttree.kernels.records import Array
+from fasttree.predict.tree_model import TreeModel
 from fasttree.threads import Threads, count_threads
-from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
 
 
@@ -36,7 +36,7 @@ class SingleTree(Prunable, Readable, DeployableTree):
     verbose: bool
 
     tree_: Tree
-    _router: Router
+    _router: TreeModel
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, feature_names: Any = None) -> Self:
         """Grow the tree. If this fails or is interrupted, the estimator stays as it was.
@@ -92,7 +92,7 @@ class SingleTree(Prunable, Readable, DeployableTree):
 
     def _set_tree(self, tree: Tree, classes: tuple[Array, ...], **fitted: Any) -> None:
         self._set_fitted(
-            tree.schema, classes, tree.n_outputs, tree_=tree, _router=Router(tree), **fitted
+            tree.schema, classes, tree.n_outputs, tree_=tree, _router=TreeModel(tree), **fitted
         )
 
     def _read(self, X: Any) -> Table:

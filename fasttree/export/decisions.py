@@ -14,7 +14,7 @@ from typing import NamedTuple
 from fasttree.export.conditions import Split, split_at
 from fasttree.export.formulas import Formulas
 from fasttree.kernels.records import SPREAD, STOP
-from fasttree.tree.layout import parts_of
+from fasttree.predict.layout import parts_of
 from fasttree.tree.tree import Tree
 
 

@@ -32,8 +32,8 @@ from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import Table
 from fasttree.kernels.explain.visits import VISIT, follow
 from fasttree.kernels.records import SPREAD, STOP, Array, Record
-from fasttree.tree.ensemble import Ensemble
-from fasttree.tree.router import Router
+from fasttree.predict.ensemble import Ensemble
+from fasttree.predict.tree_model import TreeModel
 from fasttree.tree.tree import Tree
 
 
@@ -86,7 +86,7 @@ class Explanation:
 class Journey:
     """The way of a table's first row through one tree."""
 
-    def __init__(self, router: Router, table: Table) -> None:
+    def __init__(self, router: TreeModel, table: Table) -> None:
         self.tree, self.table = router.tree, table
         nodes = self.tree.nodes
         visits, scratch = np.empty(len(nodes), VISIT), np.empty(1, nodes.dtype)
@@ -184,7 +184,7 @@ def _past(cut: Cut | None, number: float) -> Cut | None:
 
 
 def explain(
-    router: Router, outcomes: Outcomes, table: Table, label: Any = None, output: int = 0
+    router: TreeModel, outcomes: Outcomes, table: Table, label: Any = None, output: int = 0
 ) -> Explanation:
     """Explain one output for a table of one row: the probability of `label`, or the mean."""
     labels = router.labels(table) if outcomes.classes else None
@@ -210,7 +210,7 @@ def explain_ensemble(
     baselines, values, changes = [], [], defaultdict[int, float](float)
     own_baselines, adjustment = [], ""
     for tree in trees:
-        baseline, own = Journey(Router(tree), table).contributions(aim.target)
+        baseline, own = Journey(TreeModel(tree), table).contributions(aim.target)
         baselines.append(baseline)
         own_baselines.append(_at_root(observed(tree), aim.target))
         adjustment = adjustment or cause(tree)

@@ -16,7 +16,7 @@ from fasttree.export.conditions import (
 )
 from fasttree.inputs.schema import Schema
 from fasttree.kernels.records import SPREAD, STOP, UNDECIDED
-from fasttree.tree.scale import EXACT_HALVES
+from fasttree.predict.scale import EXACT_HALVES
 
 
 def bound(cut: Cut) -> float:

@@ -13,8 +13,8 @@ from fasttree.export.onnx_trees import BinaryTree, find_rows
 from fasttree.export.predictor import Predictor
 from fasttree.kernels.records import SPREAD
 from fasttree.kernels.tree.arrange import TIED_CLASSES
+from fasttree.predict.scale import Scale
 from fasttree.tree.ranges import join_records
-from fasttree.tree.scale import Scale
 from fasttree.tree.tree import Tree
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 In the matrix NaN is a missing number, a category is its code, and a missing or unseen category is
 the code after the last, or NaN where they are ordered. Integers whose cuts a double cannot hold are
-ranks (see `tree.scale`).
+ranks (see `predict.scale`).
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from fasttree.export.onnx_graph import Graph, tensor_of
 from fasttree.inputs.schema import NUMBERS, ColumnType, Schema
 from fasttree.inputs.times import NAT
 from fasttree.kernels.records import Array
-from fasttree.tree.scale import EXACT_HALVES, Scale
+from fasttree.predict.scale import EXACT_HALVES, Scale
 
 
 def read_inputs(

@@ -11,7 +11,7 @@ from fasttree.export.conditions import python_values
 from fasttree.export.literals import counted, percent, printable, rounded
 from fasttree.export.observed import cause, differ, group_weights, observed
 from fasttree.kernels.records import SPREAD, Array
-from fasttree.tree.ensemble import likeliest
+from fasttree.predict.ensemble import likeliest
 from fasttree.tree.tree import Tree
 
 CELLS_AT_ONCE = 1 << 20  # of a nodes x classes array

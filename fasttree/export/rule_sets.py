@@ -20,7 +20,8 @@ from fasttree.export.rules import Rule, Rules, notes_on_adjustment
 from fasttree.export.wording import Wording
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array, Record
-from fasttree.tree.rule_set import Jury, RuleSet
+from fasttree.predict.rule_ensemble import RuleEnsemble
+from fasttree.tree.rule_set import RuleSet
 
 NO_RULE = "(no rule applies)"
 _CAUSE = "costs or boosting"
@@ -88,7 +89,9 @@ def to_rules(rule_set: RuleSet, classes: Array, most: int | None, exact: bool) -
     return Rules(rules, Wording(schema, exact), printable, notes, default)
 
 
-def explain(jury: Jury, classes: Array, table: Table, label: Any, output: int) -> Explanation:
+def explain(
+    jury: RuleEnsemble, classes: Array, table: Table, label: Any, output: int
+) -> Explanation:
     """The rules that a row meets. Each one's pull on the value is shared among its columns."""
     aim = Aim.of(jury.labels(table), jury.average(table)[0], (classes,), label, output)
     wording, labels, n_sets = Wording(table.schema), python_values(classes), len(jury.rule_sets)

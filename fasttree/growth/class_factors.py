@@ -8,8 +8,8 @@ import numpy as np
 
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.records import Array
+from fasttree.predict.tree_model import TreeModel
 from fasttree.tree.ranges import starts_of
-from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
 
 
@@ -35,7 +35,7 @@ def own_weights(tree: Tree, examples: Examples, repeats: Array | None = None) ->
     if repeats is not None:
         weights = weights * repeats
     totals = np.zeros((tree.node_count, sum(tree.class_sizes)))
-    ends = Router(tree).apply(examples.table)
+    ends = TreeModel(tree).apply(examples.table)
     np.add.at(totals, (ends[:, np.newaxis], labels), weights[:, np.newaxis])
     for depth in range(tree.max_depth, 0, -1):
         level = np.flatnonzero(tree.nodes["depth"] == depth)

@@ -18,7 +18,7 @@ def branch_of_level(levels: Array, code: int, unlisted: int) -> int:
 
 @inline
 def branch_of(node: Record, tests: Array, levels: Array, values: Array, row: int) -> int:
-    """A branch of an inner node, STOP or SPREAD, for a row of `Router.values`."""
+    """A branch of an inner node, STOP or SPREAD, for a row of `TreeModel.values`."""
     for index in range(node.first_test, node.first_test + node.n_tests):
         test = tests[index]
         value = values[row, test.feature]

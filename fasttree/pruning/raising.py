@@ -14,11 +14,11 @@ from fasttree.kernels.prune.raising import PROGRESS, ROOM, SUBTREE, Pass, prune_
 from fasttree.kernels.prune.refinements import Refinements
 from fasttree.kernels.prune.walk import ENTRY
 from fasttree.kernels.records import Array
+from fasttree.predict.tree_model import TreeModel
 from fasttree.pruning.passes import Part, count_useful, run_parts
 from fasttree.pruning.walk import Values, most_branches, new_tally, start_walk
 from fasttree.threads import Threads
 from fasttree.tree.ranges import enlarged, join_records
-from fasttree.tree.router import Router
 from fasttree.tree.tree import DraftTree, Tree
 
 _GROWING = ("node", "level", "count")  # the records that a draft gains
@@ -136,7 +136,7 @@ class Draft:
         walk.levels[first_level:][: len(grown.levels)] = grown.levels
         walk.counts[first_count:][: len(grown.counts)] = grown.counts
         self._thresholds = tests["threshold"]
-        router = Router(replace(self._tree, tests=tests))
+        router = TreeModel(replace(self._tree, tests=tests))
         values = self._values.read(router)  # of more columns, or as ranks among more cuts
         frames = _with_room(walk.frames, deepest + grown.max_depth)
         self._walk = walk._replace(tests=router.tests.copy(), values=values, frames=frames)

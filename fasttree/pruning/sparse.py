@@ -6,11 +6,11 @@ import numpy as np
 
 from fasttree.inputs.table import Column, SparseColumns
 from fasttree.kernels.prune.sparse import SparseValues
-from fasttree.tree.scale import Scale
+from fasttree.predict.scale import Scale
 
 
 def sparse_values(cells: SparseColumns, scale: Scale) -> SparseValues:
-    """What `Router.values` would hold."""
+    """What `TreeModel.values` would hold."""
     matrix, n_rows = cells.csc, cells.matrix.shape[0]
     # Among codes and ranks a zero is not a zero, so those columns follow the others in full.
     full = sorted({*cells.categorical, *scale.ranked})

@@ -10,9 +10,9 @@ from fasttree.inputs.table import SparseColumns, Table
 from fasttree.kernels.prune.tally import Tally
 from fasttree.kernels.prune.walk import ENTRY, FRAME, Walk
 from fasttree.kernels.records import Array
+from fasttree.predict.tree_model import TreeModel
 from fasttree.pruning.sparse import sparse_values
 from fasttree.tree.ranges import join_records
-from fasttree.tree.router import Router
 from fasttree.tree.tree import Tree
 
 
@@ -33,26 +33,26 @@ class Values:
         self.table, self._cells = table, np.zeros((0, 0))
         self._converted: set[int] = set()
 
-    def read(self, router: Router) -> Any:
-        """`Router.values`, or for a sparse table what the kernels index in the same way."""
+    def read(self, router: TreeModel) -> Any:
+        """`TreeModel.values`, or for a sparse table what the kernels index in the same way."""
         table = self.table
         if isinstance(table.cells, SparseColumns):
             return sparse_values(table.cells, router.scale)
         return self._shared(router) if self._can_share(router) else router.values(table)
 
-    def table_for(self, router: Router) -> Table:
+    def table_for(self, router: TreeModel) -> Table:
         """The table, in the form that this tree reads soonest. Other trees may not read it."""
         if not self._can_share(router):
             return self.table
         return Table(self.table.schema, self.table.n_rows, self._shared(router))
 
-    def _can_share(self, router: Router) -> bool:
+    def _can_share(self, router: TreeModel) -> bool:
         """Whether there are columns to convert, in a way that does not depend on the cuts."""
         cells = self.table.cells
         is_ready = isinstance(cells, np.ndarray) and cells.dtype.char in "fd"
         return not (is_ready or isinstance(cells, SparseColumns) or router.scale.has_large_cuts)
 
-    def _shared(self, router: Router) -> Array:
+    def _shared(self, router: TreeModel) -> Array:
         if not self._converted:
             self._cells = np.zeros((router.tree.n_features, self.table.n_rows)).T
         for feature in set(router.tree.tests["feature"].tolist()) - self._converted:
@@ -65,7 +65,7 @@ def start_walk(
     tree: Tree, values: Values, weights: Array | None, rows: Array | None = None
 ) -> Walk:
     """A walk down a copy of a tree with some rows; by default, all. `weights` are of every row."""
-    router = Router(tree)
+    router = TreeModel(tree)
     rows = np.arange(values.table.n_rows) if rows is None else rows
     entries, spare = np.empty((2, len(rows)), ENTRY)
     entries["row"], entries["weight"] = rows, 1.0 if weights is None else weights[rows]

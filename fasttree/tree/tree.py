@@ -18,7 +18,7 @@ from fasttree.tree.adjustments import UNADJUSTED, Adjustments
 from fasttree.tree.ranges import positions_in, starts_of
 
 if TYPE_CHECKING:
-    from fasttree.tree.router import Router
+    from fasttree.predict.tree_model import TreeModel
 
 # scikit-learn's marks for a leaf's children, and for its feature and threshold.
 NO_CHILD = -1
@@ -247,10 +247,10 @@ class Tree:
         return values[:, 0] if self.n_outputs == 1 else values
 
     @cached_property
-    def _router(self) -> Router:
-        from fasttree.tree.router import Router
+    def _router(self) -> TreeModel:
+        from fasttree.predict.tree_model import TreeModel
 
-        return Router(replace(self))  # of a twin, since a cycle would keep the arrays alive
+        return TreeModel(replace(self))  # of a twin, since a cycle would keep the arrays alive
 
     def _by_output(self, flat: Array) -> Array:
         values = np.zeros((len(flat), self.n_outputs, self.max_n_classes))

@@ -12,8 +12,8 @@ from fasttree import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from fasttree.storage.grove import Grove
 from fasttree.storage.packed import pack
+from fasttree.storage.packed_forest import PackedForest
 from tests.deploying.agreement import assert_agrees
 from tests.storage.random_trees import COLUMNS, KINDS, WORDS, random_tree
 
@@ -30,7 +30,7 @@ def holding(tree):
 def forest_of(trees):
     model = RandomForestClassifier() if trees[0].class_sizes else RandomForestRegressor()
     classes = CLASSES if trees[0].class_sizes else ()
-    model._set_fitted(trees[0].schema, classes, 1, _grove=Grove(list(map(pack, trees))))
+    model._set_fitted(trees[0].schema, classes, 1, _grove=PackedForest(list(map(pack, trees))))
     return model
 
 

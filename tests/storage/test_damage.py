@@ -11,10 +11,10 @@ import pytest
 
 import fasttree
 from fasttree.inputs.table import Table
+from fasttree.predict.tree_model import TreeModel
 from fasttree.storage import container
 from fasttree.storage.errors import ModelFileError
 from fasttree.storage.packed import pack, unpack
-from fasttree.tree.router import Router
 from tests.storage import kept
 
 FILES = sorted(kept.FOLDER.glob(f"version{container.VERSION}/*.ftree"))
@@ -174,7 +174,7 @@ def _assert_works(estimator, dice):
     for member in getattr(estimator, "_trials", None) or estimator._voters():
         tree = getattr(member, "tree", member)  # a rule set has one
         unpack(pack(tree))
-        router = Router(tree)
+        router = TreeModel(tree)
         with np.errstate(all="ignore"):
             assert set(router.apply(table)) <= set(range(tree.node_count))
             if tree.class_sizes:

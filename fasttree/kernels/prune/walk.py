@@ -59,7 +59,7 @@ class Walk(NamedTuple):
     tests: Mutable[Tests]
     levels: Mutable[Levels]
     counts: Mutable[Counts]
-    values: FloatMatrix | SparseValues  # as `Router.values` has them
+    values: FloatMatrix | SparseValues  # as `TreeModel.values` has them
     entries: Mutable[Entries]  # (rows,)
     spare: Mutable[Entries]  # (rows,)
     frames: Mutable[Annotated[Array, Of(FRAME)]]  # (depth + 1,)

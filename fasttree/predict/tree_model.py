@@ -10,18 +10,18 @@ import numpy as np
 from fasttree.inputs.table import Table
 from fasttree.kernels.predict.paths import trace
 from fasttree.kernels.records import Array
+from fasttree.predict.ensemble import Ensemble, likeliest
+from fasttree.predict.layout import lay_out
+from fasttree.predict.leaf_values import leaf_values_of
+from fasttree.predict.scale import Scale
+from fasttree.predict.walker import Walker
 from fasttree.threads import Threads, count_threads, split_range
-from fasttree.tree.ensemble import Ensemble, likeliest
-from fasttree.tree.layout import lay_out
-from fasttree.tree.scale import Scale
 from fasttree.tree.tree import Tree
-from fasttree.tree.votes import ballot_of
-from fasttree.tree.walker import Walker
 
 _NODES_PER_CALL = 2**19  # of paths
 
 
-class Router:
+class TreeModel:
     """Sends the rows of a table down a tree. It prepares nothing until it is needed."""
 
     def __init__(self, tree: Tree) -> None:
@@ -29,7 +29,7 @@ class Router:
         self._named: tuple[Array, Array | None] | None = None  # the last names, and `_name_at`
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Router, (self.tree,)
+        return TreeModel, (self.tree,)
 
     @cached_property
     def tests(self) -> Array:
@@ -145,7 +145,7 @@ class Router:
     @cached_property
     def _ensemble(self) -> Ensemble:
         walker, node_at = self._laid_out
-        return Ensemble(walker, ballot_of(self.tree).at(node_at), self.tree.class_sizes)
+        return Ensemble(walker, leaf_values_of(self.tree).at(node_at), self.tree.class_sizes)
 
     @cached_property
     def _lineage(self) -> tuple[Array, Array]:

@@ -19,9 +19,9 @@ from fasttree.kernels.predict.steps import (
     feature_in,
 )
 from fasttree.kernels.records import NODE, SPREAD, TEST, UNDECIDED, Array
+from fasttree.predict.scale import Scale
+from fasttree.predict.stack import roots_of
 from fasttree.tree.ranges import join_records, positions_in, starts_of
-from fasttree.tree.scale import Scale
-from fasttree.tree.stack import roots_of
 from fasttree.tree.tree import Tree
 
 ROUNDS = np.arange(2, 7)  # the steps that a walk may take before it looks which rows have arrived

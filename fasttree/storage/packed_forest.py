@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from fasttree.kernels.records import Array
+from fasttree.predict.ensemble import Ensemble, Member
+from fasttree.predict.layout import lay_out
 from fasttree.storage.packed import PackedTree, unpack, unpack_draft
-from fasttree.tree.ensemble import Ensemble, Member
-from fasttree.tree.layout import lay_out
 from fasttree.tree.tree import Tree
 
 
-class Grove(Sequence[Tree]):
+class PackedForest(Sequence[Tree]):
     """A sequence of trees, each of which is unpacked when it is asked for.
 
     A caller that has just grown them passes their `members`, which saves unpacking them all for

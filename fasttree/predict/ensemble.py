@@ -11,37 +11,39 @@ from fasttree.inputs.table import Table
 from fasttree.kernels.predict.vote import choose_labels
 from fasttree.kernels.records import STOP, Array
 from fasttree.kernels.tree.arrange import TIED_CLASSES
-from fasttree.tree.layout import Layout, join_layouts, lay_out
+from fasttree.predict.layout import Layout, join_layouts, lay_out
+from fasttree.predict.leaf_values import LeafValues, join_leaf_values, leaf_values_of
+from fasttree.predict.scale import Scale
+from fasttree.predict.walker import Walker
 from fasttree.tree.ranges import join_records
-from fasttree.tree.scale import Scale
 from fasttree.tree.tree import Tree
-from fasttree.tree.votes import Ballot, ballot_of, join_ballots
-from fasttree.tree.walker import Walker
 
 
 class Member(NamedTuple):
     """What an ensemble keeps of a tree, which is a small part of it."""
 
     layout: Layout
-    ballot: Ballot  # by step
+    ballot: LeafValues  # by step
     scale: Scale
 
     @classmethod
-    def of(cls, tree: Tree, ballot: Ballot | None = None, scale: Scale | None = None) -> Member:
+    def of(cls, tree: Tree, ballot: LeafValues | None = None, scale: Scale | None = None) -> Member:
         """By default, a node votes with its class shares or its means."""
         scale = scale or Scale(tree.schema, tree.tests)
         layout, node_at = lay_out(tree, scale)
-        return cls(layout, (ballot or ballot_of(tree)).at(node_at), scale)
+        return cls(layout, (ballot or leaf_values_of(tree)).at(node_at), scale)
 
 
 class Ensemble:
     """Predicts with all its trees in one pass over a table."""
 
-    def __init__(self, walker: Walker, ballot: Ballot, class_sizes: tuple[int, ...]) -> None:
+    def __init__(self, walker: Walker, ballot: LeafValues, class_sizes: tuple[int, ...]) -> None:
         self.walker, self.ballot, self.class_sizes = walker, ballot, class_sizes
 
     @classmethod
-    def of(cls, trees: Sequence[Tree], vote: Callable[[Tree], Ballot] = ballot_of) -> Ensemble:
+    def of(
+        cls, trees: Sequence[Tree], vote: Callable[[Tree], LeafValues] = leaf_values_of
+    ) -> Ensemble:
         """The ensemble of trees with one schema. It looks at one at a time, and keeps none."""
         return cls.join([Member.of(tree, vote(tree)) for tree in trees], trees, vote)
 
@@ -50,7 +52,7 @@ class Ensemble:
         cls,
         members: Sequence[Member],
         trees: Sequence[Tree],
-        vote: Callable[[Tree], Ballot] = ballot_of,
+        vote: Callable[[Tree], LeafValues] = leaf_values_of,
     ) -> Ensemble:
         """`of`, for a caller that has made the trees' members already."""
         first = trees[0]
@@ -60,7 +62,9 @@ class Ensemble:
             members = [Member.of(tree, vote(tree), scale) for tree in trees]
         layouts, ballots, _ = zip(*members, strict=True)
         layout = join_layouts(layouts)
-        return cls(Walker(layout, scale), _folded(join_ballots(ballots), layout), first.class_sizes)
+        return cls(
+            Walker(layout, scale), _folded(join_leaf_values(ballots), layout), first.class_sizes
+        )
 
     @property
     def n_trees(self) -> int:
@@ -101,7 +105,7 @@ class Ensemble:
         return out if len(self.class_sizes) > 1 else out[:, 0]
 
 
-def _folded(ballot: Ballot, layout: Layout) -> Ballot:
+def _folded(ballot: LeafValues, layout: Layout) -> LeafValues:
     """Move the choices into the steps, if rows end only in leaves."""
     nodes = None if layout.junctions is None else layout.junctions.nodes
     if nodes is not None and ((nodes["missing"] == STOP) | (nodes["absent"] == STOP)).any():

@@ -17,11 +17,11 @@ from fasttree.kernels.compiler.vectors import LANES
 from fasttree.kernels.predict.vote import add_spread_votes, add_votes
 from fasttree.kernels.predict.walk import STREAM_BYTES, walk
 from fasttree.kernels.records import Array
+from fasttree.predict.layout import ROUNDS, Layout
+from fasttree.predict.leaf_values import LeafValues
+from fasttree.predict.reader import CELLS_IN_CACHE, FLOATS, chunks_of
+from fasttree.predict.scale import Scale
 from fasttree.threads import Threads, count_threads, take_from
-from fasttree.tree.chunks import CELLS_IN_CACHE, FLOATS, chunks_of
-from fasttree.tree.layout import ROUNDS, Layout
-from fasttree.tree.scale import Scale
-from fasttree.tree.votes import Ballot
 
 Work = Callable[[Array, slice], None]  # is given a chunk's values, and which rows they are
 
@@ -112,7 +112,7 @@ class Walker:
         return n_spread
 
     def add_votes(
-        self, values: Array, ballot: Ballot, totals: Array, abstains: Array | None = None
+        self, values: Array, ballot: LeafValues, totals: Array, abstains: Array | None = None
     ) -> None:
         """Add every tree's votes to a chunk's totals, in an order that no chunking changes.
 
@@ -137,12 +137,12 @@ class Walker:
             n_spread = self.find(values, outcomes, out.ravel(), self.layout.roots[first : end + 1])
             yield slice(first, end), out, n_spread
 
-    def _add_chosen(self, chosen: Array, ballot: Ballot, totals: Array) -> None:
+    def _add_chosen(self, chosen: Array, ballot: LeafValues, totals: Array) -> None:
         arguments = chosen, ballot.votes, totals
         (self._compiled.get("add") or self._bind("add", add_votes, arguments))(*arguments)
 
     def add_spread_votes(
-        self, values: Array, ballot: Ballot, rows: Array, totals: Array, root: int = 0
+        self, values: Array, ballot: LeafValues, rows: Array, totals: Array, root: int = 0
     ) -> None:
         """Add one tree's mixed votes to the totals of some rows of a chunk."""
         steps, shift, _, junctions, *_ = layout = self._layout_for(values.shape[1])

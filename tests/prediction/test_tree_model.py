@@ -11,10 +11,10 @@ from fasttree.inputs.schema import ColumnType
 from fasttree.inputs.table import Column, SparseColumns, Table
 from fasttree.kernels.predict.steps import WIDE_STEP
 from fasttree.kernels.records import SPREAD, STOP, UNDECIDED
-from fasttree.tree import chunks, walker
-from fasttree.tree.ensemble import Ensemble
-from fasttree.tree.router import Router
-from fasttree.tree.votes import class_ballot
+from fasttree.predict import reader, walker
+from fasttree.predict.ensemble import Ensemble
+from fasttree.predict.leaf_values import class_values
+from fasttree.predict.tree_model import TreeModel
 from tests.prediction import oracle
 from tests.reading.trees import build, categories, cut, groups, split
 from tests.storage.random_trees import COLUMNS, KINDS, random_tree
@@ -29,7 +29,7 @@ def table_of(tree, cells):
 
 def assert_ends_agree(tree, table, n_jobs=1):
     expected = [oracle.ends(tree, row)[0][0] for row in oracle.rows_of(table)]
-    assert Router(tree).apply(table, n_jobs).tolist() == expected
+    assert TreeModel(tree).apply(table, n_jobs).tolist() == expected
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def small_chunks(monkeypatch):
 @pytest.mark.parametrize("seed", range(4))
 def test_every_answer_agrees_with_the_oracle(kind, seed):
     tree = random_tree(seed, kind, NUMBERS if seed == 3 else tuple(COLUMNS))
-    table, router, n_jobs = oracle.awkward_table(tree.schema, seed), Router(tree), 1 + seed % 2
+    table, router, n_jobs = oracle.awkward_table(tree.schema, seed), TreeModel(tree), 1 + seed % 2
     ends = [oracle.ends(tree, row) for row in oracle.rows_of(table)]
     assert router.apply(table, n_jobs).tolist() == [own[0][0] for own in ends]
     expected = oracle.vectors(tree, table)
@@ -78,14 +78,14 @@ def test_any_column_may_arrive_in_any_type(dtype, names):
 def test_large_integers_are_not_rounded_to_a_float_cut(dtype):
     tree = build({"x": FLOAT}, split([cut(0, 2.0**53, 2.0**53 + 2)], [1, 0], [0, 1]), (2,))
     cells = np.array([[2**53 - 1], [2**53], [2**53 + 1]], dtype)
-    assert Router(tree).labels(table_of(tree, cells)).tolist() == [0, 0, 1]
+    assert TreeModel(tree).labels(table_of(tree, cells)).tolist() == [0, 0, 1]
 
 
 @pytest.mark.usefixtures("small_chunks")
 @pytest.mark.parametrize("dtype", ["i1", "u1", "?"])
 @pytest.mark.parametrize("n_cells", [1, 10**6])
 def test_many_integers_are_read_in_place_and_fewer_converted(monkeypatch, dtype, n_cells):
-    monkeypatch.setattr(chunks, "_CELLS_WORTH_COMPILING", n_cells)
+    monkeypatch.setattr(reader, "_CELLS_WORTH_COMPILING", n_cells)
     tree = random_tree(0, "binary", NUMBERS[1:])
     assert_ends_agree(tree, table_of(tree, np.arange(-100, 100).astype(dtype).reshape(-1, 2)))
 
@@ -94,7 +94,7 @@ def test_many_integers_are_read_in_place_and_fewer_converted(monkeypatch, dtype,
 @pytest.mark.parametrize("names", [NUMBERS, tuple(COLUMNS)])
 @pytest.mark.parametrize("step", [1, -2])
 def test_long_columns_are_copied_together(monkeypatch, names, step):
-    monkeypatch.setattr(chunks, "_CELLS_WORTH_COMPILING", 1)
+    monkeypatch.setattr(reader, "_CELLS_WORTH_COMPILING", 1)
     for seed, depth in enumerate([1, 2, 5, 5]):
         tree = random_tree(seed, "binary", names, depth)
         columns = oracle.awkward_table(tree.schema, seed, 600).cells
@@ -115,7 +115,7 @@ def test_lanes_pass_from_row_to_row_and_from_tree_to_tree(kind, n_rows):
 @pytest.mark.parametrize("kind", ["binary", "fractional"])
 def test_classes_by_names_of_any_type(kind):
     tree = random_tree(0, kind)
-    table, router = oracle.awkward_table(tree.schema, 0), Router(tree)
+    table, router = oracle.awkward_table(tree.schema, 0), TreeModel(tree)
     numbers = -np.arange(tree.max_n_classes)
     for dtype in ["i8", "f8", "M8[s]", "U2", "U5", "i1", object]:
         named = router.labels(table, names=numbers.astype(dtype))
@@ -143,7 +143,7 @@ def test_any_layout(arrange):
 def test_a_large_table_is_not_copied(dtype):
     names = {f"x{index}": FLOAT for index in range(20)}
     tree = build(names, split([cut(7, 0.0, 1.0)], [1, 0], [0, 1]), (2,))
-    table, router = table_of(tree, np.ones((200_000, 20), dtype)), Router(tree)
+    table, router = table_of(tree, np.ones((200_000, 20), dtype)), TreeModel(tree)
     router.labels(table, 1)
     tracemalloc.start()
     labels = router.labels(table, 1)
@@ -169,7 +169,10 @@ def test_sparse_rows(form, names, depth, n_zeros):
 def test_sparse_entries_of_any_type(dtype):
     tree = build({"x": FLOAT}, split([cut(0, 0.0, 1.0)], [1, 0], [0, 1]), (2,))
     matrix = sparse.csr_array((np.ones(1, dtype), [0], [0, 0, 1]), (2, 1))
-    assert Router(tree).labels(Table(tree.schema, 2, SparseColumns(matrix, {}))).tolist() == [0, 1]
+    assert TreeModel(tree).labels(Table(tree.schema, 2, SparseColumns(matrix, {}))).tolist() == [
+        0,
+        1,
+    ]
 
 
 @pytest.mark.parametrize("last", [62, 63, 64, 127, 1998])
@@ -185,18 +188,18 @@ def test_a_tree_that_uses_few_columns(kind):
     for seed in range(4):
         tree = random_tree(seed, kind, depth=2 - (kind == "surrogate"))
         table = oracle.awkward_table(tree.schema, seed, 50)
-        np.testing.assert_allclose(Router(tree).shares(table), oracle.vectors(tree, table))
+        np.testing.assert_allclose(TreeModel(tree).shares(table), oracle.vectors(tree, table))
 
 
 def test_a_tie_of_spread_shares_goes_to_the_first_class():
     root = split([cut(0, 0.0, 1.0)], [0.3, 0], [0, 0.1 + 0.2], missing=SPREAD)
     tree = build({"x": FLOAT}, root, (2,))
-    assert Router(tree).labels(table_of(tree, np.array([[np.nan]]))).tolist() == [0]
+    assert TreeModel(tree).labels(table_of(tree, np.array([[np.nan]]))).tolist() == [0]
 
 
 def test_one_leaf_and_no_rows():
     tree = build({"x": FLOAT}, [1, 3], (2,))
-    router = Router(tree)
+    router = TreeModel(tree)
     assert router.shares(table_of(tree, np.array([[np.nan]]))).tolist() == [[0.25, 0.75]]
     assert router.labels(Table(tree.schema, 1, [Column(np.array([5]))])).tolist() == [1]
     empty = table_of(tree, np.zeros((0, 1)))
@@ -210,7 +213,7 @@ def test_many_classes_and_rows_that_stop():
     tree = build({"x": categories(*"abcd")}, root, (40,))
     table = Table(tree.schema, 5, [Column(np.arange(-1, 4), -1)])
     expected = tree.class_shares([0, 1, 2, 3, 0])
-    np.testing.assert_array_equal(Router(tree).shares(table), expected)
+    np.testing.assert_array_equal(TreeModel(tree).shares(table), expected)
 
 
 @pytest.mark.parametrize("missing", [0, 2, STOP, SPREAD])
@@ -262,13 +265,13 @@ def test_an_ensemble_averages_its_trees(kinds, names):
 def test_trees_may_cast_other_votes(width):
     def vote(tree):
         nodes = np.arange(tree.node_count)
-        return class_ballot(len(nodes), width, nodes, tree.nodes["label"], tree.nodes["weight"])
+        return class_values(len(nodes), width, nodes, tree.nodes["label"], tree.nodes["weight"])
 
     trees = [random_tree(seed, "multiway") for seed in range(3)]
     table = oracle.awkward_table(trees[0].schema, 0)
     expected = np.zeros((table.n_rows, width))
     for tree in trees:
-        ends = tree.nodes[Router(tree).apply(table)]
+        ends = tree.nodes[TreeModel(tree).apply(table)]
         expected[range(table.n_rows), ends["label"]] += ends["weight"] / 3
     np.testing.assert_allclose(Ensemble.of(trees, vote).average(table), expected)
 
@@ -297,6 +300,6 @@ def test_ctrl_c_stops_every_thread():
 
 def test_a_used_router_pickles():
     tree = random_tree(0, "binary")
-    table, router = oracle.awkward_table(tree.schema, 0), Router(tree)
+    table, router = oracle.awkward_table(tree.schema, 0), TreeModel(tree)
     expected = router.shares(table)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(router)).shares(table), expected)

@@ -13,7 +13,7 @@ from fasttree.inputs.table import Column, SparseColumns, Table
 from fasttree.kernels.predict.columns import COLUMN, copy_columns
 from fasttree.kernels.predict.sparse import scatter
 from fasttree.kernels.records import Array
-from fasttree.tree.scale import Scale
+from fasttree.predict.scale import Scale
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 CELLS_IN_CACHE = 2**18

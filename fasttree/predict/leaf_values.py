@@ -17,14 +17,14 @@ _CELLS_AT_ONCE = 2**20
 _NONE = np.zeros(0, np.int32)
 
 
-class Ballot(NamedTuple):
+class LeafValues(NamedTuple):
     """Vectors of one `width`, and which of them each node, or each step, votes with."""
 
     choices: Array  # intp
     votes: Votes
     width: int
 
-    def at(self, nodes: Array) -> Ballot:
+    def at(self, nodes: Array) -> LeafValues:
         """The ballot of the steps that stand for these nodes."""
         return self._replace(choices=self.choices[nodes])
 
@@ -34,18 +34,20 @@ class Ballot(NamedTuple):
         return len(starts) - 1 if len(starts) else len(weights) // self.width
 
 
-def ballot_of(tree: Tree) -> Ballot:
+def leaf_values_of(tree: Tree) -> LeafValues:
     """Class shares or means, for the nodes that a row can end in."""
     nodes = tree.nodes
     can_end = tree.is_leaf | (nodes["missing"] == STOP) | (nodes["absent"] == STOP)
     if tree.class_sizes:
-        return class_ballot(tree.node_count, sum(tree.class_sizes), *_shares(tree, can_end))
+        return class_values(tree.node_count, sum(tree.class_sizes), *_shares(tree, can_end))
     choices = np.cumsum(can_end, dtype=np.intp) - can_end
     votes = Votes(tree.means.compress(can_end, axis=0).ravel(), _NONE, _NONE)
-    return Ballot(choices, votes, tree.n_outputs)
+    return LeafValues(choices, votes, tree.n_outputs)
 
 
-def class_ballot(n_nodes: int, width: int, owners: Array, labels: Array, weights: Array) -> Ballot:
+def class_values(
+    n_nodes: int, width: int, owners: Array, labels: Array, weights: Array
+) -> LeafValues:
     """Node `owners[i]` gives `weights[i]` to class `labels[i]`. A node's entries are adjacent."""
     # Most leaves of a full tree give all to one class, and share that class's vote.
     is_whole = (weights == 1) & (np.bincount(owners, minlength=n_nodes)[owners] == 1)
@@ -59,9 +61,9 @@ def class_ballot(n_nodes: int, width: int, owners: Array, labels: Array, weights
     weights = np.concatenate([np.ones(width), weights])
     if width <= _MOST_CLASSES_IN_FULL:
         in_full = np.bincount(vote * width + labels, weights, n_votes * width)
-        return Ballot(choices, Votes(in_full, _NONE, _NONE), width)
+        return LeafValues(choices, Votes(in_full, _NONE, _NONE), width)
     starts = vote.searchsorted(np.arange(n_votes + 1)).astype(np.int32)
-    return Ballot(choices, Votes(weights, starts, labels), width)
+    return LeafValues(choices, Votes(weights, starts, labels), width)
 
 
 def _shares(tree: Tree, can_end: Array) -> tuple[Array, Array, Array]:
@@ -82,7 +84,7 @@ def _shares(tree: Tree, can_end: Array) -> tuple[Array, Array, Array]:
     return owners, labels, weights / np.bincount(group, weights)[group]
 
 
-def join_ballots(ballots: Sequence[Ballot]) -> Ballot:
+def join_leaf_values(ballots: Sequence[LeafValues]) -> LeafValues:
     """Ballots of one width, one after another."""
     firsts = starts_of(np.array([ballot.n_votes for ballot in ballots])).tolist()
     choices = [ballot.choices + first for ballot, first in zip(ballots, firsts, strict=True)]
@@ -91,4 +93,4 @@ def join_ballots(ballots: Sequence[Ballot]) -> Ballot:
     if len(starts[0]):
         joined = np.cumsum(np.concatenate([[0], *map(np.diff, starts)]), dtype=np.int32)
     votes = Votes(np.concatenate(weights), joined, np.concatenate(labels))
-    return Ballot(np.concatenate(choices), votes, ballots[0].width)
+    return LeafValues(np.concatenate(choices), votes, ballots[0].width)
