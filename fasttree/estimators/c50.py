@@ -35,9 +35,9 @@ from fasttree.tree.tree import Tree
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-    from fasttree.export.explanation import Explanation
+    from fasttree.explain.explanation import Explanation
     from fasttree.export.predictor import Predictor
-    from fasttree.export.rules import Rules
+    from fasttree.export.text.rules import Rules
 
 
 class NoSingleTreeError(ValueError, AttributeError):
@@ -277,7 +277,7 @@ class C50Classifier(TreeClassifier):
         self, max_depth: int | None = None, *, max_leaves: int | None = None, exact: bool = False
     ) -> Rules:
         """The rule set with each rule's cover, confidence and lift; of a tree, a rule per leaf."""
-        from fasttree.export.rule_sets import to_rules
+        from fasttree.export.text.rule_sets import to_rules
 
         self._check_fitted()
         if not isinstance(self._voting, RuleEnsemble):
@@ -294,7 +294,8 @@ class C50Classifier(TreeClassifier):
 
         The parameters are those of `DecisionTreeClassifier.explain`.
         """
-        from fasttree.export import explanation, rule_sets
+        from fasttree.explain import explanation
+        from fasttree.export.text import rule_sets
 
         self._check_fitted()
         if self._voting is None:
@@ -352,7 +353,7 @@ class C50Classifier(TreeClassifier):
         """An SQL expression over the model's columns; see `DecisionTreeClassifier.to_sql`."""
         if not isinstance(vars(self).get("_voting"), RuleEnsemble):
             return super().to_sql(dialect, output)
-        from fasttree.export.rules_as_sql import to_sql
+        from fasttree.export.sql.rule_sets import to_sql
 
         return to_sql(self._trials, self._classes[0], dialect, output)
 
@@ -360,7 +361,7 @@ class C50Classifier(TreeClassifier):
         """The source of a module with `predict(row: dict)`, which needs no package."""
         if not isinstance(vars(self).get("_voting"), RuleEnsemble):
             return super().to_python()
-        from fasttree.export.rules_as_python import to_python
+        from fasttree.export.code.rules_as_python import to_python
 
         return to_python(self._trials, self._classes[0])
 

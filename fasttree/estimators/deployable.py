@@ -51,7 +51,7 @@ class Deployable(Storable):
         ValueError
             If the model has more than 500,000 nodes, or the dialect cannot write a name or value.
         """
-        from fasttree.export.sql import to_sql
+        from fasttree.export.sql.writer import to_sql
 
         return to_sql(self._predictor(), dialect, output)
 
@@ -68,14 +68,14 @@ class Deployable(Storable):
         ValueError
             If the model has surrogate splits, or shares rows among branches as C4.5 does.
         """
-        from fasttree.export.onnx import to_onnx
+        from fasttree.export.onnx.model import to_onnx
 
         return to_onnx(self._predictor())
 
     @collector_paused()
     def to_python(self) -> str:
         """The source of a module with `predict(row: dict)`, which needs no package."""
-        from fasttree.export.python import to_python
+        from fasttree.export.code.python import to_python
 
         return to_python(self._predictor())
 

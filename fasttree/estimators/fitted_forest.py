@@ -22,7 +22,7 @@ from fasttree.storage.packed_forest import PackedForest
 from fasttree.tree.tree import Tree
 
 if TYPE_CHECKING:
-    from fasttree.export.explanation import Explanation
+    from fasttree.explain.explanation import Explanation
 
 
 class FittedForest(Deployable):
@@ -87,7 +87,7 @@ class FittedForest(Deployable):
 
     def explain(self, row: Any, *, label: Any = None, output: int = 0) -> Explanation:
         """Why a row gets its prediction: as for one tree, with contributions averaged over all."""
-        from fasttree.export.explanation import explain_ensemble
+        from fasttree.explain.explanation import explain_ensemble
 
         self._check_fitted()
         grove = self._grove

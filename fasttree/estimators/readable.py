@@ -17,10 +17,10 @@ from fasttree.predict.tree_model import TreeModel
 from fasttree.tree.tree import Tree
 
 if TYPE_CHECKING:  # a program that only predicts does not wait for the formats to load
-    from fasttree.export.explanation import Explanation
-    from fasttree.export.outcomes import Outcomes
-    from fasttree.export.outline import Outline
-    from fasttree.export.rules import Rules
+    from fasttree.explain.explanation import Explanation
+    from fasttree.export.node_stats import TreeStats
+    from fasttree.export.text.rules import Rules
+    from fasttree.export.view import TreeView
 
 
 class Readable(Estimator):
@@ -47,7 +47,7 @@ class Readable(Estimator):
             split. Otherwise a cut has the fewest digits that select the same training rows, and
             the missing side is named for the columns that had missing values.
         """
-        from fasttree.export.text import to_text
+        from fasttree.export.text.tree import to_text
 
         return to_text(self._outline(max_depth, max_leaves, exact))
 
@@ -62,7 +62,7 @@ class Readable(Estimator):
         Rules
             A sequence that prints as a table. Its `to_records()` gives a dict for each rule.
         """
-        from fasttree.export.rules import to_rules
+        from fasttree.export.text.rules import to_rules
 
         return to_rules(self._outline(max_depth, max_leaves, exact))
 
@@ -71,7 +71,7 @@ class Readable(Estimator):
         self, max_depth: int | None = None, *, max_leaves: int | None = None, exact: bool = False
     ) -> str:
         """A picture of the tree, as SVG source. Parameters as in `to_text`."""
-        from fasttree.export.svg import to_svg
+        from fasttree.export.visual.svg import to_svg
 
         return to_svg(self._outline(max_depth, max_leaves, exact))
 
@@ -80,7 +80,7 @@ class Readable(Estimator):
         self, max_depth: int | None = None, *, max_leaves: int | None = None, exact: bool = False
     ) -> str:
         """The tree as Graphviz source. Parameters as in `to_text`."""
-        from fasttree.export.dot import to_dot
+        from fasttree.export.visual.dot import to_dot
 
         return to_dot(self._outline(max_depth, max_leaves, exact))
 
@@ -98,7 +98,7 @@ class Readable(Estimator):
         It has a picture, the importances, the cross-validation curve if there is one, a folding
         tree and the rules.
         """
-        from fasttree.export.page import to_html
+        from fasttree.export.visual.page import to_html
 
         outline = self._outline(max_depth, max_leaves, exact)
         return to_html(outline, title, repr(self), getattr(self, "pruning_table_", None))
@@ -120,13 +120,13 @@ class Readable(Estimator):
             The path as `steps`, and `contributions` by column that lead from the `baseline` to
             the row's `value`. It prints as text.
         """
-        from fasttree.export.explanation import explain
+        from fasttree.explain.explanation import explain
 
         outcomes = self._outcomes()
         return explain(self._router, outcomes, read_row(self.tree_.schema, row), label, output)
 
     def _repr_html_(self) -> str | None:
-        from fasttree.export.svg import overview
+        from fasttree.export.visual.svg import overview
 
         if not self.__sklearn_is_fitted__():
             return None
@@ -135,16 +135,16 @@ class Readable(Estimator):
             f"<p><code>{escape(repr(self))}</code></p>{overview(self._outcomes())}</div>"
         )
 
-    def _outcomes(self) -> Outcomes:
-        from fasttree.export.outcomes import Outcomes
+    def _outcomes(self) -> TreeStats:
+        from fasttree.export.node_stats import TreeStats
 
         self._check_fitted()
-        return Outcomes(self.tree_, self._classes, self._criterion.is_variance)
+        return TreeStats(self.tree_, self._classes, self._criterion.is_variance)
 
-    def _outline(self, max_depth: int | None, max_leaves: int | None, exact: bool) -> Outline:
-        from fasttree.export.outline import Outline
+    def _outline(self, max_depth: int | None, max_leaves: int | None, exact: bool) -> TreeView:
+        from fasttree.export.view import TreeView
 
-        return Outline(self._outcomes(), max_depth, max_leaves, exact)
+        return TreeView(self._outcomes(), max_depth, max_leaves, exact)
 
 
 def read_row(schema: Schema, row: Any) -> Table:

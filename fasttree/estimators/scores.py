@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.estimators.parameters import SHARED, check
-from fasttree.export.conditions import split_at
-from fasttree.export.wording import Wording
+from fasttree.export.condition_text import ConditionFormatter
 from fasttree.growth.grower import Grower
 from fasttree.growth.settings import Settings
 from fasttree.inputs.columns import Typed, without_unused
@@ -21,6 +20,7 @@ from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
 from fasttree.kernels.grow.criteria.quadratic import GINI
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads, count_threads
+from fasttree.tree.conditions import split_at
 from fasttree.tree.ranges import positions_in
 from fasttree.tree.tree import Tree
 
@@ -175,7 +175,7 @@ def _ratio(gain: float, information: float) -> float:
 def _describe(stump: Tree) -> str:
     if stump.node_count == 1:
         return ""
-    split, wording = split_at(stump, 0), Wording(stump.schema)
+    split, wording = split_at(stump, 0), ConditionFormatter(stump.schema)
     shown = range(min(len(split.children), _SHOWN_BRANCHES))
     more = [f"{len(split.children) - len(shown):,} more"] * (len(split.children) > len(shown))
     return " | ".join([wording.condition(split.condition(branch)) for branch in shown] + more)

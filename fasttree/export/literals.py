@@ -14,9 +14,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 
-from fasttree.export.conditions import Cut, categories_of, value_of
 from fasttree.inputs.schema import ColumnType
 from fasttree.inputs.times import NANOSECONDS
+from fasttree.tree.conditions import Cut, categories_of, value_of
 
 _pack, _unpack = Struct("2f").pack, Struct("2f").unpack  # as float32
 

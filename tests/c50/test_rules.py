@@ -9,7 +9,7 @@ from scipy import sparse
 
 from fasttree import C50Classifier
 from fasttree.c50 import rules as making
-from fasttree.export.conditions import Subset, categories_of
+from fasttree.tree.conditions import Subset, categories_of
 from tests.c50.tables import mixed
 
 

@@ -23,8 +23,9 @@ from fasttree import (
     ID3Classifier,
     RandomForestClassifier,
 )
-from fasttree.export import onnx_graph, sql
-from fasttree.export.sql_dialects import DIALECTS
+from fasttree.export.onnx import graph as onnx_graph
+from fasttree.export.sql import writer as sql
+from fasttree.export.sql.dialects import DIALECTS
 from fasttree.inputs.schema import ColumnType, Schema
 from fasttree.kernels.records import SPREAD
 from tests.deploying.agreement import assert_agrees

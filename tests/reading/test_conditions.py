@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from fasttree.export.conditions import Interval, Missing, Subset, both, split_at, value_of
 from fasttree.inputs.schema import ColumnType
 from fasttree.kernels.records import SPREAD, STOP
+from fasttree.tree.conditions import Interval, Missing, Subset, both, split_at, value_of
 from tests.reading.trees import build, categories, cut, groups, is_known, split
 
 FLOAT = ColumnType("float")

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from fasttree.export.conditions import split_at
 from fasttree.export.literals import category_text, cut_text, exact_cut_text, percent, rounded
 from fasttree.inputs.schema import ColumnType
+from fasttree.tree.conditions import split_at
 from tests.reading.trees import build, cut, split
 
 FLOAT, INT = ColumnType("float"), ColumnType("int")

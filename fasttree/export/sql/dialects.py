@@ -11,11 +11,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fasttree.export.conditions import Cut, categories_of
-from fasttree.export.formulas import Formulas, bound
+from fasttree.export.language import Language, bound
 from fasttree.export.predictor import needs
 from fasttree.inputs.schema import ColumnType, Schema
 from fasttree.inputs.times import NANOSECONDS, exact_values, from_python_times, unit_of
+from fasttree.tree.conditions import Cut, categories_of
 
 try:
     from sqlglot import exp
@@ -23,7 +23,7 @@ except ImportError as error:
     raise needs("sqlglot", "sql") from error
 
 
-class Dialect(Formulas):
+class Dialect(Language):
     """What DuckDB and PostgreSQL share. In both, NaN equals itself and is above every number."""
 
     AND, OR, TRUE, FALSE = " AND ", " OR ", "TRUE", "FALSE"

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from fasttree.export.conditions import python_values
-from fasttree.export.rule_sets import formulas
-from fasttree.export.sql import Length, add, dialect_for, first_highest
-from fasttree.export.sql_dialects import Dialect
+from fasttree.export.sql.dialects import Dialect
+from fasttree.export.sql.writer import Length, add, dialect_for, first_highest
+from fasttree.export.text.rule_sets import formulas
 from fasttree.kernels.records import Array
+from fasttree.tree.conditions import python_values
 from fasttree.tree.rule_set import RuleSet
 
 _LEAST_VOTE = 1e-30  # makes the default win where there is no other vote, and is lost in any

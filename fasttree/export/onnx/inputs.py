@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.export.onnx_graph import Graph, tensor_of
+from fasttree.export.onnx.graph import Graph, tensor_of
 from fasttree.inputs.schema import NUMBERS, ColumnType, Schema
 from fasttree.inputs.times import NAT
 from fasttree.kernels.records import Array

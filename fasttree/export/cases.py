@@ -11,10 +11,10 @@ from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from fasttree.export.conditions import Split, split_at
-from fasttree.export.formulas import Formulas
+from fasttree.export.language import Language
 from fasttree.kernels.records import SPREAD, STOP
 from fasttree.predict.layout import parts_of
+from fasttree.tree.conditions import Split, split_at
 from fasttree.tree.tree import Tree
 
 
@@ -25,10 +25,10 @@ class Case(NamedTuple):
     result: str | list[Case]
 
 
-class Decisions:
+class TreeCases:
     """One tree in one language. Each formula is written once, however many lists use it."""
 
-    def __init__(self, tree: Tree, formulas: Formulas) -> None:
+    def __init__(self, tree: Tree, formulas: Language) -> None:
         self.tree, self.formulas = tree, formulas
         self._written: dict[tuple[int, int], str] = {}
 
@@ -86,7 +86,7 @@ class _Plan:
     """Which nodes need a list of cases, and in what order."""
 
     def __init__(
-        self, decisions: Decisions, results: Mapping[int, str], default: str, if_spread: str
+        self, decisions: TreeCases, results: Mapping[int, str], default: str, if_spread: str
     ) -> None:
         self.decisions, self.default, self.if_spread = decisions, default, if_spread
         self.results = dict(results)  # a subtree that has only one gives it to its root

@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.export.conditions import Condition, Missing, both, python_values, split_at
-from fasttree.export.explanation import Aim, Explanation
-from fasttree.export.formulas import Formulas
+from fasttree.explain.explanation import Aim, Explanation
+from fasttree.export.condition_text import ConditionFormatter
+from fasttree.export.language import Language
 from fasttree.export.literals import percent, printable
 from fasttree.export.observed import differ
-from fasttree.export.outline import check_limit
-from fasttree.export.rules import Rule, Rules, notes_on_adjustment
-from fasttree.export.wording import Wording
+from fasttree.export.text.rules import Rule, Rules, notes_on_adjustment
+from fasttree.export.view import check_limit
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array, Record
 from fasttree.predict.rule_ensemble import RuleEnsemble
+from fasttree.tree.conditions import Condition, Missing, both, python_values, split_at
 from fasttree.tree.rule_set import RuleSet
 
 NO_RULE = "(no rule applies)"
@@ -44,7 +44,7 @@ def premises(rule_set: RuleSet) -> Iterator[tuple[Record, tuple[Condition, ...]]
         yield rule, tuple(merged.values())
 
 
-def formulas(rule_set: RuleSet, language: Formulas) -> list[tuple[Record, str]]:
+def formulas(rule_set: RuleSet, language: Language) -> list[tuple[Record, str]]:
     """`premises`, each as one true-or-false expression."""
     return [
         (rule, language.all_of(map(language.condition, terms)))
@@ -64,7 +64,7 @@ def to_rules(rule_set: RuleSet, classes: Array, most: int | None, exact: bool) -
     """The rules, or the `most` that cover most rows, with the default class in a note."""
     check_limit("max_leaves", most, 1)
     schema, labels = rule_set.tree.schema, python_values(classes)
-    whole = Wording(schema, exact, longest_list=None)
+    whole = ConditionFormatter(schema, exact, longest_list=None)
     rules = [
         Rule(
             terms,
@@ -86,7 +86,7 @@ def to_rules(rule_set: RuleSet, classes: Array, most: int | None, exact: bool) -
         widest = np.argsort(-rule_set.rules["support"][:-1], kind="stable")[:most]
         rules = [rules[index] for index in np.sort(widest)]
     notes += notes_on_adjustment(rules, _CAUSE)
-    return Rules(rules, Wording(schema, exact), printable, notes, default)
+    return Rules(rules, ConditionFormatter(schema, exact), printable, notes, default)
 
 
 def explain(
@@ -94,7 +94,11 @@ def explain(
 ) -> Explanation:
     """The rules that a row meets. Each one's pull on the value is shared among its columns."""
     aim = Aim.of(jury.labels(table), jury.average(table)[0], (classes,), label, output)
-    wording, labels, n_sets = Wording(table.schema), python_values(classes), len(jury.rule_sets)
+    wording, labels, n_sets = (
+        ConditionFormatter(table.schema),
+        python_values(classes),
+        len(jury.rule_sets),
+    )
     baseline = float(jury.rule_sets[0].tree.class_shares(np.array([0]))[0, aim.target])
     steps, changes, by_default = [], defaultdict[int, float](float), 0.0
     for trial, (rule_set, fired) in enumerate(zip(jury.rule_sets, jury.fired(table), strict=True)):

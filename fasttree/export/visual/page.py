@@ -17,17 +17,17 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.export.curve import to_curve
 from fasttree.export.literals import counted, percent, printable
-from fasttree.export.outline import Outline
-from fasttree.export.palette import Palette
-from fasttree.export.svg import overview
+from fasttree.export.view import TreeView
+from fasttree.export.visual.palette import Palette
+from fasttree.export.visual.pruning_curve import to_curve
+from fasttree.export.visual.svg import overview
 from fasttree.kernels.records import Array
 
 SHOWN_IMPORTANCES = 12
 
 
-def to_html(outline: Outline, title: str, model: str, pruning_table: Array | None = None) -> str:
+def to_html(outline: TreeView, title: str, model: str, pruning_table: Array | None = None) -> str:
     """`model` is a line that says how the tree was made."""
     template, style, script = (
         files(__package__).joinpath(f"page.{suffix}").read_text("utf-8")
@@ -52,7 +52,7 @@ def to_html(outline: Outline, title: str, model: str, pruning_table: Array | Non
     )
 
 
-def _summary(outline: Outline) -> str:
+def _summary(outline: TreeView) -> str:
     tree = outline.tree
     n_used = len(np.unique(tree.feature[~tree.is_leaf]))
     facts = (
@@ -64,7 +64,7 @@ def _summary(outline: Outline) -> str:
     return " \u00b7 ".join(facts)
 
 
-def _importances(outline: Outline) -> str:
+def _importances(outline: TreeView) -> str:
     shares = outline.tree.compute_feature_importances()
     rows = [
         f"<tr><td>{escape(outline.wording.name(feature))}</td>"
@@ -79,7 +79,7 @@ def _importances(outline: Outline) -> str:
     return f"<table>{''.join(first)}</table>{more if rest else ''}"
 
 
-def _data(outline: Outline) -> dict[str, Any]:
+def _data(outline: TreeView) -> dict[str, Any]:
     """A column for each field, with a value for each branch. Texts are positions in `texts`."""
     palette, wording = Palette(outline), outline.wording
     texts: dict[str, int] = defaultdict(count().__next__)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fasttree.export.onnx_graph import Graph, tensor_of
-from fasttree.export.onnx_inputs import read_inputs
-from fasttree.export.onnx_trees import BinaryTree, find_rows
+from fasttree.export.onnx.graph import Graph, tensor_of
+from fasttree.export.onnx.inputs import read_inputs
+from fasttree.export.onnx.trees import BinaryTree, find_rows
 from fasttree.export.predictor import Predictor
 from fasttree.kernels.records import SPREAD
 from fasttree.kernels.tree.arrange import TIED_CLASSES

@@ -5,7 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
-from fasttree.export.conditions import (
+from fasttree.inputs.schema import Schema
+from fasttree.kernels.records import SPREAD, STOP, UNDECIDED
+from fasttree.predict.scale import EXACT_HALVES
+from fasttree.tree.conditions import (
     CategoryTest,
     Condition,
     Cut,
@@ -14,9 +17,6 @@ from fasttree.export.conditions import (
     Split,
     Subset,
 )
-from fasttree.inputs.schema import Schema
-from fasttree.kernels.records import SPREAD, STOP, UNDECIDED
-from fasttree.predict.scale import EXACT_HALVES
 
 
 def bound(cut: Cut) -> float:
@@ -25,7 +25,7 @@ def bound(cut: Cut) -> float:
     return cut.threshold if is_near else cut.number
 
 
-class Formulas(ABC):
+class Language(ABC):
     """Nothing is ever negated, so SQL's NULL can stand for false.
 
     Every formula can be joined to others with AND as it is.
@@ -52,7 +52,7 @@ class Formulas(ABC):
 
     @abstractmethod
     def is_missing(self, feature: int) -> list[str]:
-        """Formulas of which one holds if a number or a time is missing."""
+        """Language of which one holds if a number or a time is missing."""
 
     @abstractmethod
     def among(self, feature: int, codes: Sequence[int]) -> str: ...

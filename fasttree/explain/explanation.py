@@ -10,7 +10,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.export.conditions import (
+from fasttree.export.condition_text import ConditionFormatter
+from fasttree.export.literals import (
+    aligned,
+    percent,
+    printable,
+    value_text,
+)
+from fasttree.export.node_stats import TreeStats, group_shares
+from fasttree.export.observed import cause, differ, observed
+from fasttree.inputs.schema import Schema
+from fasttree.inputs.table import Table
+from fasttree.kernels.explain.visits import VISIT, follow
+from fasttree.kernels.records import SPREAD, STOP, Array, Record
+from fasttree.predict.ensemble import Ensemble
+from fasttree.predict.tree_model import TreeModel
+from fasttree.tree.conditions import (
     Condition,
     Cut,
     Interval,
@@ -19,21 +34,6 @@ from fasttree.export.conditions import (
     python_values,
     split_at,
 )
-from fasttree.export.literals import (
-    aligned,
-    percent,
-    printable,
-    value_text,
-)
-from fasttree.export.observed import cause, differ, observed
-from fasttree.export.outcomes import Outcomes, group_shares
-from fasttree.export.wording import Wording
-from fasttree.inputs.schema import Schema
-from fasttree.inputs.table import Table
-from fasttree.kernels.explain.visits import VISIT, follow
-from fasttree.kernels.records import SPREAD, STOP, Array, Record
-from fasttree.predict.ensemble import Ensemble
-from fasttree.predict.tree_model import TreeModel
 from fasttree.tree.tree import Tree
 
 
@@ -83,7 +83,7 @@ class Explanation:
         return "\n".join([f"prediction: {prediction}", *steps, "", *sums])
 
 
-class Journey:
+class DecisionPath:
     """The way of a table's first row through one tree."""
 
     def __init__(self, router: TreeModel, table: Table) -> None:
@@ -115,9 +115,9 @@ class Journey:
         sums = np.bincount(places, changes[is_choice])
         return float(values[0]), dict(zip(features.tolist(), sums.tolist(), strict=True))
 
-    def steps(self, outcomes: Outcomes) -> Iterator[str]:
+    def steps(self, outcomes: TreeStats) -> Iterator[str]:
         """The path in words. Of a row that is shared, it follows the largest part, as `apply`."""
-        nodes, wording = self.tree.nodes, Wording(self.tree.schema)
+        nodes, wording = self.tree.nodes, ConditionFormatter(self.tree.schema)
         places = dict(zip(self.visits["node"].tolist(), range(len(self.visits)), strict=True))
         visit = self.visits[0]
         while nodes["n_children"][visit["node"]]:
@@ -137,7 +137,7 @@ class Journey:
         (end,) = outcomes.at(np.array([visit["node"]]))
         yield f"-> {outcomes.prediction_text(end.prediction)} ({outcomes.evidence_text(end)})"
 
-    def _step(self, wording: Wording, split: Split, visit: Record, fact: str) -> str:
+    def _step(self, wording: ConditionFormatter, split: Split, visit: Record, fact: str) -> str:
         branch, test = int(visit["branch"]), int(visit["test"])
         taken = self._taken(wording, split, branch)
         if test > 0:
@@ -146,7 +146,7 @@ class Journey:
             return fact if fact == taken else f"{fact}: goes with {taken}"
         return taken if taken.replace(" = ", " is ") == fact else f"{fact}, so {taken}"
 
-    def _taken(self, wording: Wording, split: Split, branch: int) -> str:
+    def _taken(self, wording: ConditionFormatter, split: Split, branch: int) -> str:
         condition: Condition = split.condition(branch)._replace(missing=Missing.NO)
         number = self._number(condition.feature)
         if isinstance(condition, Interval) and number is not None:
@@ -154,7 +154,7 @@ class Journey:
             condition = condition._replace(above=above, at_most=at_most)
         return wording.condition(condition)
 
-    def _fact(self, wording: Wording, feature: int) -> str:
+    def _fact(self, wording: ConditionFormatter, feature: int) -> str:
         column, number = self.tree.schema.types[feature], self._number(feature)
         if column.kind == "category":
             text = (
@@ -184,13 +184,13 @@ def _past(cut: Cut | None, number: float) -> Cut | None:
 
 
 def explain(
-    router: TreeModel, outcomes: Outcomes, table: Table, label: Any = None, output: int = 0
+    router: TreeModel, outcomes: TreeStats, table: Table, label: Any = None, output: int = 0
 ) -> Explanation:
     """Explain one output for a table of one row: the probability of `label`, or the mean."""
     labels = router.labels(table) if outcomes.classes else None
     vector = router.shares(table) if outcomes.classes else router.means(table)
     aim = Aim.of(labels, vector[0], outcomes.classes, label, output)
-    journey = Journey(router, table)
+    journey = DecisionPath(router, table)
     baseline, changes = journey.contributions(aim.target)
     explanation = aim.explained(table.schema, baseline, changes, tuple(journey.steps(outcomes)))
     return _beside(explanation, _at_root(outcomes.own, aim.target), outcomes.cause)
@@ -210,7 +210,7 @@ def explain_ensemble(
     baselines, values, changes = [], [], defaultdict[int, float](float)
     own_baselines, adjustment = [], ""
     for tree in trees:
-        baseline, own = Journey(TreeModel(tree), table).contributions(aim.target)
+        baseline, own = DecisionPath(TreeModel(tree), table).contributions(aim.target)
         baselines.append(baseline)
         own_baselines.append(_at_root(observed(tree), aim.target))
         adjustment = adjustment or cause(tree)

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from fasttree.export.literals import counted, rounded
-from fasttree.export.palette import COLOURS, GREY
-from fasttree.export.svg import TRACK, open_svg, small_text
+from fasttree.export.visual.palette import COLOURS, GREY
+from fasttree.export.visual.svg import TRACK, open_svg, small_text
 from fasttree.kernels.records import Array
 
 WIDTH, HEIGHT = 520, 280

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fasttree.export.conditions import CategoryTest, Split, split_at
-from fasttree.export.onnx_graph import Graph
+from fasttree.export.onnx.graph import Graph
 from fasttree.kernels.records import STOP, UNDECIDED, Array, record
+from fasttree.tree.conditions import CategoryTest, Split, split_at
 from fasttree.tree.tree import Tree
 
 # `yes` and `no` are the number of a fork, or ~row for a leaf. NaN takes `yes` where `missing`.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.export.conditions import python_values
 from fasttree.export.literals import counted, printable, rounded
-from fasttree.export.outcomes import group_shares
-from fasttree.export.outline import Outline
+from fasttree.export.node_stats import group_shares
+from fasttree.export.view import TreeView
+from fasttree.tree.conditions import python_values
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. No larger
 # set does, so further classes repeat them under a texture.
@@ -37,13 +37,13 @@ class Palette:
     bars: dict[int, list[tuple[int, float]]]
     main: dict[int, int]
 
-    def __init__(self, outline: Outline) -> None:
+    def __init__(self, outline: TreeView) -> None:
         if outline.outcomes.classes:
             self._colour_classes(outline)
         else:
             self._colour_means(outline)
 
-    def _colour_classes(self, outline: Outline) -> None:
+    def _colour_classes(self, outline: TreeView) -> None:
         tree, nodes = outline.outcomes.own, outline.nodes
         weights = tree.class_weights(np.array([0]))[0]
         n_classes = int(np.count_nonzero(weights))
@@ -70,7 +70,7 @@ class Palette:
             self.bars[node].append((swatch, share))
         self.main = dict(zip(self.bars, groups[tree.nodes["label"][nodes]].tolist(), strict=True))
 
-    def _colour_means(self, outline: Outline) -> None:
+    def _colour_means(self, outline: TreeView) -> None:
         halves = outline.tree.means[outline.nodes, 0] / 2  # whose differences cannot overflow
         low, high = halves.min(), halves.max()
         n_steps = len(RAMP) if high > low else 1

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.export.conditions import python_values
 from fasttree.export.literals import counted, percent, printable, rounded
 from fasttree.export.observed import cause, differ, group_weights, observed
 from fasttree.kernels.records import SPREAD, Array
 from fasttree.predict.ensemble import likeliest
+from fasttree.tree.conditions import python_values
 from fasttree.tree.tree import Tree
 
 CELLS_AT_ONCE = 1 << 20  # of a nodes x classes array
 
 
-class Outcome(NamedTuple):
+class NodeStats(NamedTuple):
     """With several outputs, `prediction` and the shares are tuples.
 
     Weights and `confidence` are the rows' own. The last two are None where they would add nothing.
@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
     observed: float | None = None  # the rows' mean or median, before a constraint
 
 
-class Outcomes:
+class TreeStats:
     """The outcomes of one tree. `classes` has those of each output; none in regression."""
 
     def __init__(self, tree: Tree, classes: tuple[Array, ...], has_variances: bool = False) -> None:
@@ -46,7 +46,7 @@ class Outcomes:
         self.is_weighted = not np.array_equal(self.rows, nodes["weight"])
         self.digits = _telling_digits(tree.means)
 
-    def at(self, nodes: Array) -> list[Outcome]:
+    def at(self, nodes: Array) -> list[NodeStats]:
         records, nothing = self.own.nodes.take(nodes), [None] * len(nodes)
         confidences: list[Any] = nothing
         others: list[Any] = nothing
@@ -62,7 +62,7 @@ class Outcomes:
         deviations = np.sqrt(records["impurity"]).tolist() if self._has_variances else nothing
         sizes = self.rows[nodes].tolist(), records["weight"].tolist()
         beside = (others, nothing) if self.classes else (nothing, others)
-        return list(map(Outcome, predictions, confidences, deviations, *sizes, *beside))
+        return list(map(NodeStats, predictions, confidences, deviations, *sizes, *beside))
 
     def _labels(self, nodes: Array) -> tuple[Array, Array, Array]:
         """(nodes, outputs): the classes, their shares in the model, and among the rows."""
@@ -91,7 +91,7 @@ class Outcomes:
         texts = map(printable, prediction) if classes else map(rounded, prediction, digits)
         return f"[{', '.join(texts)}]"
 
-    def evidence_text(self, outcome: Outcome, prediction: str = "") -> str:
+    def evidence_text(self, outcome: NodeStats, prediction: str = "") -> str:
         """Such as `54 rows, 90.7%` or `12 rows, sd 3.1`, and the prediction if it is given."""
         _, confidence, deviation, rows, weight, adjusted, unclipped = outcome
         text = counted(rows, "row", "rows")

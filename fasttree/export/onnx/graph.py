@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.export.conditions import python_values
 from fasttree.export.predictor import needs
 from fasttree.kernels.records import Array
+from fasttree.tree.conditions import python_values
 
 try:
     from onnx import ModelProto, helper, numpy_helper

@@ -2,8 +2,8 @@
 
 import re
 
-from fasttree.export.outline import Outline
-from fasttree.export.palette import Palette
+from fasttree.export.view import TreeView
+from fasttree.export.visual.palette import Palette
 
 WIDTH = 40
 LINE = re.compile(rf".{{1,{WIDTH}}}(?:, |$)|.{{1,200}}?(?:, |$)|.{{200}}")  # breaks after commas
@@ -11,7 +11,7 @@ ENTITY = re.compile(r"&(?=#?\w*;)")  # Graphviz reads these even in a plain stri
 SPECIAL = re.compile(r'[&\\"]')
 
 
-def to_dot(outline: Outline) -> str:
+def to_dot(outline: TreeView) -> str:
     palette, features = Palette(outline), outline.tree.feature.tolist()
     lines = [
         "digraph tree {",

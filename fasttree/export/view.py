@@ -10,7 +10,11 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from fasttree.export.conditions import (
+from fasttree.export.condition_text import ConditionFormatter, has_values
+from fasttree.export.literals import counted
+from fasttree.export.node_stats import NodeStats, TreeStats
+from fasttree.kernels.records import SPREAD, Array
+from fasttree.tree.conditions import (
     Condition,
     Cut,
     Interval,
@@ -20,10 +24,6 @@ from fasttree.export.conditions import (
     cut_of,
     split_at,
 )
-from fasttree.export.literals import counted
-from fasttree.export.outcomes import Outcome, Outcomes
-from fasttree.export.wording import Wording, has_values
-from fasttree.kernels.records import SPREAD, Array
 from fasttree.tree.tree import Tree
 
 ROOT_TEXT = "all rows"
@@ -41,18 +41,18 @@ class Branch(NamedTuple):
     depth: int
     is_last: bool  # of its siblings
     is_open: bool
-    outcome: Outcome
+    outcome: NodeStats
     condition: Condition | str  # in words at the root, and after a bare cut
     path: dict[int, Condition]  # the merged condition of each feature down to here, if not in words
     is_empty: bool = False  # no training row took it
 
 
-class Outline:
+class TreeView:
     """A tree down to `max_depth` and `max_leaves`, opened first where most impurity is left."""
 
     def __init__(
         self,
-        outcomes: Outcomes,
+        outcomes: TreeStats,
         max_depth: int | None = None,
         max_leaves: int | None = None,
         exact: bool = False,
@@ -61,7 +61,7 @@ class Outline:
         check_limit("max_leaves", max_leaves, 1)
         self.outcomes, self.tree = outcomes, outcomes.tree
         self.max_depth, self.max_leaves = max_depth, max_leaves
-        self.wording = Wording(self.tree.schema, exact)
+        self.wording = ConditionFormatter(self.tree.schema, exact)
         # Most nodes of a large tree are small, and so alike.
         self._prediction_text = cache(outcomes.prediction_text)
         self._evidence_text = cache(outcomes.evidence_text)

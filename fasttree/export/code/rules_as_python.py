@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fasttree.export import python_parts as parts
-from fasttree.export.python import Python
-from fasttree.export.rule_sets import formulas
+from fasttree.export.code import python_parts as parts
+from fasttree.export.code.python import Python
+from fasttree.export.text.rule_sets import formulas
 from fasttree.kernels.records import Array, Record
 from fasttree.kernels.tree.arrange import TIED_CLASSES
 from fasttree.tree.rule_set import RuleSet

@@ -18,12 +18,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from html import escape
 
-from fasttree.export.conditions import Condition
+from fasttree.export.condition_text import ConditionFormatter
 from fasttree.export.literals import counted, n_cells
-from fasttree.export.outcomes import Outcomes
-from fasttree.export.outline import Branch, Outline
-from fasttree.export.palette import Palette, Swatch
-from fasttree.export.wording import Wording
+from fasttree.export.node_stats import TreeStats
+from fasttree.export.view import Branch, TreeView
+from fasttree.export.visual.palette import Palette, Swatch
+from fasttree.tree.conditions import Condition
 
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 INK, FAINT_INK, TRACK = "#1f2328", "#59636e", "#e4e7eb"
@@ -74,7 +74,7 @@ class Card:
 
 
 def overview(
-    outcomes: Outcomes,
+    outcomes: TreeStats,
     max_depth: int | None = None,
     max_leaves: int | None = None,
     exact: bool = False,
@@ -82,16 +82,16 @@ def overview(
     """A picture of about a screen, however large the tree."""
     n_first = min(int(outcomes.tree.nodes["n_children"][0]), OVERVIEW_FAN)
     max_leaves = min(max(OVERVIEW_LEAVES, n_first), max_leaves or OVERVIEW_FAN)
-    outline = Outline(outcomes, max_depth, max_leaves, exact)
+    outline = TreeView(outcomes, max_depth, max_leaves, exact)
     if outcomes.tree.n_leaves > max_leaves:  # it is folded anyway, so fold it until it fits
         too_far = (card for card in _lay_out(outline)[0] if card.right > OVERVIEW_WIDTH)
         depth = min((card.branch.depth for card in too_far if card.branch.depth > 2), default=0)
         if depth:
-            outline = Outline(outcomes, depth - 1, max_leaves, exact)
+            outline = TreeView(outcomes, depth - 1, max_leaves, exact)
     return to_svg(outline)
 
 
-def to_svg(outline: Outline) -> Svg:
+def to_svg(outline: TreeView) -> Svg:
     palette = Palette(outline)
     cards, n_bands = _lay_out(outline)
     notes = outline.notes()
@@ -153,9 +153,11 @@ def _ems(char: str) -> float:
     return 0.76 if char.isupper() else 0.58
 
 
-def _lay_out(outline: Outline) -> tuple[list[Card], int]:
+def _lay_out(outline: TreeView) -> tuple[list[Card], int]:
     cards: list[Card] = []
-    wordings = [Wording(outline.tree.schema, outline.wording.exact, n) for n in LONGEST_LISTS]
+    wordings = [
+        ConditionFormatter(outline.tree.schema, outline.wording.exact, n) for n in LONGEST_LISTS
+    ]
     n_bands = 0
     for branch in outline:
         x = cards[branch.parent].right + GAP if cards else MARGIN
@@ -179,7 +181,7 @@ def _lay_out(outline: Outline) -> tuple[list[Card], int]:
     return cards, n_bands
 
 
-def _fitting(wordings: list[Wording], condition: Condition | str) -> str:
+def _fitting(wordings: list[ConditionFormatter], condition: Condition | str) -> str:
     if isinstance(condition, str):
         return condition
     text = wordings[0].condition(condition)
@@ -203,7 +205,7 @@ def _clipped(text: str, cells: int) -> str:
     return f"{text[: half - 1]}\u2026{text[-half:]}"
 
 
-def _card(outline: Outline, palette: Palette, card: Card) -> str:
+def _card(outline: TreeView, palette: Palette, card: Card) -> str:
     branch, x, y = card.branch, card.x, card.y
     hint = (
         f"{outline.condition_text(branch)} \u2192 {outline.prediction_text(branch)} "
@@ -235,7 +237,7 @@ def _box(x: float, y: float, width: float, paint: str) -> str:
     return f'<rect x="{x:.1f}" y="{round(y)}" {size} fill="{paint}"/>'
 
 
-def _curve(outline: Outline, palette: Palette, parent: Card, card: Card) -> str:
+def _curve(outline: TreeView, palette: Palette, parent: Card, card: Card) -> str:
     share = card.branch.outcome.rows / outline.outcomes.all_rows
     colour = palette.swatches[palette.main[card.branch.node]].colour
     dashes = ' stroke-dasharray="3"' if card.branch.is_empty else ""

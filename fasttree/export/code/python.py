@@ -11,15 +11,15 @@ from uuid import UUID
 
 import numpy as np
 
-from fasttree.export import python_parts as parts
-from fasttree.export.conditions import Cut, python_values
-from fasttree.export.decisions import Case, Decisions
-from fasttree.export.formulas import Formulas, bound
+from fasttree.export.cases import Case, TreeCases
+from fasttree.export.code import python_parts as parts
+from fasttree.export.language import Language, bound
 from fasttree.export.predictor import Predictor, node_scores
 from fasttree.inputs.schema import ColumnType, Schema
 from fasttree.inputs.times import NANOSECONDS, exact_values
 from fasttree.kernels.records import SPREAD, STOP
 from fasttree.kernels.tree.arrange import TIED_CLASSES
+from fasttree.tree.conditions import Cut, python_values
 
 _NESTING = 64  # Python allows 100 levels of indentation
 
@@ -27,7 +27,7 @@ _NESTING = 64  # Python allows 100 levels of indentation
 def to_python(predictor: Predictor) -> str:
     """See `Deployable.to_python`."""
     predictor, python = predictor.deciding, Python(predictor.schema)
-    trees = [Decisions(tree, python) for tree in predictor.trees]
+    trees = [TreeCases(tree, python) for tree in predictor.trees]
     labels = [python.labels(classes) for classes in predictor.classes]
     if len(trees) == 1 and len(labels) <= 1 and not trees[0].spreads:
         definitions = [_lone_tree(trees[0], labels)]
@@ -36,7 +36,7 @@ def to_python(predictor: Predictor) -> str:
     return python.module(predictor.features, definitions)
 
 
-def _lone_tree(tree: Decisions, labels: list[list[str]]) -> str:
+def _lone_tree(tree: TreeCases, labels: list[list[str]]) -> str:
     """`predict` as plain `if` statements."""
     if labels:
         results = [labels[0][label] for label in tree.tree.nodes["label"].tolist()]
@@ -47,7 +47,7 @@ def _lone_tree(tree: Decisions, labels: list[list[str]]) -> str:
 
 
 def _mixture(
-    predictor: Predictor, trees: list[Decisions], labels: list[list[str]]
+    predictor: Predictor, trees: list[TreeCases], labels: list[list[str]]
 ) -> Iterator[str]:
     """`predict` for a row that can end in several nodes, of one tree or of many."""
     roots = []
@@ -69,7 +69,7 @@ def _mixture(
     yield parts.PREDICT + (parts.PREDICT_CLASSES if labels else parts.PREDICT_MEANS)
 
 
-def _function_per_split(tree: Decisions, root: str, ends: list[str]) -> Iterator[str]:
+def _function_per_split(tree: TreeCases, root: str, ends: list[str]) -> Iterator[str]:
     """A row that is spread goes on from several nodes, so each must have a name."""
 
     def step(node: int) -> str:
@@ -95,8 +95,8 @@ def _statements(cases: str | list[Case], indent: str = "    ") -> str:
     )
 
 
-class Python(Formulas):
-    """Formulas over a `row` in which a missing value is NaN and a time counts nanoseconds."""
+class Python(Language):
+    """Language over a `row` in which a missing value is NaN and a time counts nanoseconds."""
 
     AND, OR, TRUE, FALSE = " and ", " or ", "True", "False"
 

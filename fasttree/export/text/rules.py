@@ -11,11 +11,11 @@ from typing import Any, overload
 
 import numpy as np
 
-from fasttree.export.conditions import Condition
+from fasttree.export.condition_text import ConditionFormatter
 from fasttree.export.literals import aligned, rounded
-from fasttree.export.outcomes import confidence_text
-from fasttree.export.outline import Outline
-from fasttree.export.wording import Wording
+from fasttree.export.node_stats import confidence_text
+from fasttree.export.view import TreeView
+from fasttree.tree.conditions import Condition
 
 DISPLAYED_RULES = 100  # at a prompt or in a notebook; `print` shows all
 
@@ -60,7 +60,7 @@ class Rule:
     """
 
     terms: tuple[Condition, ...]
-    wording: Wording
+    wording: ConditionFormatter
     prediction: Any
     support: float
     weight: float | None = None
@@ -91,7 +91,7 @@ class Rules(Sequence[Rule]):
     """
 
     rules: list[Rule]
-    wording: Wording  # for the table, which shortens lists of categories
+    wording: ConditionFormatter  # for the table, which shortens lists of categories
     prediction_text: Callable[[Any], str]
     notes: Sequence[str] = ()
     default: Any = None
@@ -158,10 +158,10 @@ class Rules(Sequence[Rule]):
         ]
 
 
-def to_rules(outline: Outline) -> Rules:
+def to_rules(outline: TreeView) -> Rules:
     """A rule for each end of the outline, so that exactly one applies to a complete row."""
     tree, outcomes = outline.tree, outline.outcomes
-    whole = Wording(tree.schema, outline.wording.exact, longest_list=None)
+    whole = ConditionFormatter(tree.schema, outline.wording.exact, longest_list=None)
     priors = None
     if len(tree.class_sizes) == 1:
         priors = outcomes.own.class_shares(np.array([0]))[0][tree.nodes["label"]].tolist()

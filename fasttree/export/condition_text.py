@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from functools import cache
 
-from fasttree.export.conditions import (
+from fasttree.export.literals import categories_text, cut_text, exact_cut_text, printable
+from fasttree.inputs.schema import Schema
+from fasttree.tree.conditions import (
     CategoryTest,
     Condition,
     Cut,
@@ -15,13 +17,11 @@ from fasttree.export.conditions import (
     Subset,
     Test,
 )
-from fasttree.export.literals import categories_text, cut_text, exact_cut_text, printable
-from fasttree.inputs.schema import Schema
 
 LONGEST_LIST = 12
 
 
-class Wording:
+class ConditionFormatter:
     """Words for the conditions on one schema.
 
     Unless `exact`, cuts are rounded, lists of over `longest_list` categories are shortened, and
@@ -37,8 +37,8 @@ class Wording:
         self._names: dict[int, str] = {}
         self._texts: dict[Condition, str] = {}
 
-    def __reduce__(self) -> tuple[type[Wording], tuple[Schema, bool, int | None]]:
-        return Wording, (self.schema, self.exact, self.longest_list)
+    def __reduce__(self) -> tuple[type[ConditionFormatter], tuple[Schema, bool, int | None]]:
+        return ConditionFormatter, (self.schema, self.exact, self.longest_list)
 
     def name(self, feature: int) -> str:
         if feature not in self._names:

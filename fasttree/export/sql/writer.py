@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from fasttree.export.conditions import python_values
-from fasttree.export.decisions import Case, Decisions
+from fasttree.export.cases import Case, TreeCases
 from fasttree.export.predictor import Predictor, node_scores
-from fasttree.export.sql_dialects import DIALECTS, Dialect
+from fasttree.export.sql.dialects import DIALECTS, Dialect
 from fasttree.inputs.schema import Schema
 from fasttree.kernels.records import SPREAD, STOP
 from fasttree.kernels.tree.arrange import TIED_CLASSES
+from fasttree.tree.conditions import python_values
 
 MAX_NODES = 500_000
 MAX_CHARACTERS = 100_000_000
@@ -73,7 +73,7 @@ class _Writer:
         if (n_nodes := sum(tree.node_count for tree in predictor.trees)) > MAX_NODES:
             raise _too_large(f"it has {n_nodes:,} nodes, and the limit is {MAX_NODES:,}")
         self.predictor, self.dialect = predictor, dialect
-        self.trees = [Decisions(tree, dialect) for tree in predictor.trees]
+        self.trees = [TreeCases(tree, dialect) for tree in predictor.trees]
         self.zero = dialect.number(0.0)
         self.counted = Length().counted
 
@@ -156,7 +156,7 @@ class _Mixture:
     only every few levels get parentheses, and between those the products are multiplied out.
     """
 
-    def __init__(self, writer: _Writer, tree: Decisions, scores: Mapping[int, float]) -> None:
+    def __init__(self, writer: _Writer, tree: TreeCases, scores: Mapping[int, float]) -> None:
         if (depth := tree.tree.max_depth) > MAX_SPREADING_DEPTH:
             raise _too_large(
                 f"it shares rows with missing values among branches and is {depth:,} deep, and "

@@ -1,12 +1,12 @@
 """The indented tree, in ASCII so that it prints in any terminal and code page."""
 
-from fasttree.export.outline import SURROGATE_NOTE, Outline
+from fasttree.export.view import SURROGATE_NOTE, TreeView
 
 # The indent starts again after this many levels, or a deep tree's text would grow quadratically.
 INDENTED_LEVELS = 32
 
 
-def to_text(outline: Outline) -> str:
+def to_text(outline: TreeView) -> str:
     lines: list[str] = []
     indents = [""]  # what stands before the open branch's children, by their depth
     for branch in outline:

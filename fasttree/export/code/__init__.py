@@ -1,0 +1,1 @@
+"""A model as source code, with one module for each programming language."""

@@ -1,0 +1,1 @@
+"""A tree as a picture: SVG, Graphviz source, or an HTML page."""
