@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from fasttree.cli.arguments import build_parser
-from fasttree.cli.console import note
+from fasttree.cli.output.console import note
 
 _CLI_EXTRA = {"charset_normalizer", "duckdb", "polars", "pyarrow", "python_calamine"}
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
@@ -41,7 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
-            import_module(f"fasttree.cli.{options.command}").run(options)
+            import_module(f"fasttree.cli.commands.{options.command}").run(options)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED

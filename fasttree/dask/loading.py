@@ -19,7 +19,7 @@ from dask.dataframe.dispatch import concat
 
 from fasttree.dask.cluster import AT_ONCE, Cluster, Future
 from fasttree.growth.plan import count_labels
-from fasttree.inputs.alignment import check_aligned
+from fasttree.inputs.containers.alignment import check_aligned
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.reading import read_table
 from fasttree.inputs.schema import ColumnType, Schema

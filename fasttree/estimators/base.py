@@ -12,10 +12,10 @@ import numpy as np
 
 from fasttree.estimators import parameters
 from fasttree.estimators.metadata import RequestsMetadata
-from fasttree.inputs.alignment import check_aligned
+from fasttree.inputs.containers.alignment import check_aligned
 from fasttree.inputs.schema import Schema
-from fasttree.inputs.targets import read_labels_like, read_numbers
-from fasttree.inputs.weights import read_weights
+from fasttree.inputs.targets.weights import read_weights
+from fasttree.inputs.targets.y import read_labels_like, read_numbers
 from fasttree.kernels.records import Array
 
 

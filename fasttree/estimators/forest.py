@@ -17,8 +17,8 @@ from fasttree.growth.class_factors import noting_class_factors
 from fasttree.inputs.cases import Cases, read_counts
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
+from fasttree.inputs.targets.weights import weigh_classes
 from fasttree.inputs.training import read_examples
-from fasttree.inputs.weights import weigh_classes
 from fasttree.kernels.records import Array
 from fasttree.predict.ensemble import Member
 from fasttree.predict.stack import stacked

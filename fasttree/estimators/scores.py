@@ -11,11 +11,11 @@ from fasttree.estimators.parameters import SHARED, check
 from fasttree.export.condition_text import ConditionFormatter
 from fasttree.growth.grower import Grower
 from fasttree.growth.settings import Settings
-from fasttree.inputs.columns import Typed, without_unused
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import Table
 from fasttree.inputs.training import read_examples
+from fasttree.inputs.types.inference import Typed, without_unused
 from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
 from fasttree.kernels.grow.criteria.quadratic import GINI
 from fasttree.kernels.records import Array

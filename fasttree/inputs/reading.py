@@ -9,12 +9,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fasttree.inputs.columns import Typed, as_categories, number_type, read_column
-from fasttree.inputs.matching import match_columns, match_rows, match_values
+from fasttree.inputs.columns.vector import Vector
+from fasttree.inputs.containers.sources import (
+    Source,
+    check_unique,
+    is_named_row,
+    is_plain_matrix,
+    open_table,
+)
 from fasttree.inputs.schema import Schema
-from fasttree.inputs.sources import Source, check_unique, is_named_row, is_plain_matrix, open_table
 from fasttree.inputs.table import Column, SparseColumns, Table
-from fasttree.inputs.vectors import Vector
+from fasttree.inputs.types.inference import Typed, as_categories, number_type, read_column
+from fasttree.inputs.types.matching import match_columns, match_rows, match_values
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads, count_threads
 

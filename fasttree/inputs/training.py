@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.inputs.alignment import check_aligned
-from fasttree.inputs.columns import Typed, without_unused
+from fasttree.inputs.containers.alignment import check_aligned
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.reading import read_like, read_table
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import Column, SparseColumns, Table
-from fasttree.inputs.targets import read_labels, read_labels_like, read_numbers
-from fasttree.inputs.weights import read_weights, weigh_classes
+from fasttree.inputs.targets.weights import read_weights, weigh_classes
+from fasttree.inputs.targets.y import read_labels, read_labels_like, read_numbers
+from fasttree.inputs.types.inference import Typed, without_unused
 from fasttree.kernels.encoded import MAX_ROWS
 from fasttree.kernels.records import Array
 

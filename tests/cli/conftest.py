@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import pytest
 
-from fasttree.cli import formats, plain_text
 from fasttree.cli.arguments import build_parser
-from fasttree.cli.dataset import read_dataset
 from fasttree.cli.main import main
+from fasttree.cli.reading import formats, plain_text
+from fasttree.cli.reading.dataset import read_dataset
 
 
 class Result(NamedTuple):

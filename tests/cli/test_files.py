@@ -18,7 +18,7 @@ import pytest
 import xlsxwriter
 from polars.testing import assert_frame_equal
 
-from fasttree.cli import formats, plain_text
+from fasttree.cli.reading import formats, plain_text
 
 TABLE = pl.DataFrame(
     {
@@ -162,7 +162,7 @@ def test_gbk(read):
 
 @pytest.mark.parametrize(("word", "encoding"), [("Müller", "cp1252"), ("北京", "gbk")])
 def test_one_late_word_shows_the_encoding(read, monkeypatch, word, encoding):
-    monkeypatch.setattr("fasttree.cli.decoding._BLOCK", 4096)
+    monkeypatch.setattr("fasttree.cli.reading.decoding._BLOCK", 4096)
     filler = "a,no\n" * 3000
     data = read(f"x,y\n{filler}{word},yes\n{filler}".encode(encoding))
     assert data.features["x"][3000] == word

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import fasttree
-from fasttree.cli import estimate
+from fasttree.cli.commands import estimate
 from tests import datasets
 
 CUSTOMERS = datasets.TESTS.parent / "examples" / "customers.csv"

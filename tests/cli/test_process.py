@@ -54,7 +54,8 @@ def test_a_closed_pipe_is_quiet_and_data_is_utf8_in_any_locale():
 def test_on_windows_a_closed_pipe_is_an_invalid_argument(is_windows, filename, status):
     code = f"""if True:
         import errno, sys
-        from fasttree.cli import main, show
+        from fasttree.cli import main
+        from fasttree.cli.commands import show
         def fail(options):
             raise OSError(errno.EINVAL, "Invalid argument", {filename!r})
         main._IS_WINDOWS, show.run = {is_windows}, fail

@@ -9,7 +9,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from fasttree.inputs import frames, reading
+from fasttree.inputs import reading
+from fasttree.inputs.columns import series as frames
 from fasttree.inputs.reading import read_like, read_table
 from tests import datasets
 from tests.inputs.cells import CONTAINERS, cells, numbers, summary

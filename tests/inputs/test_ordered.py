@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fasttree
 from fasttree import DecisionTreeClassifier, DecisionTreeRegressor, RandomForestRegressor
-from fasttree.inputs import frames
+from fasttree.inputs.columns import series as frames
 from fasttree.inputs.reading import read_like, read_table
 from fasttree.pruning import CostComplexity
 from tests.inputs.cells import numbers

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import fasttree
-from fasttree.cli.console import note, say
-from fasttree.cli.outputs import check_outputs, open_output
+from fasttree.cli.output.console import note, say
+from fasttree.cli.output.files import check_outputs, open_output
 
 _BY_SUFFIX = {
     **{f".{name}": name for name in ("svg", "html", "dot", "sql", "onnx")},

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fasttree.inputs.columns.vector import Vector, list_vector, native_numbers
 from fasttree.inputs.distinct import close_gaps, factorize, recode
-from fasttree.inputs.objects import is_text, settle, sort_key
 from fasttree.inputs.schema import ColumnType
 from fasttree.inputs.table import Column
 from fasttree.inputs.times import NAT, in_usual_unit, unit_of
-from fasttree.inputs.vectors import Vector, list_vector, native_numbers
+from fasttree.inputs.types.objects import is_text, settle, sort_key
 from fasttree.kernels.records import Array
 
 

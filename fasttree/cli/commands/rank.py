@@ -6,8 +6,8 @@ import math
 from argparse import Namespace
 
 import fasttree
-from fasttree.cli.console import note, say, shorten, table
-from fasttree.cli.dataset import read_dataset
+from fasttree.cli.output.console import note, say, shorten, table
+from fasttree.cli.reading.dataset import read_dataset
 
 _HEADINGS = ("column", "gain", "split info", "gain ratio", "smoothed", "gini", "best split")
 _BINARY_HEADINGS = ("column", "gini", "best split in two")

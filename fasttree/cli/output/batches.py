@@ -10,8 +10,8 @@ from typing import IO
 
 import polars as pl
 
-from fasttree.cli.console import note
-from fasttree.cli.outputs import open_output
+from fasttree.cli.output.console import note
+from fasttree.cli.output.files import open_output
 
 # A spreadsheet evaluates a cell that starts like this, unless it is a number or has only signs.
 _FORMULA = r"^\s*[=+\-@]"

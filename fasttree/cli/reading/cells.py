@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fasttree.cli.dates import read_dates
-from fasttree.cli.numbers import plain_decimals, read_numbers
+from fasttree.cli.reading.dates import read_dates
+from fasttree.cli.reading.numbers import plain_decimals, read_numbers
 
 MISSING = (
     *("", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"),

@@ -8,13 +8,13 @@ from typing import Any
 
 import polars as pl
 
-from fasttree.cli import names
-from fasttree.cli.conforming import Conformer, feature_names
-from fasttree.cli.console import count, note
-from fasttree.cli.outputs import check_outputs
-from fasttree.cli.scoring import load_model, with_progress
-from fasttree.cli.tables import DataFile, open_data
-from fasttree.cli.writing import write_table
+from fasttree.cli.commands.scoring import load_model, with_progress
+from fasttree.cli.output.batches import write_table
+from fasttree.cli.output.console import count, note
+from fasttree.cli.output.files import check_outputs
+from fasttree.cli.reading import names
+from fasttree.cli.reading.conforming import Conformer, feature_names
+from fasttree.cli.reading.tables import DataFile, open_data
 
 
 def run(options: Namespace) -> None:

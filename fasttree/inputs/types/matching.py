@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.inputs.columns import Typed, as_categories, as_values
+from fasttree.inputs.containers.sources import Source
 from fasttree.inputs.distinct import recode
-from fasttree.inputs.objects import EXACT_INTEGERS
 from fasttree.inputs.schema import NUMBERS, ColumnType, Schema
-from fasttree.inputs.sources import Source
 from fasttree.inputs.table import Column
 from fasttree.inputs.times import exact_values, rescale
+from fasttree.inputs.types.inference import Typed, as_categories, as_values
+from fasttree.inputs.types.objects import EXACT_INTEGERS
 from fasttree.kernels.records import Array
 
 _PLAIN = {str: "text", bool: "numbers", int: "numbers", float: "numbers"}

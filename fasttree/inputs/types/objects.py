@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.inputs.columns.vector import Vector, list_vector, native_numbers
 from fasttree.inputs.distinct import factorize_objects, recode
 from fasttree.inputs.times import from_python_times
-from fasttree.inputs.vectors import Vector, list_vector, native_numbers
 from fasttree.kernels.records import Array
 
 EXACT_INTEGERS = 2**53  # float64 holds every integer up to it

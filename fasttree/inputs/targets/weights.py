@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.inputs.vectors import mask_of
+from fasttree.inputs.columns.vector import mask_of
 from fasttree.kernels.records import Array
 
 

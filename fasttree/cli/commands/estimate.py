@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fasttree.cli.console import count, figure, table
-from fasttree.cli.dataset import Dataset
+from fasttree.cli.output.console import count, figure, table
+from fasttree.cli.reading.dataset import Dataset
 
 FOLDS = 5
 ENOUGH_ROWS = 10_000  # with more, one fold is enough to test on

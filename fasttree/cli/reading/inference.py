@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from fasttree.cli.cells import CellReader, Readings, stray_error
+from fasttree.cli.reading.cells import CellReader, Readings, stray_error
 
 _SAMPLE = 200
 _ID_NAME = re.compile(

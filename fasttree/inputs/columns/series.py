@@ -14,10 +14,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.stable.v2 import dependencies
 
+from fasttree.inputs.columns.vector import Vector, array_vector, list_vector
 from fasttree.inputs.distinct import close_gaps, factorize, rows_of
-from fasttree.inputs.objects import EXACT_INTEGERS
 from fasttree.inputs.times import zone_name
-from fasttree.inputs.vectors import Vector, array_vector, list_vector
+from fasttree.inputs.types.objects import EXACT_INTEGERS
 from fasttree.kernels.records import Array
 
 MAX_CELLS_TO_COPY = 1 << 16  # into one array, which is read sooner than its columns one by one

@@ -11,10 +11,16 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from fasttree.inputs.alignment import check_aligned
-from fasttree.inputs.objects import EXACT_INTEGERS
+from fasttree.inputs.columns.vector import (
+    Vector,
+    array_vector,
+    list_vector,
+    mask_of,
+    native_numbers,
+)
+from fasttree.inputs.containers.alignment import check_aligned
 from fasttree.inputs.table import SparseColumns
-from fasttree.inputs.vectors import Vector, array_vector, list_vector, mask_of, native_numbers
+from fasttree.inputs.types.objects import EXACT_INTEGERS
 from fasttree.kernels.records import Array
 
 
@@ -74,7 +80,7 @@ def open_vector(values: Any) -> Vector | None:
         return None if len(values) and _is_row(values[0]) else list_vector(values)
     if not hasattr(values, "__array__") or hasattr(type(values), "columns"):
         return None
-    from fasttree.inputs.frames import series_vector
+    from fasttree.inputs.columns.series import series_vector
 
     return series_vector(values) or open_vector(np.asarray(values))
 
@@ -96,7 +102,7 @@ def _open(X: Any, parameter: str) -> Source:
         return _from_dict(X, parameter)
     if _is_list(X):
         return _from_rows(X, parameter)
-    from fasttree.inputs.frames import as_frame
+    from fasttree.inputs.columns.series import as_frame
 
     if (frame := as_frame(X)) is not None:
         return _from_frame(frame, parameter)
@@ -110,7 +116,7 @@ def _open(X: Any, parameter: str) -> Source:
 
 
 def _from_frame(frame: Any, parameter: str) -> Source:
-    from fasttree.inputs import frames
+    from fasttree.inputs.columns import series as frames
 
     columns = frame.columns  # pandas would hand them over one by one
     labels = tuple(columns if isinstance(columns, list) else columns.tolist())

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from time import perf_counter
 
-from fasttree.cli.console import count, note
+from fasttree.cli.output.console import count, note
 from fasttree.kernels.compiler.store import running_level
 from fasttree.kernels.precompile import precompile
 

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from fasttree.cli.console import some
+from fasttree.cli.output.console import some
 
 
 def fold(name: str) -> str:

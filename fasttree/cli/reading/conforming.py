@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from fasttree.cli import names
-from fasttree.cli.cells import CellReader, Readings, stray_error, tidy
-from fasttree.cli.console import count, note, some
-from fasttree.cli.tables import ROW, DataFile
+from fasttree.cli.output.console import count, note, some
+from fasttree.cli.reading import names
+from fasttree.cli.reading.cells import CellReader, Readings, stray_error, tidy
+from fasttree.cli.reading.tables import ROW, DataFile
 
 if TYPE_CHECKING:
     from fasttree.inputs.schema import ColumnType, Schema

@@ -18,7 +18,7 @@ from typing import IO, Any, NamedTuple
 
 from charset_normalizer import from_bytes
 
-from fasttree.cli.console import some
+from fasttree.cli.output.console import some
 
 # Offered every encoding, the detector takes Windows-1252 for 1250, and GBK for Big5.
 _LIKELY = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252", "gb18030": "GBK"}

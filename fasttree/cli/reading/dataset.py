@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fasttree.cli import names
-from fasttree.cli.cells import CellReader, Readings, stray_error
-from fasttree.cli.console import count, note, shorten, some, table
-from fasttree.cli.inference import as_labels, infer, looks_like_id
-from fasttree.cli.numbers import unit_of
-from fasttree.cli.tables import ROW, DataFile, open_data
+from fasttree.cli.output.console import count, note, shorten, some, table
+from fasttree.cli.reading import names
+from fasttree.cli.reading.cells import CellReader, Readings, stray_error
+from fasttree.cli.reading.inference import as_labels, infer, looks_like_id
+from fasttree.cli.reading.numbers import unit_of
+from fasttree.cli.reading.tables import ROW, DataFile, open_data
 
 MOST_CLASSES = 20  # a column with more distinct whole numbers is a quantity
 _MOST_LISTED = 30

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fasttree.cli import names
-from fasttree.cli.conforming import Conformer, feature_names
-from fasttree.cli.console import count, figure, note, say, shorten, some, table
-from fasttree.cli.scoring import load_model, with_progress
-from fasttree.cli.tables import ROW, DataFile, open_data
+from fasttree.cli.commands.scoring import load_model, with_progress
+from fasttree.cli.output.console import count, figure, note, say, shorten, some, table
+from fasttree.cli.reading import names
+from fasttree.cli.reading.conforming import Conformer, feature_names
+from fasttree.cli.reading.tables import ROW, DataFile, open_data
 
 Pairs = Iterator[tuple[pl.Series, pl.Series]]  # batches of true and predicted values
 _MOST_IN_MATRIX = 30

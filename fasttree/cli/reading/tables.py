@@ -14,12 +14,12 @@ from pathlib import Path
 
 import polars as pl
 
-from fasttree.cli import formats
-from fasttree.cli.cells import tidy
-from fasttree.cli.console import count, note, some
-from fasttree.cli.decoding import decode, unpack
-from fasttree.cli.formats import Grid
-from fasttree.cli.names import fold
+from fasttree.cli.output.console import count, note, some
+from fasttree.cli.reading import formats
+from fasttree.cli.reading.cells import tidy
+from fasttree.cli.reading.decoding import decode, unpack
+from fasttree.cli.reading.formats import Grid
+from fasttree.cli.reading.names import fold
 
 # The column that numbers the rows below the header from 1. No column of a file has this name.
 ROW = "\0row"

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.inputs.columns import as_values, read_column
+from fasttree.inputs.columns.vector import Vector, list_vector, native_numbers
+from fasttree.inputs.containers.sources import open_table, open_vector
 from fasttree.inputs.distinct import close_gaps, factorize, recode
-from fasttree.inputs.objects import distinct_objects, is_text, numbers_of, sort_key
 from fasttree.inputs.schema import NUMBERS
-from fasttree.inputs.sources import open_table, open_vector
 from fasttree.inputs.times import exact_values, in_usual_unit
-from fasttree.inputs.vectors import Vector, list_vector, native_numbers
+from fasttree.inputs.types.inference import as_values, read_column
+from fasttree.inputs.types.objects import distinct_objects, is_text, numbers_of, sort_key
 from fasttree.kernels.records import Array
 
 _PLAIN_NUMBERS = {bool, int, float}

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from fasttree.cli.console import some
-from fasttree.cli.decoding import Text, copy_text
-from fasttree.cli.names import fold
-from fasttree.cli.plain_text import read_plain
+from fasttree.cli.output.console import some
+from fasttree.cli.reading.decoding import Text, copy_text
+from fasttree.cli.reading.names import fold
+from fasttree.cli.reading.plain_text import read_plain
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -6,8 +6,8 @@ from argparse import Namespace
 from typing import Any
 
 import fasttree
-from fasttree.cli.console import some
-from fasttree.cli.dataset import Dataset
+from fasttree.cli.output.console import some
+from fasttree.cli.reading.dataset import Dataset
 
 CLASSIFIERS = {
     "cart": "DecisionTreeClassifier",

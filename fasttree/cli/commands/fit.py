@@ -7,11 +7,11 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from fasttree.cli.console import count, note, say, shorten, table
-from fasttree.cli.dataset import read_dataset
-from fasttree.cli.estimate import estimate_error
-from fasttree.cli.learners import SELF_PRUNED, build_estimator
-from fasttree.cli.outputs import check_outputs, open_output
+from fasttree.cli.commands.estimate import estimate_error
+from fasttree.cli.commands.learners import SELF_PRUNED, build_estimator
+from fasttree.cli.output.console import count, note, say, shorten, table
+from fasttree.cli.output.files import check_outputs, open_output
+from fasttree.cli.reading.dataset import read_dataset
 
 _MOST_LEAVES = 12
 _MOST_COLUMNS = 10

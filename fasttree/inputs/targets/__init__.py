@@ -1,0 +1,1 @@
+"""Reading y, `sample_weight` and `class_weight`."""
