@@ -8,6 +8,7 @@ from numba.core import types
 from numba.extending import overload
 
 from fasttree.kernels.compiler.jit import OPTIONS
+from fasttree.kernels.compiler.structs import Reference
 
 Getter = Callable[[Any, Any], Any]
 _overload: Callable[..., Any] = overload
@@ -17,7 +18,8 @@ def indexable(cls: type, get: Getter, with_slice: Getter | None = None) -> None:
     """Compile `table[at]` as `get(table, at)`, and `table[:, column]` as `with_slice`."""
 
     def choose(table: Any, at: Any) -> Getter | None:
-        if getattr(table, "instance_class", None) is not cls:
+        struct = table.struct if isinstance(table, Reference) else table
+        if getattr(struct, "instance_class", None) is not cls:
             return None
         is_sliced = isinstance(getattr(at, "types", [at])[0], types.SliceType)
         getter = with_slice if with_slice and is_sliced else get

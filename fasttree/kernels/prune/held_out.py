@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from fasttree.kernels.arrays import Floats, Int32s, Matrix, Mutable
 from fasttree.kernels.compiler.jit import inline, kernel
+from fasttree.kernels.compiler.structs import by_reference
 from fasttree.kernels.losses import BRIER, ERRORS, POISSON, SQUARED_ERROR
 from fasttree.kernels.prune.tally import Tally, clear, tally_node
 from fasttree.kernels.prune.walk import NO_NODE, Walk, descend, group
@@ -34,6 +35,11 @@ def score_nodes(
     ended: Mutable[Matrix[Floats]],
 ) -> None:
     """Add the moments of the rows that reach each node, and of those that take an empty branch."""
+    _score_nodes(by_reference(walk), by_reference(truth), by_reference(tally), reached, ended)
+
+
+@inline
+def _score_nodes(walk: Walk, truth: Truth, tally: Tally, reached: Array, ended: Array) -> None:
     height = 0
     while height >= 0:
         frame = walk.frames[height]

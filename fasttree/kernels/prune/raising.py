@@ -19,6 +19,7 @@ import numpy as np
 
 from fasttree.kernels.arrays import Int32s, Mutable, Of
 from fasttree.kernels.compiler.jit import inline, inner, kernel
+from fasttree.kernels.compiler.structs import by_reference
 from fasttree.kernels.prune.estimate import SLACK, TOLERANCE, Confidence, estimate
 from fasttree.kernels.prune.refinements import (
     REGROWN_BELOW,
@@ -95,6 +96,11 @@ class Pass(NamedTuple):
 @kernel
 def prune_and_raise(walk: Walk, work: Pass, margin: int) -> None:
     """Go on until done, or for a while, or to a fork, or until fewer than `margin` records fit."""
+    _advance(by_reference(walk), by_reference(work), margin)
+
+
+@inline
+def _advance(walk: Walk, work: Pass, margin: int) -> None:
     progress, room, n_rows = work.progress[0], work.room[0], 0
     progress.middle = progress.n_sown = 0
     while progress.height >= 0 and n_rows < ROWS_PER_CALL:
@@ -361,7 +367,8 @@ def _tally_rows(walk: Walk, work: Pass, height: int, n_met: int) -> int:
 @inner
 def _recount(walk: Walk, work: Pass, height: int) -> None:
     """Describe a node by the rows of its frame."""
-    frame, room, (sums, met) = walk.frames[height], work.room[0], work.tally
+    frame, room = walk.frames[height], work.room[0]
+    sums, met = work.tally.sums, work.tally.met
     node = walk.nodes[frame.node]
     n_met = _tally_rows(walk, work, height, 0)
     node.weight, node.errors, node.label = judge(work.tally, n_met, work.refinements.costs)
