@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from fasttree.c50.costs import class_weights, labelled
-from fasttree.c50.growth import C50Grower
 from fasttree.c50.pruning import confidence_of, merge_leaves, prune_globally
+from fasttree.growth.grower import Grower
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.prune.refinements import Refinements
@@ -50,7 +50,7 @@ class Learner:
             self._growth_weights = self.class_weights
             examples = replace(examples, weights=self.weights * self.class_weights[self.labels])
         least = settings.min_cases * float(self._growth_weights.min())
-        self.grower = C50Grower(examples, replace(settings, min_cases=least), threads, reused=True)
+        self.grower = Grower(examples, replace(settings, min_cases=least), threads, reused=True)
         self._confidence = confidence_of(confidence)
         self._refinements = Refinements(
             np.empty((0, 0)) if costs is None else costs / costs.max(),
@@ -63,7 +63,8 @@ class Learner:
     def with_selection(self, **changes: Any) -> Self:
         """A learner on the same encoding, with other fields in its `C50` selection."""
         other = copy.copy(self)
-        other.grower = self.grower.with_selection(**changes)
+        other.grower = copy.copy(self.grower)
+        other.grower.selection = self.grower.selection._replace(**changes)
         return other
 
     def learn(self, repeats: Array | None = None, regrows: bool = True) -> Tree:
@@ -86,6 +87,7 @@ class Learner:
             ends = 1 + np.flatnonzero(np.diff(sown["branch"], append=-1))
             nodes, rows = sown["branch"][ends - 1], sown["row"]
             weights = sown["weight"] * self._growth_weights[self.labels[rows]]
-            draft.graft(nodes, self.grower.regrow(rows, weights, ends, draft.depths(nodes)))
+            grown = self.grower.regrow(rows, ends, draft.depths(nodes), weights, trims=True)
+            draft.graft(nodes, grown)
             sown = draft.prune(recounts=self.costs is not None)
         return labelled(draft.tree.cut(), self.costs)

@@ -5,21 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from fasttree.estimators.single_tree import TreeClassifier
-from fasttree.growth.grower import Grower
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
-from fasttree.kernels.records import Array
-from fasttree.pruning.from_counts import collapse
-from fasttree.threads import Threads
-from fasttree.tree.tree import Tree
-
-
-class _CollapsingGrower(Grower):
-    def grow(
-        self, repeats: Array | None = None, seed: int | None = None, threads: Threads | None = None
-    ) -> Tree:
-        return collapse(super().grow(repeats, seed, threads))
 
 
 class C45Classifier(TreeClassifier):
@@ -59,9 +47,6 @@ class C45Classifier(TreeClassifier):
         verbose: bool = False,
     ) -> None:
         self._keep(locals())
-
-    def _grower(self, examples: Examples, threads: Threads, reused: bool) -> Grower:
-        return _CollapsingGrower(examples, self._settings(examples), threads, reused)
 
     def _settings(self, examples: Examples) -> Settings:
         return Settings(

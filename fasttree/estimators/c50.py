@@ -9,7 +9,6 @@ import numpy as np
 
 from fasttree.c50.boosting import boost
 from fasttree.c50.costs import labelled, read_costs, router_of, weighed
-from fasttree.c50.growth import C50Grower
 from fasttree.c50.learner import Learner
 from fasttree.c50.votes import BoostedEnsemble, voter
 from fasttree.c50.winnowing import winnow
@@ -142,9 +141,6 @@ class C50Classifier(TreeClassifier):
             min_cases=float(self.min_cases),
             **self._shared_settings(examples),
         )
-
-    def _grower(self, examples: Examples, threads: Threads, reused: bool) -> C50Grower:
-        return C50Grower(examples, self._settings(examples), threads, reused)
 
     def _learn(self, examples: Examples, classes: tuple[Array, ...], threads: Threads) -> None:
         costs = read_costs(self.costs, classes[0])

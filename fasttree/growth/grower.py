@@ -11,6 +11,7 @@ import numpy as np
 from fasttree.growth import algorithm
 from fasttree.growth.assembly import Grown, join
 from fasttree.growth.class_factors import noting_class_factors
+from fasttree.growth.collapse import collapse
 from fasttree.growth.encoding.dense import encode
 from fasttree.growth.encoding.sparse import encode_sparse, suits_sparse
 from fasttree.growth.encoding.values import FeatureValues
@@ -69,7 +70,10 @@ class Grower:
         at once, if they pass `threads` of their own.
         """
         settings, threads = self.settings, threads or self.threads
-        work = self._work(self._lay_out(repeats, threads), threads)
+        rows = None if repeats is None else np.flatnonzero(repeats != 0)
+        if rows is None and self.reused:
+            rows = np.arange(self.y.shape[1])
+        work = self._work(self._lay_out(rows, self._weights(rows, repeats), threads), threads)
         n_rows, needs = len(work.sample.rows), self.plan.needs
         root = root_task(n_rows, settings.seed if seed is None else seed)
         with progress(settings.verbose and not self.reused, n_rows, "row") as report:
@@ -81,27 +85,66 @@ class Grower:
         grown = self._join(jobs, threads)
         del jobs
         tree = self.plan.finish(grown, not self.shares_rows, threads)
-        return noting_class_factors(tree, self.examples, repeats)
+        return collapse(noting_class_factors(tree, self.examples, repeats), settings)
 
-    def _lay_out(self, repeats: Array | None, threads: Threads) -> Sample:
-        y, weights, rows = self.y, self.weights, None
-        if repeats is not None or self.reused:
-            repeats = np.ones(y.shape[1], np.bool_) if repeats is None else repeats
-            rows = np.flatnonzero(repeats != 0)
-            y, repeats = y.take(rows, axis=1), repeats[rows]
-            if len(weights):
-                weights = weights[rows] * repeats
-            elif (repeats != 1).any():
-                weights = repeats.astype(np.float64)
+    def regrow(
+        self,
+        rows: Array,
+        ends: Array,
+        depths: Array,
+        weights: Array | None = None,
+        trims: bool = False,
+    ) -> Tree:
+        """Grow a subtree on each range of `rows`. The grower must be `reused`.
+
+        Range i ends at `ends[i]`, and may share rows with others. Its subtree is child i of the
+        result's root, which has no test. It is grown as if its own root lay at `depths[i]` in a
+        tree on the whole table, but without `max_leaves` or monotonic bounds from above.
+        `weights`, one for each entry of `rows`, replace those of the examples.
+
+        If it `trims`, subtrees grow past `max_depth` and are cut back. The splits are the same, but
+        the deepest leaves' counts are summed in another order, which can change their last bit.
+
+        Many small subtrees share one call of the kernels, and cost no more than their own rows.
+        """
+        threads, units = self.threads, self.plan.units
+        roots = np.repeat(root_task(len(rows), self.settings.seed), len(ends))
+        roots["start"][1:], roots["end"], roots["depth"] = ends[:-1], ends, 0 if trims else depths
+        # `OpenNode.constant_from` is only valid if no task on the stack lies below a shallower one.
+        order = np.argsort(roots["depth"], kind="stable")
+        weights = self._weights(rows) if weights is None else weights / units.weight
+        work = self._work(self._lay_out(rows, weights, threads), threads, self.plan.table_weight)
+        schedule = Schedule(work, self.plan.needs, None, self.shares_rows, threads)
+        draft = self._join(schedule.run(roots[order], (1 + order).tolist()), threads).draft
+        draft.nodes["first_child"][0], draft.nodes["n_children"][0] = 1, len(roots)
+        units.restore_counts(draft)
+        units.restore_nodes(draft, slice(None))
+        tree = draft.cut()
+        if trims and self.settings.max_depth is not None:
+            firsts = tree.nodes["first_count"]
+            above = depths[firsts[1 : 1 + len(ends)].searchsorted(firsts, "right") - 1]
+            depth = tree.nodes["depth"]
+            tree = tree.cut((depth > 0) & (depth + above > self.settings.max_depth))
+        return collapse(tree, self.settings, first_node=1)
+
+    def _weights(self, rows: Array | None, repeats: Array | None = None) -> Array:
+        """The weights of some rows, times their `repeats`. They are empty if all are 1."""
+        weights = self.weights[rows] if rows is not None and len(self.weights) else self.weights
+        if repeats is None or ((repeats := repeats[rows]) == 1).all():
+            return weights
+        return np.asarray(weights * repeats if len(weights) else repeats, np.float64)
+
+    def _lay_out(self, rows: Array | None, weights: Array, threads: Threads) -> Sample:
+        y = self.y if rows is None else self.y.take(rows, axis=1)
         if self.shares_rows and not len(weights):
             weights = np.ones(y.shape[1])
         return sample_of(self.encoding, rows, y, weights, threads)
 
-    def _work(self, sample: Sample, threads: Threads) -> Work:
+    def _work(self, sample: Sample, threads: Threads, root_weight: float | None = None) -> Work:
         splitter = algorithm.splitter_for(
             self.settings, self.encoding, self.values, sample, threads
         )
-        weight = total_weight(sample.weights, len(sample.rows))
+        weight = root_weight or total_weight(sample.weights, len(sample.rows))
         return self.plan.work(self.encoding, sample, weight, splitter, self.selection)
 
     def _join(self, jobs: list[SubtreeJob], threads: Threads) -> Grown:

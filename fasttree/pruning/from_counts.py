@@ -9,7 +9,6 @@ from typing import Self
 import numpy as np
 
 from fasttree.kernels.prune.subtrees import smoothed_majorities
-from fasttree.kernels.records import Array
 from fasttree.pruning.method import TIED, Method, Pruned, Rows
 from fasttree.pruning.subtrees import cut_costlier, sum_leaves
 from fasttree.pruning.walk import new_tally
@@ -28,17 +27,6 @@ def as_counts(tree: Tree) -> Tree:
     if adjustments.class_factors is not None:
         adjustments = adjustments._replace(class_factors=adjustments.class_factors / mean)
     return replace(tree, nodes=nodes, counts=counts, adjustments=adjustments)
-
-
-def collapse(tree: Tree) -> Tree:
-    """C4.5's last step of growth: drop each subtree that corrects no training errors."""
-    return tree.cut(is_futile(tree, slack=1e-3))
-
-
-def is_futile(tree: Tree, factor: float = 1.0, slack: float = 0.0) -> Array:
-    """Whether each node's leaves make at least `factor` times its own errors, less `slack`."""
-    errors = tree.nodes["errors"]
-    return np.asarray(sum_leaves(tree, errors) >= factor * errors - slack)
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fasttree import C50Classifier
 from fasttree.c50 import boosting, learner
-from fasttree.c50.growth import C50Grower
-from fasttree.inputs.training import read_examples
-from fasttree.threads import Threads
 from tests.c50.tables import FORMS, mixed
 
 
@@ -40,19 +37,6 @@ def test_a_regrown_tree_holds_the_counts_of_its_rows(seed, max_depth):
     assert_array_equal(tree.class_weights(), passes @ (y[:, None] == model.classes_).astype(int))
     assert_array_equal(tree.n_node_samples, tree.weighted_n_node_samples)
     assert model.get_depth() <= (max_depth or np.inf)
-
-
-@pytest.mark.parametrize("missing", [0, 0.1])
-def test_subtrees_that_grow_together_are_those_that_grow_alone(missing):
-    examples, _ = read_examples(*mixed(0, 900, missing=missing), None, regression=False)
-    grower = C50Grower(examples, C50Classifier()._settings(examples), Threads(1), reused=True)
-    parts = [np.arange(0, 300), np.arange(200, 900), np.arange(0, 900, 7)]
-    rows, ends = np.concatenate(parts), np.cumsum(list(map(len, parts)))
-    together = grower.regrow(rows, np.ones(len(rows)), ends, np.array([3, 1, 2]))
-    leaves = together.nodes[together.is_leaf]
-    alone = [grower.grow(np.isin(np.arange(900), part)) for part in parts]
-    expected = np.concatenate([tree.nodes["weight"][tree.is_leaf] for tree in alone])
-    assert_allclose(np.sort(leaves["weight"]), np.sort(expected))
 
 
 def test_boosting_in_parts_of_the_rows_changes_nothing(monkeypatch):

@@ -14,6 +14,7 @@ import numpy as np
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import ColumnType, Schema
 from fasttree.inputs.table import Column, Table
+from fasttree.kernels.grow.criteria import criterion_named
 from fasttree.kernels.records import COUNT, LEVEL, NODE, SPREAD, STOP, TEST, UNDECIDED
 from fasttree.pruning.method import Rows
 from fasttree.threads import Threads
@@ -66,7 +67,8 @@ class Data:
         columns += [Column(np.nan_to_num(self.X[:, f], nan=-1).astype(int), -1) for f in (2, 3)]
         y, sizes = (self.y, ()) if self.is_regression else (self.y.astype(np.int32), (N_CLASSES,))
         examples = Examples(Table(SCHEMA, len(y), columns), y[:, None], sizes, self.w)
-        return Rows(examples, grower=None, threads=Threads(1), criterion="entropy")
+        criterion = criterion_named("squared_error" if self.is_regression else "entropy")
+        return Rows(examples, grower=None, threads=Threads(1), criterion=criterion)
 
 
 @dataclass

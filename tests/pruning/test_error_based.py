@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from fasttree.growth.collapse import collapse
+from fasttree.growth.settings import Settings
+from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
 from fasttree.pruning import ErrorBased
-from fasttree.pruning.from_counts import collapse
 from tests.pruning import oracle
 from tests.pruning.oracle import Data, Node, assert_same, flatten
 
@@ -60,4 +62,5 @@ def test_collapse_keeps_just_the_subtrees_that_correct_errors(seed):
         node.children = {key: collapsed(child) for key, child in node.children.items()}
         return node
 
-    assert_same(collapse(flatten(random_tree(seed))), flatten(collapsed(random_tree(seed))))
+    found = collapse(flatten(random_tree(seed)), Settings(ENTROPY, "c45"))
+    assert_same(found, flatten(collapsed(random_tree(seed))))
