@@ -175,7 +175,7 @@ def _ratio(gain: float, information: float) -> float:
 def _describe(stump: Tree) -> str:
     if stump.node_count == 1:
         return ""
-    split, wording = split_at(stump, 0), ConditionFormatter(stump.schema)
+    split, formatter = split_at(stump, 0), ConditionFormatter(stump.schema)
     shown = range(min(len(split.children), _SHOWN_BRANCHES))
     more = [f"{len(split.children) - len(shown):,} more"] * (len(split.children) > len(shown))
-    return " | ".join([wording.condition(split.condition(branch)) for branch in shown] + more)
+    return " | ".join([formatter.condition(split.condition(branch)) for branch in shown] + more)

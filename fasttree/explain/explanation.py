@@ -17,8 +17,8 @@ from fasttree.export.literals import (
     printable,
     value_text,
 )
-from fasttree.export.node_stats import TreeStats, group_shares
-from fasttree.export.observed import cause, differ, observed
+from fasttree.export.node_stats import TreeStats
+from fasttree.export.observed import adjustment_of, differ, group_shares, observed
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import Table
 from fasttree.kernels.explain.visits import VISIT, follow
@@ -115,14 +115,14 @@ class DecisionPath:
         sums = np.bincount(places, changes[is_choice])
         return float(values[0]), dict(zip(features.tolist(), sums.tolist(), strict=True))
 
-    def steps(self, outcomes: TreeStats) -> Iterator[str]:
+    def steps(self, stats: TreeStats) -> Iterator[str]:
         """The path in words. Of a row that is shared, it follows the largest part, as `apply`."""
-        nodes, wording = self.tree.nodes, ConditionFormatter(self.tree.schema)
+        nodes, formatter = self.tree.nodes, ConditionFormatter(self.tree.schema)
         places = dict(zip(self.visits["node"].tolist(), range(len(self.visits)), strict=True))
         visit = self.visits[0]
         while nodes["n_children"][visit["node"]]:
             split, branch = split_at(self.tree, visit["node"]), int(visit["branch"])
-            fact = self._fact(wording, split.tests[0].feature)
+            fact = self._fact(formatter, split.tests[0].feature)
             if branch == STOP:
                 yield f"{fact}: no branch takes that, so the row ends here"
                 break
@@ -130,43 +130,41 @@ class DecisionPath:
                 weights = nodes["weight"][split.children]
                 branch = int(weights.argmax())
                 share = percent(weights[branch] / weights.sum())
-                yield f"{fact}: shared, {share} to {self._taken(wording, split, branch)}"
+                yield f"{fact}: shared, {share} to {self._taken(formatter, split, branch)}"
             else:
-                yield self._step(wording, split, visit, fact)
+                yield self._step(formatter, split, visit, fact)
             visit = self.visits[places[split.children[branch]]]
-        (end,) = outcomes.at(np.array([visit["node"]]))
-        yield f"-> {outcomes.prediction_text(end.prediction)} ({outcomes.evidence_text(end)})"
+        (end,) = stats.at(np.array([visit["node"]]))
+        yield f"-> {stats.prediction_text(end.prediction)} ({stats.evidence_text(end)})"
 
-    def _step(self, wording: ConditionFormatter, split: Split, visit: Record, fact: str) -> str:
+    def _step(self, formatter: ConditionFormatter, split: Split, visit: Record, fact: str) -> str:
         branch, test = int(visit["branch"]), int(visit["test"])
-        taken = self._taken(wording, split, branch)
+        taken = self._taken(formatter, split, branch)
         if test > 0:
-            fact += f", but {self._fact(wording, split.tests[test].feature)}"
+            fact += f", but {self._fact(formatter, split.tests[test].feature)}"
         if test != 0:
             return fact if fact == taken else f"{fact}: goes with {taken}"
         return taken if taken.replace(" = ", " is ") == fact else f"{fact}, so {taken}"
 
-    def _taken(self, wording: ConditionFormatter, split: Split, branch: int) -> str:
+    def _taken(self, formatter: ConditionFormatter, split: Split, branch: int) -> str:
         condition: Condition = split.condition(branch)._replace(missing=Missing.NO)
         number = self._number(condition.feature)
         if isinstance(condition, Interval) and number is not None:
             above, at_most = (_past(cut, number) for cut in (condition.above, condition.at_most))
             condition = condition._replace(above=above, at_most=at_most)
-        return wording.condition(condition)
+        return formatter.condition(condition)
 
-    def _fact(self, wording: ConditionFormatter, feature: int) -> str:
+    def _fact(self, formatter: ConditionFormatter, feature: int) -> str:
         column, number = self.tree.schema.types[feature], self._number(feature)
         if column.kind == "category":
-            text = (
-                "missing or new" if number is None else wording.categories(feature, [int(number)])
-            )
+            text = "missing or new" if number is None else value_text(column, number)
         else:
             # A float32 is shown with the digits that it has.
             value = self.table.column(feature).values[0]
             if isinstance(value, np.floating) and number is not None:
                 number = float(str(value))
             text = "missing" if number is None else value_text(column, number)
-        return f"{wording.name(feature)} is {text}"
+        return f"{formatter.name(feature)} is {text}"
 
     def _number(self, feature: int) -> float | None:
         values, missing = self.table.column(feature)
@@ -184,16 +182,16 @@ def _past(cut: Cut | None, number: float) -> Cut | None:
 
 
 def explain(
-    router: TreeModel, outcomes: TreeStats, table: Table, label: Any = None, output: int = 0
+    router: TreeModel, stats: TreeStats, table: Table, label: Any = None, output: int = 0
 ) -> Explanation:
     """Explain one output for a table of one row: the probability of `label`, or the mean."""
-    labels = router.labels(table) if outcomes.classes else None
-    vector = router.shares(table) if outcomes.classes else router.means(table)
-    aim = Aim.of(labels, vector[0], outcomes.classes, label, output)
+    labels = router.labels(table) if stats.classes else None
+    vector = router.shares(table) if stats.classes else router.means(table)
+    aim = Aim.of(labels, vector[0], stats.classes, label, output)
     journey = DecisionPath(router, table)
     baseline, changes = journey.contributions(aim.target)
-    explanation = aim.explained(table.schema, baseline, changes, tuple(journey.steps(outcomes)))
-    return _beside(explanation, _at_root(outcomes.own, aim.target), outcomes.cause)
+    explanation = aim.explained(table.schema, baseline, changes, tuple(journey.steps(stats)))
+    return _beside(explanation, _at_root(stats.observed, aim.target), stats.adjustment)
 
 
 def explain_ensemble(
@@ -213,7 +211,7 @@ def explain_ensemble(
         baseline, own = DecisionPath(TreeModel(tree), table).contributions(aim.target)
         baselines.append(baseline)
         own_baselines.append(_at_root(observed(tree), aim.target))
-        adjustment = adjustment or cause(tree)
+        adjustment = adjustment or adjustment_of(tree)
         values.append(baseline + sum(own.values()))
         for feature, change in own.items():
             changes[feature] += change / ensemble.n_trees

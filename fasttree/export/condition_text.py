@@ -1,4 +1,7 @@
-"""Conditions in words. A row without the value meets a condition only where the words say so."""
+"""Conditions as text for people.
+
+A row with a missing value meets a condition only where the text says so, as in `or missing`.
+"""
 
 from __future__ import annotations
 
@@ -7,22 +10,13 @@ from functools import cache
 
 from fasttree.export.literals import categories_text, cut_text, exact_cut_text, printable
 from fasttree.inputs.schema import Schema
-from fasttree.tree.conditions import (
-    CategoryTest,
-    Condition,
-    Cut,
-    Interval,
-    Missing,
-    Split,
-    Subset,
-    Test,
-)
+from fasttree.tree.conditions import Condition, Cut, Interval, Missing, Split, Subset
 
 LONGEST_LIST = 12
 
 
 class ConditionFormatter:
-    """Words for the conditions on one schema.
+    """Writes the conditions on one schema's columns, and remembers what it has written.
 
     Unless `exact`, cuts are rounded, lists of over `longest_list` categories are shortened, and
     missing values are named only in the columns that had some in training.
@@ -34,21 +28,14 @@ class ConditionFormatter:
         self.schema, self.exact, self.longest_list = schema, exact, None if exact else longest_list
         self._write_cut = exact_cut_text if exact else cut_text
         self._cut_text = cache(self._write_cut)  # a cut bounds many of the ranges below it
-        self._names: dict[int, str] = {}
+        self.name = cache(lambda feature: printable(schema.name(feature)))
         self._texts: dict[Condition, str] = {}
 
     def __reduce__(self) -> tuple[type[ConditionFormatter], tuple[Schema, bool, int | None]]:
         return ConditionFormatter, (self.schema, self.exact, self.longest_list)
 
-    def name(self, feature: int) -> str:
-        if feature not in self._names:
-            self._names[feature] = printable(self.schema.name(feature))
-        return self._names[feature]
-
-    def categories(self, feature: int, codes: Iterable[int]) -> str:
-        return categories_text(self.schema.types[feature], codes)
-
     def names_missing(self, feature: int) -> bool:
+        """Whether the text says where missing values of this column go."""
         return self.exact or self.schema.types[feature].has_missing
 
     def condition(self, condition: Condition) -> str:
@@ -58,12 +45,13 @@ class ConditionFormatter:
             text = self._texts[condition] = self._condition(condition)
         return text
 
-    def is_bare(self, feature: int) -> bool:
-        """Whether the two sides of a cut in this column are told by `sides` alone."""
+    def is_plain(self, feature: int) -> bool:
+        """Whether a cut of this column always reads `x <= c` and `x > c`, whatever its path."""
         column = self.schema.types[feature]
         return not (column.kind == "bool" or column.is_nominal or self.names_missing(feature))
 
     def sides(self, feature: int, cut: Cut) -> tuple[str, str]:
+        """The two branches of a cut in a column that `is_plain`."""
         return _sides(self.name(feature), self._write_cut(cut))
 
     def premise(self, conditions: Iterable[Condition]) -> str:
@@ -78,15 +66,10 @@ class ConditionFormatter:
         feature = split.tests[0].feature
         if len(split.tests) == 1 or not self.names_missing(feature):
             return ""
-        tests = ", failing that if ".join(self._first_branch(test) for test in split.tests[1:])
+        firsts = (self.condition(test.condition(0)) for test in split.tests[1:])
+        tests = ", failing that if ".join(firsts)
         last = "first" if split.missing == 0 else "second"
         return f"without {self.name(feature)}: first branch if {tests}; with no answer, the {last}"
-
-    def _first_branch(self, test: Test) -> str:
-        if isinstance(test, CategoryTest):
-            return self.condition(Subset(test.feature, frozenset(test.codes[0])))
-        bounds = (test.cut, None) if test.flipped else (None, test.cut)
-        return self.condition(Interval(test.feature, *bounds))
 
     def _condition(self, condition: Condition) -> str:
         name, takes_missing = self.name(condition.feature), condition.missing is Missing.YES
@@ -126,7 +109,7 @@ class ConditionFormatter:
         shown = sorted(codes)
         if self.longest_list and len(codes) > self.longest_list:
             del shown[self.longest_list * 2 // 3 :]
-        text = self.categories(feature, shown)
+        text = categories_text(self.schema.types[feature], shown)
         n_hidden = len(codes) - len(shown)
         return f"{text}, ... {n_hidden:,} more" if n_hidden else text
 

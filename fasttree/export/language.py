@@ -79,10 +79,10 @@ class Language(ABC):
             return self.condition(_condition_for(split, outcome))
         cases = []
         for test in split.tests:
+            for branch in range(len(split.children)):
+                side = branch ^ (not isinstance(test, CategoryTest) and test.flipped)
+                cases.append((self.condition(test.condition(side)), side))
             alone = split._replace(tests=(test,), missing=SPREAD)
-            is_flipped = not isinstance(test, CategoryTest) and test.flipped
-            for branch, condition in enumerate(alone.conditions()):
-                cases.append((self.condition(condition), branch ^ is_flipped))
             if stop := alone.stop_condition():
                 cases.append((self.condition(stop), STOP))
         return self.first_is(cases, split.missing, outcome)

@@ -1,4 +1,4 @@
-"""Numbers, times and names as a reader wants them: short, but never misleading."""
+"""Numbers, times and names as text for people: short, but never misleading."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ import numpy as np
 
 from fasttree.inputs.schema import ColumnType
 from fasttree.inputs.times import NANOSECONDS
-from fasttree.tree.conditions import Cut, categories_of, value_of
+from fasttree.tree.conditions import Cut, categories_of
 
 _pack, _unpack = Struct("2f").pack, Struct("2f").unpack  # as float32
 
 SECOND = 10**9
 DAY = 86_400 * SECOND
-# In nanoseconds, from the roundest.
+# The steps to which times are rounded, in nanoseconds, the coarsest first.
 TIME_STEPS = {
     "d": DAY,
     "h": 3600 * SECOND,
@@ -33,7 +33,7 @@ TIME_STEPS = {
     "ns": 1,
 }
 
-# What would break a line, steer a terminal, reorder the text around it, or is no XML character.
+# Characters that break a line, control a terminal, reorder nearby text, or are illegal in XML.
 UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 AMBIGUOUS = re.compile(r'^$|^\s|\s$|[,{}"]|^missing$| (and|or) ')
 
@@ -73,7 +73,7 @@ def aligned(cells: list[str], left: bool) -> list[str]:
 
 
 def rounded(number: float, digits: int = 4, grouping: str = "") -> str:
-    """`digits` significant digits, or all those before the point."""
+    """The number with `digits` significant digits, or more if its whole part has more."""
     if isinstance(number, int):
         return format(number, grouping)
     if not 1e-4 <= abs(number) < 1e16:
@@ -85,7 +85,7 @@ def rounded(number: float, digits: int = 4, grouping: str = "") -> str:
 
 
 def percent(share: float) -> str:
-    """Only all is 100%, and only none is 0%."""
+    """A percentage that is never rounded to 0% or 100% unless it is exactly that."""
     if 1e-9 < share < 0.001:
         share = 0.001
     elif 0.999 < share < 1 - 1e-9:
@@ -94,6 +94,7 @@ def percent(share: float) -> str:
 
 
 def counted(count: float, one: str, many: str) -> str:
+    """A count with its noun, such as `1 leaf` or `1,200 leaves`."""
     return f"1 {one}" if count == 1 else f"{rounded(count, 3, ',')} {many}"
 
 
@@ -102,18 +103,20 @@ def value_text(column: ColumnType, number: float) -> str:
     if column.kind == "category":
         return categories_text(column, [int(number)])
     if column.kind in ("datetime", "duration"):
-        return _time_text(column, int(number) * _tick(column))
-    value = number if column.kind == "float" else value_of(column, number)
-    return str(value).removesuffix(".0")
+        return _time_text(column, int(number) * unit_nanoseconds(column))
+    if column.kind == "date":
+        return str(np.datetime64(int(number), "D"))
+    return str(bool(number) if column.kind == "bool" else number).removesuffix(".0")
 
 
 def exact_cut_text(cut: Cut) -> str:
+    """The model's own threshold, with every digit."""
     is_halfway = cut.column.kind in ("int", "uint") and not cut.threshold.is_integer()
     return value_text(cut.column, cut.threshold if is_halfway else cut.number)
 
 
 def cut_text(cut: Cut) -> str:
-    """The roundest value that parts the cut's two neighbours."""
+    """The roundest threshold that splits the training values as the cut does."""
     number, _, lower, upper, column = cut
     if column.kind in ("datetime", "duration"):
         return _roundest_time(cut)
@@ -121,15 +124,19 @@ def cut_text(cut: Cut) -> str:
         return value_text(column, number)
     if column.kind != "float":
         return value_text(column, _roundest(number, (lower + upper) // 2, lower, upper))
-    number = _roundest(number, lower / 2 + upper / 2, lower, _first_spelling(lower, upper))
+    number = _roundest(number, lower / 2 + upper / 2, lower, _least_alike(lower, upper))
     return value_text(column, number + 0)
 
 
 def _roundest(exact: float, middle: float, lower: float, upper: float) -> float:
-    """If any number of so many digits fits, the rounding of one of the first three does."""
+    """The number with the fewest digits such that lower <= number < upper.
+
+    If any number with a given count of digits lies there, then so does `exact`, `middle` or
+    `lower` rounded to that count, so only those three are tried.
+    """
     size = (exact if exact > -lower else -lower) or 1
     coarsest = -math.floor(math.log10(size))
-    # Rounding is slow, so steps are passed over that have no multiple even in a wider gap.
+    # Rounding is slow, so a step is skipped if even a slightly wider gap holds no multiple of it.
     slack = size * 1e-14
     start, gap = lower - slack, upper - lower + 2 * slack
     for decimals in range(coarsest, coarsest + 20):
@@ -145,8 +152,12 @@ def _roundest(exact: float, middle: float, lower: float, upper: float) -> float:
     return exact
 
 
-def _first_spelling(lower: float, upper: float) -> float:
-    """The least number that reads as `upper`: a float32 0.2 is above 0.2, but `<= 0.2` takes it."""
+def _least_alike(lower: float, upper: float) -> float:
+    """The least number that a reader would take for `upper`.
+
+    The float32 nearest to 0.2 is a little above 0.2, yet a reader expects `<= 0.2` to include it.
+    So if both neighbours are float32s, any number that rounds to `upper` is ruled out as a cut.
+    """
     if lower < -3e38 or upper > 3e38 or _unpack(_pack(lower, upper)) != (lower, upper):
         return upper
     # A float32 has 24 bits, and none below 2**-149.
@@ -155,7 +166,7 @@ def _first_spelling(lower: float, upper: float) -> float:
 
 
 def _roundest_time(cut: Cut) -> str:
-    tick = _tick(cut.column)
+    tick = unit_nanoseconds(cut.column)
     lower, exact, upper = (int(number) * tick for number in (cut.lower, cut.number, cut.upper))
     offset = _utc_offset(cut.column, exact)
     for step in TIME_STEPS.values():
@@ -167,12 +178,13 @@ def _roundest_time(cut: Cut) -> str:
     raise AssertionError("the cut itself parts its neighbours")
 
 
-def _tick(column: ColumnType) -> int:
+def unit_nanoseconds(column: ColumnType) -> int:
+    """The nanoseconds in one unit of a column of times."""
     return NANOSECONDS[column.unit or "D"]
 
 
 def _utc_offset(column: ColumnType, time: int) -> int:
-    """In nanoseconds. A time whose zone or year Python does not know is shown in UTC."""
+    """The zone's offset in nanoseconds, or 0 (UTC) if Python does not know the zone or year."""
     if column.time_zone is not None:
         with suppress(ZoneInfoNotFoundError, ValueError, OverflowError, OSError):
             offset = datetime.fromtimestamp(time // SECOND, ZoneInfo(column.time_zone)).utcoffset()

@@ -1,4 +1,4 @@
-"""What a node predicts and on what evidence, as numbers and in words."""
+"""What each node predicts and from how many rows, as numbers and as text."""
 
 from __future__ import annotations
 
@@ -8,19 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.export.literals import counted, percent, printable, rounded
-from fasttree.export.observed import cause, differ, group_weights, observed
+from fasttree.export.observed import adjustment_of, differ, observed
 from fasttree.kernels.records import SPREAD, Array
 from fasttree.predict.ensemble import likeliest
 from fasttree.tree.conditions import python_values
 from fasttree.tree.tree import Tree
 
-CELLS_AT_ONCE = 1 << 20  # of a nodes x classes array
+CELLS_AT_ONCE = 1 << 20  # the most entries of a nodes-by-classes array in memory
 
 
 class NodeStats(NamedTuple):
-    """With several outputs, `prediction` and the shares are tuples.
+    """The figures of one node. With several outputs, predictions and shares are tuples.
 
-    Weights and `confidence` are the rows' own. The last two are None where they would add nothing.
+    `weight` and `confidence` are as observed, without class weights. `adjusted` and `observed`
+    are None unless they differ from `confidence` and `prediction`.
     """
 
     prediction: Any
@@ -33,42 +34,52 @@ class NodeStats(NamedTuple):
 
 
 class TreeStats:
-    """The outcomes of one tree. `classes` has those of each output; none in regression."""
+    """Computes the `NodeStats` of one tree's nodes, and writes them as text.
+
+    `classes` holds the labels of each output, and is empty in regression. `has_variances` says
+    whether the nodes' impurities are the variances of the target.
+    """
 
     def __init__(self, tree: Tree, classes: tuple[Array, ...], has_variances: bool = False) -> None:
         self.tree, self.classes = tree, classes
         self._has_variances = has_variances and tree.n_outputs == 1 and _can_square(tree)
-        self.own, self.cause = observed(tree), cause(tree)
-        nodes = self.own.nodes
-        # Learners that share rows among branches read weights as counts.
+        self.observed, self.adjustment = observed(tree), adjustment_of(tree)
+        nodes = self.observed.nodes
+        # Where rows are shared among branches, as in C4.5, a node's weight is its count of rows.
         self.rows: Array = nodes["weight" if (nodes["missing"] == SPREAD).any() else "n_rows"]
         self.all_rows: float = self.rows.item(0)
         self.is_weighted = not np.array_equal(self.rows, nodes["weight"])
-        self.digits = _telling_digits(tree.means)
+        self.digits = _significant_digits(tree.means)
 
     def at(self, nodes: Array) -> list[NodeStats]:
-        records, nothing = self.own.nodes.take(nodes), [None] * len(nodes)
-        confidences: list[Any] = nothing
-        others: list[Any] = nothing
+        """The figures of these nodes."""
+        records = self.observed.nodes.take(nodes)
+        confidences: list[Any] = [None] * len(nodes)
+        deviations = adjusted = unclipped = confidences
         if self.classes:
             labels, shares, own = self._labels(nodes)
             predictions = _by_node(list(map(np.take, self.classes, labels.T)))
             confidences = _by_node(list(own.T))
-            others = _where_differing(shares, own) if self.cause else nothing
+            adjusted = _where_differing(shares, own) if self.adjustment else adjusted
         else:
             means = self.tree.means[nodes]
             predictions = _by_node(list(means.T))
-            others = _where_differing(self.own.means[nodes], means) if self.cause else nothing
-        deviations = np.sqrt(records["impurity"]).tolist() if self._has_variances else nothing
+            if self.adjustment:
+                unclipped = _where_differing(self.observed.means[nodes], means)
+        if self._has_variances:
+            deviations = np.sqrt(records["impurity"]).tolist()
         sizes = self.rows[nodes].tolist(), records["weight"].tolist()
-        beside = (others, nothing) if self.classes else (nothing, others)
-        return list(map(NodeStats, predictions, confidences, deviations, *sizes, *beside))
+        columns = predictions, confidences, deviations, *sizes, adjusted, unclipped
+        return list(map(NodeStats, *columns))
 
     def _labels(self, nodes: Array) -> tuple[Array, Array, Array]:
-        """(nodes, outputs): the classes, their shares in the model, and among the rows."""
+        """The predicted classes, their shares in the model, and their observed shares.
+
+        Each of the three arrays has shape (nodes, outputs).
+        """
         sizes = self.tree.class_sizes
         records = self.tree.nodes.take(nodes)[:, np.newaxis]
-        if len(sizes) == 1 and not self.cause:
+        if len(sizes) == 1 and not self.adjustment:
             shares = 1 - records["errors"] / records["weight"]
             return records["label"], shares, shares
         labels = np.empty((len(nodes), len(sizes)), np.intp)
@@ -80,7 +91,7 @@ class TreeStats:
             labels[block] = likeliest(every, sizes) if len(sizes) > 1 else records["label"][block]
             places = labels[block] + np.cumsum([0, *sizes[:-1]])
             shares[block] = np.take_along_axis(every, places, 1)
-            every = self.own.class_shares(nodes[block]) if self.cause else every
+            every = self.observed.class_shares(nodes[block]) if self.adjustment else every
             own[block] = np.take_along_axis(every, places, 1)
         return labels, shares, own
 
@@ -91,20 +102,20 @@ class TreeStats:
         texts = map(printable, prediction) if classes else map(rounded, prediction, digits)
         return f"[{', '.join(texts)}]"
 
-    def evidence_text(self, outcome: NodeStats, prediction: str = "") -> str:
+    def evidence_text(self, stats: NodeStats, prediction: str = "") -> str:
         """Such as `54 rows, 90.7%` or `12 rows, sd 3.1`, and the prediction if it is given."""
-        _, confidence, deviation, rows, weight, adjusted, unclipped = outcome
+        _, confidence, deviation, rows, weight, adjusted, unclipped = stats
         text = counted(rows, "row", "rows")
         if weight and self.is_weighted:
             text += f", weight {rounded(weight, 3, ',')}"
         if weight and confidence is not None:
             text += f", {confidence_text(confidence)} {prediction}".rstrip()
             if adjusted is not None and confidence_text(adjusted) != confidence_text(confidence):
-                text += f", {confidence_text(adjusted)} with {self.cause}"
+                text += f", {confidence_text(adjusted)} with {self.adjustment}"
         elif prediction:
             text += f", value {prediction}"
         if weight and unclipped is not None:
-            text += f", {self.prediction_text(unclipped)} before {self.cause}"
+            text += f", {self.prediction_text(unclipped)} before {self.adjustment}"
         return f"{text}, sd {rounded(deviation, 3)}" if weight and deviation else text
 
 
@@ -114,12 +125,6 @@ def confidence_text(confidence: float | tuple[float, ...]) -> str:
     return percent(confidence)
 
 
-def group_shares(tree: Tree, nodes: Array, groups: Array) -> Array:
-    """(nodes, groups): the shares of groups of classes."""
-    shares: Array = group_weights(tree, nodes, groups) / tree.nodes["weight"][nodes, np.newaxis]
-    return shares
-
-
 def _where_differing(figures: Array, others: Array) -> list[Any]:
     """The figures of each node, or None where they are the same as the others."""
     pairs = zip(_by_node(list(figures.T)), differ(figures, others).tolist(), strict=True)
@@ -127,17 +132,18 @@ def _where_differing(figures: Array, others: Array) -> list[Any]:
 
 
 def _by_node(outputs: list[Array]) -> list[Any]:
+    """From an array for each output, a value for each node: a tuple if there are several."""
     lists = list(map(python_values, outputs))
     return lists[0] if len(lists) == 1 else list(zip(*lists, strict=True))
 
 
 def _can_square(tree: Tree) -> bool:
-    """Whether the targets' squares are floats. If not, impurities are only in proportion."""
+    """Whether the targets' squares fit in a float. If not, impurities are scaled variances."""
     size = max(np.abs(tree.means).max(), math.sqrt(tree.nodes["impurity"][0]))
     return bool(size == 0 or 1e-150 < size < 1e149)
 
 
-def _telling_digits(means: Array) -> list[int]:
+def _significant_digits(means: Array) -> list[int]:
     """For each output, enough digits to tell apart means that lie close together far from zero."""
     digits = []
     for low, high in zip(means.min(axis=0).tolist(), means.max(axis=0).tolist(), strict=True):

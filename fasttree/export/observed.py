@@ -1,4 +1,8 @@
-"""A tree's training rows as they were, before class weights and constraints."""
+"""A tree's statistics as observed in its training rows, before class weights and constraints.
+
+Class weights and monotonic constraints change the figures that a tree stores and predicts with.
+A reader wants to see the rows' own figures too, so the tree records how to undo those changes.
+"""
 
 from __future__ import annotations
 
@@ -11,13 +15,13 @@ from fasttree.kernels.records import COUNT, Array
 from fasttree.tree.adjustments import UNADJUSTED
 from fasttree.tree.tree import Tree
 
-ROUNDING = 1e-9  # relative: what undoing an adjustment may leave of it
+ROUNDING = 1e-9  # the relative error that undoing an adjustment may leave
 
 
 def observed(tree: Tree) -> Tree:
-    """The tree with the rows' own weights, counts and means. It is only to be read.
+    """The tree with the rows' own weights, counts and means. Never predict with it.
 
-    Its nodes keep their numbers and labels, and `errors` is not brought up to date.
+    Its nodes keep their numbers and labels, and their `errors` are left as they were.
     """
     factors, own_weights, unclipped = tree.adjustments
     if factors is None and unclipped is None:
@@ -40,27 +44,35 @@ def observed(tree: Tree) -> Tree:
     return replace(tree, nodes=nodes)
 
 
-def cause(tree: Tree) -> str:
-    """What sets the tree's figures apart from those of its rows; empty if nothing does."""
+def adjustment_of(tree: Tree) -> str:
+    """In words, what made the tree's figures differ from the observed ones; empty if nothing."""
     factors, _, unclipped = tree.adjustments
     causes = {"class weights": factors, "the constraint": unclipped}
     return " and ".join(name for name, kept in causes.items() if kept is not None)
 
 
 def differ(figures: ArrayLike, others: ArrayLike) -> Array:
-    """Whether they do by more than rounding."""
+    """Whether each pair of figures differs by more than rounding error."""
     return np.asarray(~np.isclose(figures, others, rtol=ROUNDING, atol=0))
 
 
 def group_weights(tree: Tree, nodes: Array, groups: Array) -> Array:
-    """(nodes, groups): the weights of groups of classes, at no cost for the number of classes."""
+    """Each node's weight in each group of classes, where class c belongs to `groups[c]`.
+
+    The result has shape (nodes, groups), and no array of nodes by classes is ever made.
+    """
     counts = tree.counts.copy()
     counts["label"] = groups[counts["label"]]
     return replace(tree, class_sizes=(int(groups.max()) + 1,), counts=counts).class_weights(nodes)
 
 
+def group_shares(tree: Tree, nodes: Array, groups: Array) -> Array:
+    """`group_weights` as fractions of each node's weight."""
+    return np.asarray(group_weights(tree, nodes, groups) / tree.nodes["weight"][nodes, np.newaxis])
+
+
 def _recounted(tree: Tree, weights: Array) -> Tree:
-    """The tree with a line of class weights for every node."""
+    """The tree with these class weights, of shape (nodes, classes), in place of its counts."""
     nodes, counts, n_classes = tree.nodes.copy(), np.zeros(weights.shape, COUNT), weights.shape[1]
     counts["label"], counts["weight"] = np.arange(n_classes), weights
     nodes["first_count"], nodes["n_counts"] = np.arange(len(nodes)) * n_classes, n_classes

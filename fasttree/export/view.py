@@ -1,4 +1,4 @@
-"""The part of a tree that is shown, branch by branch. Every readable format walks it."""
+"""The part of a tree that is shown, branch by branch. Every format for people walks it."""
 
 from __future__ import annotations
 
@@ -19,9 +19,8 @@ from fasttree.tree.conditions import (
     Cut,
     Interval,
     Missing,
-    Split,
-    both,
     cut_of,
+    intersection,
     split_at,
 )
 from fasttree.tree.tree import Tree
@@ -30,41 +29,45 @@ ROOT_TEXT = "all rows"
 SHARED_NOTE = "A row without a tested value is shared among the branches, by their training rows."
 SURROGATE_NOTE = "A row without a tested value is placed by surrogate splits on other columns."
 
-BareCut = tuple[int, tuple[str, str]]  # a split's first child, and its two branches in words
+PlainCut = tuple[int, tuple[str, str]]  # a split's first child, and the text of its two branches
 
 
 class Branch(NamedTuple):
-    """A node, and the way into it."""
+    """A node of the view, with the condition that leads to it from its parent."""
 
-    node: int  # for an empty branch its parent, where such rows end
-    parent: int  # the place of the parent among the branches; -1 at the root
+    node: int  # an empty branch has no node of its own, so this is its parent, where its rows end
+    parent: int  # the parent's position in the walk; -1 at the root
     depth: int
-    is_last: bool  # of its siblings
-    is_open: bool
-    outcome: NodeStats
-    condition: Condition | str  # in words at the root, and after a bare cut
-    path: dict[int, Condition]  # the merged condition of each feature down to here, if not in words
+    is_last: bool  # among its siblings
+    is_open: bool  # its children are shown
+    stats: NodeStats
+    condition: Condition | str  # already text at the root and below a plain cut
+    path: dict[int, Condition]  # by feature, the merged conditions from the root, but those in text
     is_empty: bool = False  # no training row took it
 
 
 class TreeView:
-    """A tree down to `max_depth` and `max_leaves`, opened first where most impurity is left."""
+    """A tree folded to `max_depth` and `max_leaves`. Iterating gives its branches, depth first.
+
+    A folded node is shown as the leaf that it would be. `max_leaves` keeps open the nodes with
+    most weighted impurity.
+    """
 
     def __init__(
         self,
-        outcomes: TreeStats,
+        stats: TreeStats,
         max_depth: int | None = None,
         max_leaves: int | None = None,
         exact: bool = False,
     ) -> None:
         check_limit("max_depth", max_depth, 0)
         check_limit("max_leaves", max_leaves, 1)
-        self.outcomes, self.tree = outcomes, outcomes.tree
+        self.stats, self.tree = stats, stats.tree
         self.max_depth, self.max_leaves = max_depth, max_leaves
-        self.wording = ConditionFormatter(self.tree.schema, exact)
-        # Most nodes of a large tree are small, and so alike.
-        self._prediction_text = cache(outcomes.prediction_text)
-        self._evidence_text = cache(outcomes.evidence_text)
+        self.formatter = ConditionFormatter(self.tree.schema, exact)
+        # Most nodes of a large tree have few rows, so the same texts come up again and again.
+        self._prediction_text = cache(stats.prediction_text)
+        self._evidence_text = cache(stats.evidence_text)
         is_open = ~self.tree.is_leaf
         if max_depth is not None:
             is_open &= self.tree.nodes["depth"] < max_depth
@@ -78,118 +81,118 @@ class TreeView:
         self._open = set(self._splits.tolist())
         self._folded = set(np.flatnonzero(is_shown & ~is_open & ~self.tree.is_leaf).tolist())
         self._with_surrogates = set(np.flatnonzero(self.tree.nodes["n_tests"] > 1).tolist())
-        self._outcomes = dict(zip(self.nodes.tolist(), outcomes.at(self.nodes), strict=True))
+        self._node_stats = dict(zip(self.nodes.tolist(), stats.at(self.nodes), strict=True))
 
     def __iter__(self) -> Iterator[Branch]:
-        return self._walk(self._bare_cuts)
+        return self._walk(self._plain_cuts)
 
     def with_paths(self) -> Iterator[Branch]:
-        """The branches with every condition in their paths, which takes twice as long."""
+        """The branches with a complete `path`, which takes twice as long as plain iteration."""
         return self._walk({})
 
     def condition_text(self, branch: Branch) -> str:
         condition = branch.condition
-        return condition if isinstance(condition, str) else self.wording.condition(condition)
+        return condition if isinstance(condition, str) else self.formatter.condition(condition)
 
     def prediction_text(self, branch: Branch) -> str:
-        return self._prediction_text(branch.outcome.prediction)
+        return self._prediction_text(branch.stats.prediction)
 
     def evidence_text(self, branch: Branch) -> str:
-        text = self._evidence_text(branch.outcome)
+        """The figures behind a prediction, such as `54 rows, 90.7%; 3 leaves folded`."""
+        text = self._evidence_text(branch.stats)
         if branch.node in self._folded:
             text += f"; {counted(self._n_leaves[branch.node], 'leaf', 'leaves')} folded"
         return text
 
     def summary_text(self, branch: Branch) -> str:
-        """An inner node's evidence, which says itself what it is evidence of."""
-        outcome = branch.outcome
-        return self._evidence_text(outcome, self._prediction_text(outcome.prediction))
+        """An inner node's figures with its prediction, such as `10 rows, 70% stays`."""
+        return self._evidence_text(branch.stats, self._prediction_text(branch.stats.prediction))
 
     def surrogate_text(self, branch: Branch) -> str:
         if branch.is_open and branch.node in self._with_surrogates:
-            return self.wording.surrogates(split_at(self.tree, branch.node))
+            return self.formatter.surrogates(split_at(self.tree, branch.node))
         return ""
 
     def notes(self) -> list[str]:
-        """Where missing values go, if the conditions cannot say it."""
+        """Sentences that say where missing values go, if the conditions cannot say it."""
         nodes = self.tree.nodes
-        splits = self._splits[self._holds(self.wording.names_missing)[self._features]]
+        splits = self._splits[self._by_feature(self.formatter.names_missing)[self._features]]
         found = {
             SHARED_NOTE: nodes["missing"][splits] == SPREAD,
             SURROGATE_NOTE: nodes["n_tests"][splits] > 1,
         }
         return [note for note, applies in found.items() if applies.any()]
 
-    def _walk(self, bare_cuts: Mapping[int, BareCut]) -> Iterator[Branch]:
-        opened, outcomes = self._open, self._outcomes
-        stack = [Branch(0, -1, 0, True, 0 in opened, outcomes[0], ROOT_TEXT, {})]
-        place = 0
+    def _walk(self, plain_cuts: Mapping[int, PlainCut]) -> Iterator[Branch]:
+        opened, stats = self._open, self._node_stats
+        stack = [Branch(0, -1, 0, True, 0 in opened, stats[0], ROOT_TEXT, {})]
+        index = 0
         while stack:
             branch = stack.pop()
             yield branch
-            if branch.node in bare_cuts:
-                first, (below, above) = bare_cuts[branch.node]
+            if branch.node in plain_cuts:
+                first, (below, above) = plain_cuts[branch.node]
                 depth, path = branch.depth + 1, branch.path
                 for node, text in ((first + 1, above), (first, below)):
-                    is_last, is_open, outcome = node > first, node in opened, outcomes[node]
-                    stack.append(Branch(node, place, depth, is_last, is_open, outcome, text, path))
+                    is_last, is_open, own = node > first, node in opened, stats[node]
+                    stack.append(Branch(node, index, depth, is_last, is_open, own, text, path))
             elif branch.is_open:
-                stack += reversed(self._children(branch, place))
-            place += 1
+                stack += reversed(self._children(branch, index))
+            index += 1
 
     @cached_property
-    def _bare_cuts(self) -> dict[int, BareCut]:
-        """By node, the splits that read the same whatever lies above them: most, in most trees."""
+    def _plain_cuts(self) -> dict[int, PlainCut]:
+        """By node, the splits whose text does not depend on the path above them.
+
+        Most splits of most trees are such, and writing them in bulk halves the time of a walk.
+        """
         tree, splits, features = self.tree, self._splits, self._features
-        is_bare = self._holds(self.wording.is_bare)
-        parts_missing = (tree.nodes["n_children"][splits] > 2) | (
-            tree.of_splits("threshold")[splits] == np.inf
-        )
-        is_bare[features[parts_missing]] = False
-        splits = splits[is_bare[features]]
+        is_plain = self._by_feature(self.formatter.is_plain)
+        is_multiway = tree.nodes["n_children"][splits] > 2
+        # A column is not plain if any split gives its missing values a branch of their own.
+        is_plain[features[is_multiway | (tree.of_splits("threshold")[splits] == np.inf)]] = False
+        splits = splits[is_plain[features]]
         records = tree.tests.take(tree.nodes["first_test"][splits]).tolist()
         tested = tree.feature[splits].tolist()
         cuts = map(cut_of, records, map(tree.schema.types.__getitem__, tested))
-        sides = map(self.wording.sides, tested, cast(Iterator[Cut], cuts))
+        sides = map(self.formatter.sides, tested, cast(Iterator[Cut], cuts))
         firsts = tree.nodes["first_child"][splits].tolist()
         return dict(zip(splits.tolist(), zip(firsts, sides, strict=True), strict=True))
 
-    def _holds(self, ask: Callable[[int], bool]) -> Array:
-        """The answer for each feature."""
-        return np.fromiter(map(ask, range(self.tree.n_features)), np.bool_)
+    def _by_feature(self, predicate: Callable[[int], bool]) -> Array:
+        return np.fromiter(map(predicate, range(self.tree.n_features)), np.bool_)
 
-    def _children(self, parent: Branch, place: int) -> list[Branch]:
+    def _children(self, parent: Branch, index: int) -> list[Branch]:
         split = split_at(self.tree, parent.node)
-        ways = list(zip(split.children, split.conditions(), strict=True))
-        if stop := self._empty_branch(parent, split):
-            ways.append((parent.node, stop))
-        children, depth, last = [], parent.depth + 1, ways[-1][0]
-        for node, condition in ways:
+        edges = [(node, split.condition(branch)) for branch, node in enumerate(split.children)]
+        # Values that end at the split get an empty branch, if any can reach it.
+        if (stop := split.stop_condition()) and self._is_worth_showing(_narrowed(parent, stop)):
+            edges.append((parent.node, stop))
+        children, depth, last = [], parent.depth + 1, edges[-1][0]
+        for node, condition in edges:
             merged = _narrowed(parent, condition)
-            # A branch keeps its own cut, but names no category or gap that cannot reach it.
+            # A branch shows only its own cut, but leaves out the categories and missing values
+            # that the splits above have already sent elsewhere.
             shown = condition if isinstance(condition, Interval) else merged
             if shown.missing != merged.missing:
                 shown = shown._replace(missing=merged.missing)
             path = {**parent.path, condition.feature: merged}
-            outcome, is_open = self._outcomes[node], node in self._open
+            stats, is_open = self._node_stats[node], node in self._open
             if is_empty := node == parent.node:
-                outcome, is_open = outcome._replace(rows=0, weight=0.0), False
+                stats, is_open = stats._replace(rows=0, weight=0.0), False
             children.append(
-                Branch(node, place, depth, node == last, is_open, outcome, shown, path, is_empty)
+                Branch(node, index, depth, node == last, is_open, stats, shown, path, is_empty)
             )
         return children
 
-    def _empty_branch(self, parent: Branch, split: Split) -> Condition | None:
-        """What ends at the split, if a row worth naming can get there."""
-        stop = split.stop_condition()
-        if stop is None:
-            return None
-        merged = _narrowed(parent, stop)
-        takes_missing = merged.missing is Missing.YES and self.wording.names_missing(stop.feature)
-        return stop if takes_missing or has_values(self.tree.schema, merged) else None
+    def _is_worth_showing(self, condition: Condition) -> bool:
+        if condition.missing is Missing.YES and self.formatter.names_missing(condition.feature):
+            return True
+        return has_values(self.tree.schema, condition)
 
     @cached_property
     def _n_leaves(self) -> list[int]:
+        """The number of leaves below each node."""
         counts: list[int] = self.tree.is_leaf.astype(int).tolist()
         parents = self.tree.nodes["parent"].tolist()
         for node in range(len(counts) - 1, 0, -1):
@@ -198,27 +201,30 @@ class TreeView:
 
 
 def _narrowed(parent: Branch, condition: Condition) -> Condition:
+    """The condition merged with what the path so far asks of the same column."""
     earlier = parent.path.get(condition.feature)
-    return condition if earlier is None else both(earlier, condition)
+    return condition if earlier is None else intersection(earlier, condition)
 
 
 def _open_impurest(tree: Tree, may_open: Array, max_leaves: int) -> Array:
+    """Which nodes are open, after opening them by weighted impurity up to `max_leaves` leaves."""
     is_open = np.zeros_like(may_open)
     n_children, first_child = tree.nodes["n_children"], tree.nodes["first_child"]
     shares = tree.nodes["weight"] / tree.nodes["weight"][0]
     priorities = -shares * tree.nodes["impurity"]
-    ends, n_ends = [(0.0, 0)], 1
-    while ends:
-        _, node = heapq.heappop(ends)
-        if may_open[node] and n_ends + int(n_children[node]) - 1 <= max_leaves:
+    frontier, n_leaves = [(0.0, 0)], 1
+    while frontier:
+        _, node = heapq.heappop(frontier)
+        if may_open[node] and n_leaves + int(n_children[node]) - 1 <= max_leaves:
             is_open[node] = True
-            n_ends += int(n_children[node]) - 1
+            n_leaves += int(n_children[node]) - 1
             for child in range(first_child[node], first_child[node] + n_children[node]):
-                heapq.heappush(ends, (priorities[child], child))
+                heapq.heappush(frontier, (priorities[child], child))
     return is_open
 
 
 def check_limit(name: str, limit: object, least: int) -> None:
+    """Check `max_depth` or `max_leaves`."""
     if limit is None:
         return
     message = f"{name} must be None or a whole number of at least {least}, not {limit!r}."

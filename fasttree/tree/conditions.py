@@ -1,10 +1,10 @@
-"""What a tree's splits say, in the user's terms and at full precision. Every format renders this.
+"""What a tree's splits mean, as data at full precision. Every export is written from this.
 
-There are two views. A `Split` is a procedure: its tests are tried in order, as in `predict`, and
-code is generated from it. A `Condition` is a set of one column's values: it labels a branch, and
-the conditions along a path merge into a rule.
+There are two views of a split. A `Split` is a procedure: its tests are tried in order, as in
+`predict`, and code is generated from it. A `Condition` is a set of one column's values: it labels a
+branch, and the conditions along a path merge into a rule.
 
-Everywhere a category that training never saw counts as missing.
+In both, a category that training never saw counts as missing.
 """
 
 from __future__ import annotations
@@ -22,62 +22,33 @@ from fasttree.inputs.schema import ColumnType
 from fasttree.kernels.records import NODE, SPREAD, STOP, TEST, UNDECIDED, Array
 from fasttree.tree.tree import Tree
 
-Value = Any  # a float, int, bool, np.datetime64 (UTC, if it has a zone) or np.timedelta64
-
-
-def value_of(column: ColumnType, number: float) -> Value:
-    """The value that a number stands for in a column that is not categorical."""
-    unit: Any = column.unit
-    match column.kind:
-        case "bool":
-            return bool(number)
-        case "date":
-            return np.datetime64(int(number), "D")
-        case "datetime":
-            return np.datetime64(int(number), unit)
-        case "duration":
-            return np.timedelta64(int(number), unit)
-    return number
-
 
 class Cut(NamedTuple):
-    """A place between two training values, as numbers of the column: lower <= number < upper."""
+    """A threshold and the two training values around it, so that lower <= number < upper.
+
+    A time is a count of its column's unit, and an ordered category is its code.
+    """
 
     number: float  # exact; a Python int unless the column holds floats
-    threshold: float  # what a fraction is compared with in a column of integers: 30.5 for 30
+    threshold: float  # in a column of integers, what fractions are compared with: 30.5 for 30
     lower: float
     upper: float
     column: ColumnType
 
 
-class NumericTest(NamedTuple):
-    """Branch 0 for a value at or below the cut, else branch 1; the reverse where `flipped`."""
-
-    feature: int
-    cut: Cut | None  # None: every value that is not missing counts as below
-    flipped: bool
-
-
-class CategoryTest(NamedTuple):
-    """The branch that lists the category."""
-
-    feature: int
-    codes: tuple[tuple[int, ...], ...]  # of each branch, rising; a branch for missing has none
-    column: ColumnType
-
-
 def categories_of(column: ColumnType, codes: Iterable[int]) -> list[Any]:
+    """The categories that these codes stand for."""
     assert column.categories is not None
     return python_values(column.categories[np.fromiter(codes, np.intp)])
 
 
 def python_values(values: Array) -> list[Any]:
-    """Times stay NumPy's, which keep their nanoseconds."""
+    """The values as Python objects, except times, which would lose their nanoseconds."""
     return list(values if values.dtype.kind in "mM" else values.tolist())
 
 
 class Missing(IntEnum):
-    """Whether a row without the value meets a condition. Along a path the least applies."""
+    """Whether a row without the value meets a condition. Along a path, the lowest applies."""
 
     NO = 0
     IN_PART = 1  # the row is shared among all the branches
@@ -86,7 +57,10 @@ class Missing(IntEnum):
 
 
 class Interval(NamedTuple):
-    """above < value <= at_most, where None is no bound. Unless `known`, no value at all."""
+    """The values with above < value <= at_most, where None is no bound.
+
+    If `known` is false the interval is empty, so only a missing value can meet the condition.
+    """
 
     feature: int
     above: Cut | None = None
@@ -102,6 +76,34 @@ class Subset(NamedTuple):
     codes: frozenset[int]
     negated: bool = False
     missing: Missing = Missing.NO
+
+
+class NumericTest(NamedTuple):
+    """Branch 0 for a value at or below the cut, else branch 1; the reverse where `flipped`."""
+
+    feature: int
+    cut: Cut | None  # None: every value that is not missing counts as below
+    flipped: bool
+
+    def condition(self, branch: int, missing: Missing = Missing.NO) -> Condition:
+        """The values that take a branch. A third branch takes only missing values."""
+        if branch == int(self.flipped):
+            return Interval(self.feature, None, self.cut, missing)
+        if branch < 2 and self.cut is not None:
+            return Interval(self.feature, self.cut, None, missing)
+        return Interval(self.feature, None, None, missing, known=False)
+
+
+class CategoryTest(NamedTuple):
+    """A row takes the branch whose `codes` include its category."""
+
+    feature: int
+    codes: tuple[tuple[int, ...], ...]  # sorted, for each branch; empty if it takes only missing
+    column: ColumnType
+
+    def condition(self, branch: int, missing: Missing = Missing.NO) -> Condition:
+        """The categories that take a branch."""
+        return Subset(self.feature, frozenset(self.codes[branch]), False, missing)
 
 
 Test = NumericTest | CategoryTest
@@ -120,22 +122,13 @@ class Split(NamedTuple):
     missing: int  # where no test decides: a branch, STOP or SPREAD
     absent: int
 
-    def conditions(self) -> list[Condition]:
-        """What each branch asks of the split's own column."""
-        return [self.condition(branch) for branch in range(len(self.children))]
-
     def condition(self, branch: int) -> Condition:
+        """What one branch asks of the split's own column."""
         test, missing = self.tests[0], self._missing(branch)
-        if isinstance(test, CategoryTest):
-            if missing is Missing.YES and self.absent == UNDECIDED:
-                others = test.codes[:branch] + test.codes[branch + 1 :]
-                return Subset(test.feature, frozenset().union(*others), True, missing)
-            return Subset(test.feature, frozenset(test.codes[branch]), False, missing)
-        if branch == 0:
-            return Interval(test.feature, None, test.cut, missing)
-        if branch == 1 and test.cut is not None:
-            return Interval(test.feature, test.cut, None, missing)
-        return Interval(test.feature, None, None, missing, known=False)
+        if isinstance(test, CategoryTest) and missing is Missing.YES and self.absent == UNDECIDED:
+            others = test.codes[:branch] + test.codes[branch + 1 :]
+            return Subset(test.feature, frozenset().union(*others), True, missing)
+        return test.condition(branch, missing)
 
     def stop_condition(self) -> Condition | None:
         """The values with which a row ends at this node, if there are any."""
@@ -148,6 +141,7 @@ class Split(NamedTuple):
         return Subset(test.feature, frozenset(), False, missing) if missing else None
 
     def _missing(self, branch: int) -> Missing:
+        """Whether a row without the value takes this branch, or ends here if `branch` is STOP."""
         if len(self.tests) > 1 and (branch != STOP or self.missing == STOP):
             return Missing.BY_SURROGATE
         if self.missing == SPREAD and branch != STOP:
@@ -164,6 +158,8 @@ def _picker(dtype: np.dtype[Any], *fields: str) -> Callable[[Any], Any]:
 _OF_NODE = _picker(NODE, "first_child", "n_children", "first_test", "n_tests", "missing", "absent")
 _OF_TEST = _picker(TEST, "feature", "flipped", "first_level", "n_levels")
 _OF_CUT = _picker(TEST, "threshold", "cut", "lower", "upper")
+_position = attrgetter("number", "threshold")  # orders the cuts of one column
+# A test keeps its cut and the two neighbours as 64 raw bits each, whatever the column's type.
 _write_bits = Struct("3q").pack
 _READ_BITS = {
     "float64": Struct("3d").unpack,
@@ -200,17 +196,19 @@ def cut_of(record: tuple[Any, ...], column: ColumnType) -> Cut | None:
     return Cut(number, threshold, lower, upper, column)
 
 
-def both(first: Condition, second: Condition) -> Condition:
-    """The values of one column that meet two conditions."""
+def intersection(first: Condition, second: Condition) -> Condition:
+    """The values of one column that meet both conditions."""
     missing = first.missing if first.missing < second.missing else second.missing
     if isinstance(first, Interval) and isinstance(second, Interval):
         feature, above, at_most, _, known = first
-        if second.above and not (above and _place(above) >= _place(second.above)):
+        if second.above and not (above and _position(above) >= _position(second.above)):
             above = second.above
-        if second.at_most and not (at_most and _place(at_most) <= _place(second.at_most)):
+        if second.at_most and not (at_most and _position(at_most) <= _position(second.at_most)):
             at_most = second.at_most
         # A row without the value can reach a cut that lies outside the range of its path.
-        if not (known and second.known) or (above and at_most and _place(above) >= _place(at_most)):
+        if not (known and second.known) or (
+            above and at_most and _position(above) >= _position(at_most)
+        ):
             return Interval(feature, None, None, missing, known=False)
         return Interval(feature, above, at_most, missing)
     assert isinstance(first, Subset)
@@ -221,6 +219,3 @@ def both(first: Condition, second: Condition) -> Condition:
         first, second = second, first
     codes = first.codes - second.codes if second.negated else first.codes & second.codes
     return Subset(first.feature, codes, False, missing)
-
-
-_place = attrgetter("number", "threshold")

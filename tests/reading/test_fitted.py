@@ -158,12 +158,12 @@ def test_cuts_read_the_same_with_and_without_their_paths(missing):
     X = pd.DataFrame(rng.integers(9, size=(300, 4)), columns=list("abcd"))
     X = X.assign(b=X.b.where(X.b > 1), c=X.c.astype(str), d=X.d > 3, e=X.a / 7 + X.d)
     model = DecisionTreeClassifier(missing=missing).fit(X, rng.integers(3, size=300))
-    outline = model._outline(None, None, exact=False)
+    view = model._outline(None, None, exact=False)
     quick, whole = (
-        [(*branch[:6], outline.condition_text(branch)) for branch in branches]
-        for branches in (outline, outline.with_paths())
+        [(*branch[:6], view.condition_text(branch)) for branch in branches]
+        for branches in (view, view.with_paths())
     )
-    assert sum(isinstance(branch.condition, str) for branch in outline) > 10
+    assert sum(isinstance(branch.condition, str) for branch in view) > 10
     assert quick == whole
 
 

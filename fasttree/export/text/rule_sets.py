@@ -20,7 +20,7 @@ from fasttree.export.view import check_limit
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array, Record
 from fasttree.predict.rule_ensemble import RuleEnsemble
-from fasttree.tree.conditions import Condition, Missing, both, python_values, split_at
+from fasttree.tree.conditions import Condition, Missing, intersection, python_values, split_at
 from fasttree.tree.rule_set import RuleSet
 
 NO_RULE = "(no rule applies)"
@@ -40,7 +40,7 @@ def premises(rule_set: RuleSet) -> Iterator[tuple[Record, tuple[Condition, ...]]
     for rule, nodes in rule_set:
         merged: dict[int, Condition] = {}
         for term in map(condition, sorted(nodes)):
-            merged[term.feature] = both(merged.get(term.feature, term), term)
+            merged[term.feature] = intersection(merged.get(term.feature, term), term)
         yield rule, tuple(merged.values())
 
 
@@ -94,7 +94,7 @@ def explain(
 ) -> Explanation:
     """The rules that a row meets. Each one's pull on the value is shared among its columns."""
     aim = Aim.of(jury.labels(table), jury.average(table)[0], (classes,), label, output)
-    wording, labels, n_sets = (
+    formatter, labels, n_sets = (
         ConditionFormatter(table.schema),
         python_values(classes),
         len(jury.rule_sets),
@@ -106,7 +106,7 @@ def explain(
         own = rule_set.only(fired)
         met = zip(fired.tolist(), premises(own), _confidences(own), strict=True)
         for number, (rule, terms), (confidence, adjusted) in met:
-            premise = " and ".join(map(wording.condition, terms))
+            premise = " and ".join(map(formatter.condition, terms))
             beside = "" if adjusted is None else f", {percent(adjusted)} with {_CAUSE}"
             outcome = f"{printable(labels[rule['label']])} ({percent(confidence)}{beside})"
             steps.append(f"{prefix}rule {number + 1}: {premise} -> {outcome}")

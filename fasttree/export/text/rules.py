@@ -60,7 +60,7 @@ class Rule:
     """
 
     terms: tuple[Condition, ...]
-    wording: ConditionFormatter
+    formatter: ConditionFormatter
     prediction: Any
     support: float
     weight: float | None = None
@@ -73,11 +73,11 @@ class Rule:
 
     @property
     def conditions(self) -> tuple[str, ...]:
-        return tuple(map(self.wording.condition, self.terms))
+        return tuple(map(self.formatter.condition, self.terms))
 
     @property
     def premise(self) -> str:
-        return self.wording.premise(self.terms)
+        return self.formatter.premise(self.terms)
 
     def __repr__(self) -> str:
         return f"<Rule: {self.premise} -> {self.prediction!r}>"
@@ -91,7 +91,7 @@ class Rules(Sequence[Rule]):
     """
 
     rules: list[Rule]
-    wording: ConditionFormatter  # for the table, which shortens lists of categories
+    formatter: ConditionFormatter  # for the table, which shortens lists of categories
     prediction_text: Callable[[Any], str]
     notes: Sequence[str] = ()
     default: Any = None
@@ -154,28 +154,28 @@ class Rules(Sequence[Rule]):
         ]
         return [
             *columns,
-            ["conditions", *(self.wording.premise(rule.terms) for rule in self.rules)],
+            ["conditions", *(self.formatter.premise(rule.terms) for rule in self.rules)],
         ]
 
 
-def to_rules(outline: TreeView) -> Rules:
-    """A rule for each end of the outline, so that exactly one applies to a complete row."""
-    tree, outcomes = outline.tree, outline.outcomes
-    whole = ConditionFormatter(tree.schema, outline.wording.exact, longest_list=None)
+def to_rules(view: TreeView) -> Rules:
+    """A rule for each end of the view, so that exactly one applies to a complete row."""
+    tree, stats = view.tree, view.stats
+    whole = ConditionFormatter(tree.schema, view.formatter.exact, longest_list=None)
     priors = None
     if len(tree.class_sizes) == 1:
-        priors = outcomes.own.class_shares(np.array([0]))[0][tree.nodes["label"]].tolist()
+        priors = stats.observed.class_shares(np.array([0]))[0][tree.nodes["label"]].tolist()
     rules = []
-    for branch in outline.with_paths():
+    for branch in view.with_paths():
         if branch.is_open:
             continue
-        outcome = branch.outcome
+        outcome = branch.stats
         rule = Rule(
             tuple(branch.path.values()),
             whole,
             outcome.prediction,
             support=outcome.rows,
-            weight=outcome.weight if outcomes.is_weighted else None,
+            weight=outcome.weight if stats.is_weighted else None,
             confidence=outcome.confidence,
             lift=outcome.confidence / priors[branch.node] if priors else None,
             deviation=outcome.deviation,
@@ -184,8 +184,8 @@ def to_rules(outline: TreeView) -> Rules:
             observed=outcome.observed,
         )
         rules.append(rule)
-    notes = outline.notes() + notes_on_adjustment(rules, outcomes.cause)
-    return Rules(rules, outline.wording, outcomes.prediction_text, notes)
+    notes = view.notes() + notes_on_adjustment(rules, stats.adjustment)
+    return Rules(rules, view.formatter, stats.prediction_text, notes)
 
 
 def notes_on_adjustment(rules: Sequence[Rule], cause: str) -> list[str]:

@@ -6,23 +6,23 @@ from fasttree.export.view import SURROGATE_NOTE, TreeView
 INDENTED_LEVELS = 32
 
 
-def to_text(outline: TreeView) -> str:
+def to_text(view: TreeView) -> str:
     lines: list[str] = []
-    indents = [""]  # what stands before the open branch's children, by their depth
-    for branch in outline:
-        depth, line = branch.depth, outline.condition_text(branch)
+    indents = [""]  # by depth, the text before the children of the current path's nodes
+    for branch in view:
+        depth, line = branch.depth, view.condition_text(branch)
         if depth:
             line = f"{indents[depth]}{'`-- ' if branch.is_last else '|-- '}{line}"
         if not branch.is_open:
-            prediction, evidence = outline.prediction_text(branch), outline.evidence_text(branch)
+            prediction, evidence = view.prediction_text(branch), view.evidence_text(branch)
             lines.append(f"{line} -> {prediction} ({evidence})")
             continue
-        lines.append(f"{line} ({outline.summary_text(branch)})")
+        lines.append(f"{line} ({view.summary_text(branch)})")
         if depth % INDENTED_LEVELS:
             indent = indents[depth] + ("    " if branch.is_last else "|   ")
         else:
             indent = f"[depth {depth}] " if depth else ""
         indents[depth + 1 :] = [indent]
-        if surrogates := outline.surrogate_text(branch):
+        if surrogates := view.surrogate_text(branch):
             lines.append(f"{indent}| {surrogates}")
-    return "\n".join(lines + [note for note in outline.notes() if note != SURROGATE_NOTE])
+    return "\n".join(lines + [note for note in view.notes() if note != SURROGATE_NOTE])

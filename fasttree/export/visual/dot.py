@@ -11,33 +11,34 @@ ENTITY = re.compile(r"&(?=#?\w*;)")  # Graphviz reads these even in a plain stri
 SPECIAL = re.compile(r'[&\\"]')
 
 
-def to_dot(outline: TreeView) -> str:
-    palette, features = Palette(outline), outline.tree.feature.tolist()
+def to_dot(view: TreeView) -> str:
+    palette, features = Palette(view), view.tree.feature.tolist()
     lines = [
         "digraph tree {",
-        f"  graph [fontname=Helvetica, label={_quoted(*outline.notes())}];",
+        f"  graph [fontname=Helvetica, label={_quoted(*view.notes())}];",
         '  node [shape=box, style="rounded,filled", fontname=Helvetica];',
         "  edge [fontname=Helvetica, arrowhead=none, color=gray60];",
     ]
-    for place, branch in enumerate(outline):
-        colour = palette.swatches[palette.main[branch.node]].colour
+    for index, branch in enumerate(view):
+        colour = palette.colour(branch.node)
         if branch.is_open:
-            name = outline.wording.name(features[branch.node])
-            label = _quoted(name, outline.summary_text(branch), outline.surrogate_text(branch))
+            name = view.formatter.name(features[branch.node])
+            label = _quoted(name, view.summary_text(branch), view.surrogate_text(branch))
             fill = "white"
         else:
-            label = _quoted(outline.prediction_text(branch), outline.evidence_text(branch))
+            label = _quoted(view.prediction_text(branch), view.evidence_text(branch))
             fill = f"{colour}55"
-        lines.append(f'  {place} [label={label}, color="{colour}", fillcolor="{fill}"];')
+        lines.append(f'  {index} [label={label}, color="{colour}", fillcolor="{fill}"];')
         if branch.depth:
-            width = 1 + 7 * branch.outcome.rows / outline.outcomes.all_rows
+            width = 1 + 7 * branch.stats.rows / view.stats.all_rows
             style = "style=dashed" if branch.is_empty else f"penwidth={width:.1f}"
-            label = _quoted(outline.condition_text(branch))
-            lines.append(f"  {branch.parent} -> {place} [label={label}, {style}];")
+            label = _quoted(view.condition_text(branch))
+            lines.append(f"  {branch.parent} -> {index} [label={label}, {style}];")
     return "\n".join([*lines, "}"])
 
 
 def _quoted(*texts: str) -> str:
+    """A Graphviz string with each text on its own lines. Empty texts are left out."""
     return '"' + "\\n".join(filter(None, map(_lines, texts))) + '"'
 
 

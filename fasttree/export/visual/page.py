@@ -1,6 +1,7 @@
 """The tree as one HTML page that needs no other file and no network.
 
-The branches travel as JSON columns, and `page.js` builds elements only for those on the screen.
+The page holds the branches as columns of JSON, and `page.js` builds elements only for the
+branches that are on the screen.
 """
 
 from __future__ import annotations
@@ -20,31 +21,29 @@ import numpy as np
 from fasttree.export.literals import counted, percent, printable
 from fasttree.export.view import TreeView
 from fasttree.export.visual.palette import Palette
-from fasttree.export.visual.pruning_curve import to_curve
+from fasttree.export.visual.pruning_curve import curve_svg
 from fasttree.export.visual.svg import overview
 from fasttree.kernels.records import Array
 
 SHOWN_IMPORTANCES = 12
 
 
-def to_html(outline: TreeView, title: str, model: str, pruning_table: Array | None = None) -> str:
-    """`model` is a line that says how the tree was made."""
+def to_html(view: TreeView, title: str, model: str, pruning_table: Array | None = None) -> str:
+    """The page's source. `model` is a line of text that says how the tree was made."""
     template, style, script = (
         files(__package__).joinpath(f"page.{suffix}").read_text("utf-8")
         for suffix in ("html", "css", "js")
     )
-    curve = "" if pruning_table is None else to_curve(pruning_table)
-    data = json.dumps(_data(outline), ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    curve = "" if pruning_table is None else curve_svg(pruning_table)
+    data = json.dumps(_data(view), ensure_ascii=False, separators=(",", ":"), allow_nan=False)
     return Template(template).substitute(
         title=escape(printable(title)),
         model=escape(printable(model)),
-        summary=_summary(outline),
-        picture=overview(
-            outline.outcomes, outline.max_depth, outline.max_leaves, outline.wording.exact
-        ),
-        importances=_importances(outline),
+        summary=_summary(view),
+        picture=overview(view.stats, view.max_depth, view.max_leaves, view.formatter.exact),
+        importances=_importances(view),
         curve=curve and f'<section id="curve"><h2>Choice of size</h2>{curve}</section>',
-        notes="".join(f'<p class="faint">{escape(note)}</p>' for note in outline.notes()),
+        notes="".join(f'<p class="faint">{escape(note)}</p>' for note in view.notes()),
         data=data.replace("<", "\\u003c"),  # or a name could end the script element
         style=style,
         script=script,
@@ -52,22 +51,22 @@ def to_html(outline: TreeView, title: str, model: str, pruning_table: Array | No
     )
 
 
-def _summary(outline: TreeView) -> str:
-    tree = outline.tree
+def _summary(view: TreeView) -> str:
+    tree = view.tree
     n_used = len(np.unique(tree.feature[~tree.is_leaf]))
     facts = (
         counted(tree.n_leaves, "leaf", "leaves"),
         f"depth {tree.max_depth:,}",
-        counted(outline.outcomes.rows[0], "training row", "training rows"),
+        counted(view.stats.rows[0], "training row", "training rows"),
         f"{n_used:,} of {counted(tree.n_features, 'column', 'columns')} used",
     )
     return " \u00b7 ".join(facts)
 
 
-def _importances(outline: TreeView) -> str:
-    shares = outline.tree.compute_feature_importances()
+def _importances(view: TreeView) -> str:
+    shares = view.tree.compute_feature_importances()
     rows = [
-        f"<tr><td>{escape(outline.wording.name(feature))}</td>"
+        f"<tr><td>{escape(view.formatter.name(feature))}</td>"
         f'<td class="figure">{percent(shares[feature])}</td><td class="meter">'
         f'<i style="width:{100 * shares[feature] / shares.max():.1f}%"></i></td></tr>'
         for feature in np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > 0)].tolist()
@@ -79,36 +78,39 @@ def _importances(outline: TreeView) -> str:
     return f"<table>{''.join(first)}</table>{more if rest else ''}"
 
 
-def _data(outline: TreeView) -> dict[str, Any]:
-    """A column for each field, with a value for each branch. Texts are positions in `texts`."""
-    palette, wording = Palette(outline), outline.wording
+def _data(view: TreeView) -> dict[str, Any]:
+    """What `page.js` reads: a column for each field, with a value for each branch.
+
+    Texts repeat a lot, so a column of texts holds their positions in the list `texts`.
+    """
+    palette, formatter = Palette(view), view.formatter
     texts: dict[str, int] = defaultdict(count().__next__)
     branches = []
-    for branch in outline.with_paths():
-        outcome, condition = branch.outcome, branch.condition
+    for branch in view.with_paths():
+        stats, condition = branch.stats, branch.condition
         feature = -1 if isinstance(condition, str) else condition.feature
-        term = wording.condition(branch.path[feature]) if branch.depth else "always"
+        term = formatter.condition(branch.path[feature]) if branch.depth else "always"
         bar = [] if branch.is_empty else palette.bars[branch.node]
         fields = {
             "parent": branch.parent,
-            "condition": texts[outline.condition_text(branch)],
+            "condition": texts[view.condition_text(branch)],
             # A rule takes, for each feature, the `term` of the deepest branch that tests it.
             "feature": feature,
             "term": texts[term],
-            "prediction": texts[outline.prediction_text(branch)],
-            "evidence": texts[outline.evidence_text(branch)],
-            "surrogates": texts[outline.surrogate_text(branch)],
-            "rows": outcome.rows,
-            "score": _score(outcome.confidence, outcome.prediction),
+            "prediction": texts[view.prediction_text(branch)],
+            "evidence": texts[view.evidence_text(branch)],
+            "surrogates": texts[view.surrogate_text(branch)],
+            "rows": stats.rows,
+            "score": _score(stats.confidence, stats.prediction),
             "bar": [number for swatch, length in bar for number in (swatch, round(1000 * length))],
         }
         branches.append(tuple(fields.values()))
     columns = dict(zip(fields, zip(*branches, strict=True), strict=True))
-    scored = "confidence" if outline.outcomes.classes else "prediction"
+    scored = "confidence" if view.stats.classes else "prediction"
     return {**columns, "texts": list(texts), "swatches": palette.swatches, "scored": scored}
 
 
 def _score(confidence: Any, prediction: Any) -> float:
-    """What rules can be sorted by, besides their rows."""
+    """What the page can sort rules by: the confidence, or in regression the prediction."""
     score = prediction if confidence is None else confidence
     return float(f"{score[0] if isinstance(score, tuple) else score:.12g}")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.export.literals import counted, printable, rounded
-from fasttree.export.node_stats import group_shares
+from fasttree.export.observed import group_shares
 from fasttree.export.view import TreeView
 from fasttree.tree.conditions import python_values
 
@@ -21,37 +21,44 @@ RAMP = ("#440154", "#443983", "#31688e", "#21918c", "#35b779", "#90d743")
 
 
 class Swatch(NamedTuple):
+    """An entry of the legend."""
+
     name: str
     colour: str
     texture: int = 0
 
 
 class Palette:
-    """The legend of an outline; and for each of its nodes a bar and the swatch of its prediction.
+    """The colours of one view of a tree.
 
-    A bar is a list of (swatch, length), and its lengths add up to at most 1. Several outputs share
-    a bar in equal parts; in regression it shows the first.
+    `swatches` is the legend. `bars` has each node's bar, as a list of (swatch, length) whose
+    lengths add up to at most 1. `predicted` has the swatch of each node's prediction. Several
+    outputs share a bar in equal parts; in regression it shows the first output.
     """
 
     swatches: list[Swatch]
     bars: dict[int, list[tuple[int, float]]]
-    main: dict[int, int]
+    predicted: dict[int, int]
 
-    def __init__(self, outline: TreeView) -> None:
-        if outline.outcomes.classes:
-            self._colour_classes(outline)
+    def __init__(self, view: TreeView) -> None:
+        if view.stats.classes:
+            self._colour_classes(view)
         else:
-            self._colour_means(outline)
+            self._colour_means(view)
 
-    def _colour_classes(self, outline: TreeView) -> None:
-        tree, nodes = outline.outcomes.own, outline.nodes
+    def colour(self, node: int) -> str:
+        """The colour of a node's prediction."""
+        return self.swatches[self.predicted[node]].colour
+
+    def _colour_classes(self, view: TreeView) -> None:
+        tree, nodes = view.stats.observed, view.nodes
         weights = tree.class_weights(np.array([0]))[0]
         n_classes = int(np.count_nonzero(weights))
         n_named = min(n_classes, len(COLOURS) * N_TEXTURES)
         named = np.sort(np.argsort(-weights, kind="stable")[:n_named])
         names = [
             f"y{output}: {printable(label)}" if tree.n_outputs > 1 else printable(label)
-            for output, classes in enumerate(outline.outcomes.classes)
+            for output, classes in enumerate(view.stats.classes)
             for label in python_values(classes)
         ]
         self.swatches = [
@@ -68,22 +75,23 @@ class Palette:
         parts = nodes[rows].tolist(), swatches.tolist(), shares[rows, swatches].tolist()
         for node, swatch, share in zip(*parts, strict=True):
             self.bars[node].append((swatch, share))
-        self.main = dict(zip(self.bars, groups[tree.nodes["label"][nodes]].tolist(), strict=True))
+        labels = tree.nodes["label"][nodes]
+        self.predicted = dict(zip(self.bars, groups[labels].tolist(), strict=True))
 
-    def _colour_means(self, outline: TreeView) -> None:
-        halves = outline.tree.means[outline.nodes, 0] / 2  # whose differences cannot overflow
+    def _colour_means(self, view: TreeView) -> None:
+        halves = view.tree.means[view.nodes, 0] / 2  # halved, so that differences cannot overflow
         low, high = halves.min(), halves.max()
         n_steps = len(RAMP) if high > low else 1
         places = (halves - low) / (high - low) if high > low else np.ones_like(halves)
-        prefix = "y0: " if outline.tree.n_outputs > 1 else ""
+        prefix = "y0: " if view.tree.n_outputs > 1 else ""
         self.swatches = [
-            Swatch(prefix + rounded(2 * half, outline.outcomes.digits[0] - 1), colour)
+            Swatch(prefix + rounded(2 * half, view.stats.digits[0] - 1), colour)
             for half, colour in zip(np.linspace(low, high, n_steps).tolist(), RAMP, strict=False)
         ]
         steps = np.rint(places * (n_steps - 1)).astype(int).tolist()
-        self.main = dict(zip(outline.nodes.tolist(), steps, strict=True))
+        self.predicted = dict(zip(view.nodes.tolist(), steps, strict=True))
         lengths = (0.05 + 0.95 * places).tolist()
         self.bars = {
             node: [(step, length)]
-            for (node, step), length in zip(self.main.items(), lengths, strict=True)
+            for (node, step), length in zip(self.predicted.items(), lengths, strict=True)
         }

@@ -17,15 +17,15 @@ LEFT, RIGHT, TOP, BOTTOM = 64, 500, 36, 236
 MOST_POINTS = 400
 
 
-def to_curve(table: Array) -> str:
-    """Loss against leaves. Empty if there is no curve to draw."""
+def curve_svg(table: Array) -> str:
+    """A chart of the loss against the number of leaves; empty if there is no curve to draw."""
     table = table[np.isfinite(table["cv_loss"] + table["cv_se"])]
     if len(table) < 2 or not table["chosen"].any():
         return ""
     chart = Chart(table)
     points = _thinned(table)
     x, loss, error = chart.x(points["n_leaves"]), points["cv_loss"], points["cv_se"]
-    band = _points(np.r_[x, x[::-1]], chart.y(np.r_[loss + error, (loss - error)[::-1]]))
+    error_band = _points(np.r_[x, x[::-1]], chart.y(np.r_[loss + error, (loss - error)[::-1]]))
     chosen = table[table["chosen"]][0]
     mark_x, mark_y = chart.x(chosen["n_leaves"]), chart.y(chosen["cv_loss"])
     choice = f"chosen: {counted(int(chosen['n_leaves']), 'leaf', 'leaves')}"
@@ -34,7 +34,7 @@ def to_curve(table: Array) -> str:
         [
             open_svg(WIDTH, HEIGHT, "Cross-validated loss by number of leaves"),
             *chart.axes(),
-            f'<polygon points="{band}" fill="{COLOURS[0]}" fill-opacity=".2"/>',
+            f'<polygon points="{error_band}" fill="{COLOURS[0]}" fill-opacity=".2"/>',
             _line(_points(x, chart.y(points["train_loss"])), GREY),
             _line(_points(x, chart.y(loss)), COLOURS[0]),
             f'<circle cx="{mark_x:.1f}" cy="{mark_y:.1f}" r="5" fill="{COLOURS[1]}"/>',
@@ -81,7 +81,7 @@ class Chart:
 
 
 def _thinned(table: Array) -> Array:
-    """About a point a pixel, from the fewest leaves to the most."""
+    """The table sorted by leaves and thinned to about one point a pixel, keeping the best."""
     table = table[np.argsort(table["n_leaves"])]
     sizes = table["n_leaves"]
     kept = table["chosen"].copy()
