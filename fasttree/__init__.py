@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from fasttree.estimators.id3 import ID3Classifier as ID3Classifier
     from fasttree.estimators.random_forests import RandomForestClassifier as RandomForestClassifier
     from fasttree.estimators.random_forests import RandomForestRegressor as RandomForestRegressor
+    from fasttree.estimators.saving import load as load
     from fasttree.estimators.scores import entropy as entropy
     from fasttree.estimators.scores import gini as gini
     from fasttree.estimators.scores import score_splits as score_splits
-    from fasttree.estimators.storable import load as load
 
 # Each name is imported on first use, so that the command line can answer without loading numba.
 _HOMES = {
@@ -29,7 +29,7 @@ _HOMES = {
     "RandomForestRegressor": "fasttree.estimators.random_forests",
     "entropy": "fasttree.estimators.scores",
     "gini": "fasttree.estimators.scores",
-    "load": "fasttree.estimators.storable",
+    "load": "fasttree.estimators.saving",
     "score_splits": "fasttree.estimators.scores",
 }
 _MODULES = ("pruning",)

@@ -183,7 +183,7 @@ def any_size(request, monkeypatch):
     """Prediction reads large tables with other kernels than small ones."""
     if request.param:
         monkeypatch.setattr(reader, "_CELLS_WORTH_COMPILING", 0)
-        monkeypatch.setattr("fasttree.predict.walker._STEPS_PER_START", 1)
+        monkeypatch.setattr("fasttree.predict.reader._STEPS_PER_START", 1)
 
 
 @pytest.mark.usefixtures("any_size")

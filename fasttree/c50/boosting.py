@@ -11,7 +11,7 @@ from fasttree.c50.costs import weighed
 from fasttree.c50.learner import Learner
 from fasttree.c50.rules import make_rules
 from fasttree.kernels.records import Array
-from fasttree.predict.ensemble import likeliest
+from fasttree.predict.model import likeliest
 from fasttree.predict.rule_ensemble import RuleEnsemble
 from fasttree.predict.tree_model import TreeModel
 from fasttree.progress import progress
@@ -79,7 +79,7 @@ class _Rows:
             predict = RuleEnsemble([model]).average
         else:
             router = TreeModel(weighed(model, learner.costs))
-            predict, table = router.shares, learner.values.table_for(router)
+            predict, table = router.average, learner.values.table_for(router)
         parts = split_range(table.n_rows, 1 + table.n_rows * learner.n_classes // _SHARES_AT_ONCE)
         for part in parts:
             rows = table if len(parts) == 1 else table.take(np.arange(*part))

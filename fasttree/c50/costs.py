@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from fasttree.inputs.table import Table
 from fasttree.kernels.records import COUNT, Array
 from fasttree.predict.tree_model import TreeModel
 from fasttree.tree.tree import Tree
@@ -99,19 +100,22 @@ def with_leaves(tree: Tree, labels: Array, shares: Array, n_classes: int) -> Tre
     return replace(tree, class_sizes=(n_classes,), nodes=nodes, counts=counts.ravel()).cut()
 
 
-class ThriftyRouter(TreeModel):
-    """Its labels are the classes of least expected cost."""
+class CostSensitiveTree(TreeModel):
+    """A tree that predicts the class of least expected cost. Its probabilities stay as they are."""
 
     def __init__(self, tree: Tree, costs: Array) -> None:
         super().__init__(tree)
         self._decider = TreeModel(weighed(tree, costs))
 
-    def labels(self, *arguments: Any, **keywords: Any) -> Array:
-        return self._decider.labels(*arguments, **keywords)
+    def labels(self, table: Table, n_jobs: int | None = None, names: Array | None = None) -> Array:
+        return self._decider.labels(table, n_jobs, names)
+
+    def deciding_trees(self) -> Sequence[Tree]:
+        return self._decider.members
 
 
-def router_of(tree: Tree, costs: Array | None) -> TreeModel:
-    return TreeModel(tree) if costs is None else ThriftyRouter(tree, costs)
+def tree_model(tree: Tree, costs: Array | None) -> TreeModel:
+    return TreeModel(tree) if costs is None else CostSensitiveTree(tree, costs)
 
 
 def labelled(tree: Tree, costs: Array | None) -> Tree:

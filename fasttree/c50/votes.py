@@ -13,7 +13,9 @@ import numpy as np
 from fasttree.c50.costs import class_weights, with_leaves
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array
-from fasttree.predict.ensemble import Ensemble
+from fasttree.predict.ensemble import join
+from fasttree.storage.packed import PackedTree
+from fasttree.storage.packed_forest import PackedEnsemble
 from fasttree.tree.tree import Tree
 
 
@@ -28,7 +30,7 @@ def _confidences(tree: Tree, costs: Array | None) -> tuple[Array, Array]:
     return labels, (right + totals[labels] / totals.sum()) / (weight + 1)
 
 
-def voter(tree: Tree, costs: Array | None) -> Tree:
+def _voter(tree: Tree, costs: Array | None) -> Tree:
     """The tree with its leaves' votes as their class shares."""
     (labels, confidences), (n_classes,) = _confidences(tree, costs), tree.class_sizes
     shares = np.repeat((1 - confidences[:, np.newaxis]) / n_classes, n_classes, axis=1)
@@ -37,20 +39,24 @@ def voter(tree: Tree, costs: Array | None) -> Tree:
 
 
 def _sparse_voter(tree: Tree, costs: Array | None) -> Tree:
-    """`voter` in two counts a leaf: one more class stands for all of them."""
+    """`_voter` with two counts in a leaf: an extra class holds what all classes share evenly."""
     (labels, confidences), (n_classes,) = _confidences(tree, costs), tree.class_sizes
     pairs = np.column_stack([labels, np.full(len(labels), n_classes)])
     return with_leaves(tree, pairs, np.column_stack([confidences, 1 - confidences]), n_classes + 1)
 
 
-class BoostedEnsemble(Ensemble):
-    """The ensemble of some trees' voters."""
+class BoostedEnsemble(PackedEnsemble):
+    """Boosted trees. It predicts with their sparse voters, and is exported as their full ones."""
 
-    def __init__(self, trees: Sequence[Tree], costs: Array | None) -> None:
-        sparse = Ensemble.of([_sparse_voter(tree, costs) for tree in trees])
-        super().__init__(sparse.walker, sparse.ballot, (sparse.class_sizes[0] - 1,))
+    def __init__(self, packed: list[PackedTree], costs: Array | None) -> None:
+        super().__init__(packed)
+        self._costs = costs
+        self._joined = join([_sparse_voter(tree, costs) for tree in self.members])
 
     def average(self, table: Table, n_jobs: int | None = None, bags: Array | None = None) -> Array:
         votes = super().average(table, n_jobs, bags)
-        shares: Array = votes[:, :-1] + votes[:, -1:] / self.class_sizes[0]
-        return shares
+        probabilities: Array = votes[:, :-1] + votes[:, -1:] / self.class_sizes[0]
+        return probabilities
+
+    def scoring_trees(self) -> Sequence[Tree]:
+        return [_voter(tree, self._costs) for tree in self.members]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree.c50.costs import router_of
+from fasttree.c50.costs import tree_model
 from fasttree.c50.learner import Learner
 from fasttree.inputs.cases import Cases
 from fasttree.inputs.table import Column, Table
@@ -55,7 +55,7 @@ class _Judge:
     def errors(self, tree: Tree, without: int | None = None) -> float:
         """The weight or the cost of a tree's errors, if need be with one feature missing."""
         table = self.table if without is None else _blanked(self.table, tree, without)
-        predicted = router_of(tree, self.learner.costs).labels(table, self.learner.threads.count)
+        predicted = tree_model(tree, self.learner.costs).labels(table, self.learner.threads.count)
         costs = self.learner.costs
         losses = predicted != self.labels if costs is None else costs[self.labels, predicted]
         return float(self.weights @ losses)

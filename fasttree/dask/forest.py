@@ -30,21 +30,19 @@ def grow_forest(cluster: Cluster, forest: Forest, data: Data) -> dict[str, Any]:
     _check_room(cluster, tables)
     examples = submit(with_cells, data.examples, block_features, tables)
     bags = submit(Forest._draw_bags, forest, examples, 0)
-    groves = [
+    parts = [
         submit(_grow, forest, examples, classes, bags, trees, cluster.threads[home], at=home)
         for home, trees in _share_trees(cluster, forest.n_estimators)
     ]
     with progress(bool(forest.verbose), forest.n_estimators, "tree") as report:
-        for future in as_completed(groves):
+        for future in as_completed(parts):
             report(submit(len, future).result())
     scores = {}
     if forest.oob_score:
-        scores = submit(_out_of_bag, forest, examples, classes, groves, bags, data.n_given).result()
+        scores = submit(_out_of_bag, forest, examples, classes, parts, bags, data.n_given).result()
         warn_of_unscored_rows(scores, bags.result().n_rows, stacklevel=4)
-    grove = _grove(cluster.client.gather(groves))
-    fitted = {"_grove": grove, "_bags": [bags.result()], **scores}
-    first = grove.packed[0]
-    return {"schema": grove.schema, "n_outputs": len(first.class_sizes) or first.n_means, **fitted}
+    model = _joined(cluster.client.gather(parts))
+    return {"model": model, "_bags": [bags.result()], **scores}
 
 
 def _check_room(cluster: Cluster, tables: list[Future]) -> None:
@@ -81,7 +79,7 @@ def _grow(
     return forest._grow(examples, classes, bags._replace(seeds=bags.seeds[trees]), []).packed
 
 
-def _grove(parts: list[list[PackedTree]]) -> PackedForest:
+def _joined(parts: list[list[PackedTree]]) -> PackedForest:
     schema = parts[0][0].schema  # each part has its own copy
     return PackedForest([replace(tree, schema=schema) for part in parts for tree in part])
 
@@ -94,4 +92,4 @@ def _out_of_bag(
     bags: Bags,
     n_given: int,
 ) -> dict[str, Any]:
-    return forest._out_of_bag(examples, classes, _grove(parts), [bags], n_given)
+    return forest._out_of_bag(examples, classes, _joined(parts), [bags], n_given)

@@ -11,7 +11,7 @@ import pandas as pd
 from dask.delayed import delayed
 
 from fasttree.dask.loading import blank_row, check_collection, in_whole_rows
-from fasttree.estimators.base import Estimator
+from fasttree.estimators.estimator import Estimator
 from fasttree.kernels.records import Array
 
 

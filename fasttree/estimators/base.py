@@ -8,32 +8,25 @@ import sys
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
 from fasttree.estimators import parameters
-from fasttree.estimators.metadata import RequestsMetadata
-from fasttree.inputs.containers.alignment import check_aligned
-from fasttree.inputs.schema import Schema
-from fasttree.inputs.targets.weights import read_weights
-from fasttree.inputs.targets.y import read_labels_like, read_numbers
-from fasttree.kernels.records import Array
+from fasttree.estimators.docstrings import documented_like
+
+# The arguments that scikit-learn's metadata routing can pass to each method.
+_METADATA = {"fit": ("sample_weight", "feature_names"), "score": ("sample_weight",)}
 
 
 class NotFittedError(ValueError, AttributeError):
     """An estimator was used before `fit`."""
 
 
-class Estimator(RequestsMetadata):
+class BaseEstimator:
     """Parameters are the arguments of `__init__`, kept as given and checked by `fit`."""
 
     _allowed: ClassVar[Mapping[str, parameters.Allowed]] = parameters.SHARED
     _defaults: ClassVar[dict[str, Any]]
     _is_classifier: ClassVar[bool]
     _takes_several_outputs: ClassVar[bool] = True
-    _schema: Schema
-    _classes: tuple[Array, ...]  # of each output; empty in regression
-    n_features_in_: int
-    n_outputs_: int
+    _metadata_request: Any  # once a request is set; scikit-learn's `clone` copies it by this name
 
     def __init_subclass__(cls) -> None:
         arguments = list(inspect.signature(cls.__init__).parameters.values())[1:]
@@ -45,11 +38,32 @@ class Estimator(RequestsMetadata):
         del vars(self)["self"]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The parameters, by name."""
+        """The estimator's parameters.
+
+        Parameters
+        ----------
+        deep : bool
+            Ignored, since no parameter is itself an estimator.
+
+        Returns
+        -------
+        dict
+            Each parameter's value, by name.
+        """
         return {name: getattr(self, name) for name in self._defaults}
 
     def set_params(self, **values: Any) -> Self:
-        """Change parameters for the next `fit`; `pruning__alpha` names a setting of `pruning`."""
+        """Change parameters for the next `fit`.
+
+        Parameters
+        ----------
+        **values
+            New values, by name. A name such as `pruning__alpha` reaches a setting of `pruning`.
+
+        Returns
+        -------
+        self
+        """
         changed = self.get_params()
         settings: dict[str, dict[str, Any]] = {}
         for path, value in values.items():
@@ -94,27 +108,6 @@ class Estimator(RequestsMetadata):
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             )
 
-    def _set_fitted(
-        self, schema: Schema, classes: tuple[Array, ...], n_outputs: int, **fitted: Any
-    ) -> None:
-        """Replace all that an earlier fit left, in one step that Ctrl-C cannot divide."""
-        fitted |= {
-            "_schema": schema,
-            "_classes": classes,
-            "n_features_in_": len(schema.types),
-            "n_outputs_": n_outputs,
-        }
-        mask = [] if schema.is_numeric else [column.kind == "category" for column in schema.types]
-        fitted["is_categorical_"] = np.array(mask) if any(mask) else None
-        if schema.names is not None:
-            fitted["feature_names_in_"] = np.array(schema.names, object)
-        if len(classes) == 1:
-            fitted |= {"classes_": classes[0], "n_classes_": len(classes[0])}
-        elif classes:
-            fitted |= {"classes_": list(classes), "n_classes_": np.array(list(map(len, classes)))}
-        kept = {name: value for name, value in vars(self).items() if not name.endswith("_")}
-        self.__dict__ = kept | fitted
-
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
@@ -127,81 +120,65 @@ class Estimator(RequestsMetadata):
             input_tags=InputTags(allow_nan=True, sparse=True),
         )
 
+    def get_metadata_routing(self) -> Any:
+        """The arguments that `fit` and `score` request from scikit-learn's tools.
 
-class Classifier(Estimator):
-    """Turns class positions and shares, which a subclass predicts, into the user's terms."""
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRequest
+        """
+        from sklearn.utils import metadata_routing as routing
 
-    _is_classifier = True
-    classes_: Any
+        if hasattr(self, "_metadata_request"):
+            return routing.get_routing_for_object(self._metadata_request)
+        owner = type(self).__name__
+        requests = routing.MetadataRequest(owner)
+        for method, names in _METADATA.items():
+            request = getattr(requests, method)
+            request.requests.update(dict.fromkeys(names))  # unset: an error if they are passed
+            if hasattr(request, "add_auto_request"):  # from 1.10, trees take weights unasked
+                request.add_auto_request("sample_weight")
+        return requests
 
-    def _predict_labels(self, X: Any) -> Array:
-        """Positions among the classes: (rows,) for one output, else (rows, outputs)."""
-        raise NotImplementedError
+    def set_fit_request(self, **aliases: bool | str | None) -> Self:
+        """Say whether scikit-learn's tools pass `sample_weight` and `feature_names` on to `fit`.
 
-    def _predict_classes(self, X: Any) -> Array:
-        """`predict`, for one output."""
-        return self._classes[0].take(self._predict_labels(X))
+        Parameters
+        ----------
+        **aliases : bool, str or None
+            For each argument: True to pass it on, False not to, None to make passing it an error,
+            or the name under which the tool is given it.
 
-    def _predict_shares(self, X: Any) -> Array:
-        """(rows, classes of all outputs)."""
-        raise NotImplementedError
+        Returns
+        -------
+        self
+        """
+        return self._request("fit", aliases)
 
-    def predict(self, X: Any) -> Array:
-        """The likeliest class of each row of `X`, or of one row given as a dict."""
-        self._check_fitted()
-        if self.n_outputs_ == 1:
-            return self._predict_classes(X)
-        labels = self._predict_labels(X)
-        outputs = [own[at] for own, at in zip(self._classes, labels.T, strict=True)]
-        # NumPy would make text of numbers beside text, and floats of integers beside floats.
-        is_mixed = len({own.dtype.kind for own in outputs}) > 1
-        return np.stack(outputs, axis=1, dtype=object if is_mixed else None)
+    @documented_like(set_fit_request)
+    def set_score_request(self, **aliases: bool | str | None) -> Self:
+        """Say whether scikit-learn's tools pass `sample_weight` on to `score`.
 
-    def predict_proba(self, X: Any) -> Any:
-        """Each row's probability of each of `classes_`; with several outputs, a list of them."""
-        shares = self._predict_shares(X)
-        if self.n_outputs_ == 1:
-            return shares
-        return np.split(shares, np.cumsum([len(own) for own in self._classes[:-1]]), axis=1)
+        Returns
+        -------
+        self
+        """
+        return self._request("score", aliases)
 
-    def predict_log_proba(self, X: Any) -> Any:
-        """The natural logarithm of `predict_proba`."""
-        shares = self.predict_proba(X)
-        with np.errstate(divide="ignore"):
-            return np.log(shares) if self.n_outputs_ == 1 else list(map(np.log, shares))
+    def _request(self, method: str, aliases: dict[str, bool | str | None]) -> Self:
+        from sklearn import get_config
+        from sklearn.utils.metadata_routing import UNCHANGED
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy: the weighted share of rows whose every output is predicted rightly."""
-        check_aligned(X, y, sample_weight)
-        predicted = self._predict_labels(X)
-        truths = read_labels_like(self._classes, y, len(predicted))
-        is_right = (predicted.reshape(truths.shape) == truths).all(axis=1)
-        return float(np.average(is_right, weights=read_weights(sample_weight, len(is_right))))
-
-
-class Regressor(Estimator):
-    _is_classifier = False
-
-    def _predict_means(self, X: Any) -> Array:
-        """(rows, outputs)."""
-        raise NotImplementedError
-
-    def predict(self, X: Any) -> Array:
-        """The target of each row of `X`, or of one row given as a dict."""
-        means = self._predict_means(X)
-        return means[:, 0] if self.n_outputs_ == 1 else means
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², averaged over the outputs. A constant target scores 1 if it is met, else 0."""
-        check_aligned(X, y, sample_weight)
-        predicted = self._predict_means(X)
-        truth = read_numbers(y, len(predicted))
-        return r_squared(truth, predicted, read_weights(sample_weight, len(predicted)))
-
-
-def r_squared(truth: Array, predicted: Array, weights: Array | None) -> float:
-    residual = np.average((truth - predicted) ** 2, axis=0, weights=weights)
-    offsets = truth - truth[0]
-    spread = np.average((offsets - np.average(offsets, 0, weights)) ** 2, 0, weights)
-    unexplained = np.divide(residual, spread, out=np.sign(residual), where=spread > 0)
-    return float(np.mean(1 - unexplained))
+        if not get_config()["enable_metadata_routing"]:
+            raise RuntimeError(
+                f"set_{method}_request needs metadata routing. "
+                "Call sklearn.set_config(enable_metadata_routing=True) first."
+            )
+        requests = self.get_metadata_routing()
+        for name, alias in aliases.items():
+            if name not in _METADATA[method]:
+                raise TypeError(f"{method} takes no {name!r}; request one of {_METADATA[method]}.")
+            if alias is not UNCHANGED:
+                getattr(requests, method).add_request(param=name, alias=alias)
+        self._metadata_request = requests
+        return self

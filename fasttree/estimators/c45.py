@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from fasttree.estimators.single_tree import TreeClassifier
+from fasttree.estimators import parameters
+from fasttree.estimators.docstrings import documented_like
+from fasttree.estimators.single_tree import SingleTree
+from fasttree.estimators.tasks import Classifier
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
 
 
-class C45Classifier(TreeClassifier):
+@documented_like(parameters)
+class C45Classifier(SingleTree, Classifier):
     """Quinlan's C4.5, as J48 builds it.
 
     Splits are chosen by gain ratio, and numeric cuts pay for the choice of their place. A row
@@ -24,7 +28,16 @@ class C45Classifier(TreeClassifier):
     pruning : str or object from `fasttree.pruning`, or None
         Splits that correct no training error are removed even with None.
 
-    The other parameters are those of `DecisionTreeClassifier`.
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from fasttree import C45Classifier
+    >>> days = pd.DataFrame({"sky": ["sun", "cloud", "rain"] * 4})
+    >>> model = C45Classifier().fit(days, ["walk", "walk", "stay"] * 4)
+    >>> model.predict({"sky": "rain"}).tolist()
+    ['stay']
+    >>> model.get_n_leaves()
+    3
     """
 
     _takes_several_outputs = False

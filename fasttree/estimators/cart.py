@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from fasttree.estimators import parameters
+from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.monotonic import read_directions
 from fasttree.estimators.parameters import (
     SHARED,
@@ -13,7 +15,8 @@ from fasttree.estimators.parameters import (
     one_of,
     read_limit,
 )
-from fasttree.estimators.single_tree import SingleTree, TreeClassifier, TreeRegressor
+from fasttree.estimators.single_tree import SingleTree
+from fasttree.estimators.tasks import Classifier, Regressor
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.grow.criteria import criterion_named, criterion_names
@@ -30,7 +33,13 @@ def _check_criterion(criterion: Criterion, examples: Examples) -> None:
 
 
 class Cart(SingleTree):
-    _cuts_ordered_categories = True
+    """What the two CART estimators share.
+
+    Attributes
+    ----------
+    max_features_ : int
+        The number of columns that `max_features` stands for.
+    """
 
     criterion: str
     splitter: Any
@@ -46,6 +55,9 @@ class Cart(SingleTree):
     @property
     def _criterion(self) -> Criterion:
         return criterion_named(self.criterion)
+
+    def _keeps_order(self) -> bool:
+        return True
 
     def _settings(self, examples: Examples) -> Settings:
         _check_criterion(self._criterion, examples)
@@ -66,10 +78,20 @@ class Cart(SingleTree):
         )
 
     def to_shap(self) -> dict[str, Any]:
-        """The tree as `shap.TreeExplainer` takes it. Every column must be numeric."""
+        """The tree in a form from which the `shap` package computes SHAP values.
+
+        Returns
+        -------
+        dict
+            The argument for `shap.TreeExplainer`.
+
+        Raises
+        ------
+        ValueError
+            If a column is not numeric, or there are surrogate splits or cuts beyond 2**52.
+        """
         from fasttree.export.shap import to_shap
 
-        self._check_fitted()
         return to_shap([self.tree_])
 
     @property
@@ -79,56 +101,22 @@ class Cart(SingleTree):
         return count_features(self.max_features, self.n_features_in_)
 
 
-class DecisionTreeClassifier(Cart, TreeClassifier):
+@documented_like(parameters)
+class DecisionTreeClassifier(Cart, Classifier):
     """An exact CART classification tree.
 
     Parameters
     ----------
     criterion : {"gini", "entropy", "log_loss"}
         The impurity to reduce. The last two are the same, in bits.
-    splitter : {"best", "random"}
-        Try every cut of a numeric column, or one drawn evenly from its range at the node.
-    max_depth : int, optional
-    min_samples_split, min_samples_leaf : int or float
-        The fewest rows in a node that splits, and in a leaf; or a fraction of all rows.
-    min_weight_fraction_leaf : float
-        The least share of all weight in a leaf.
-    max_features : int, float, "sqrt" or "log2", optional
-        How many columns, drawn at each node, compete. More are drawn while none can split.
-    random_state : int or NumPy generator, optional
-        Matters only with `max_features` or `splitter="random"`.
-    max_leaf_nodes : int, optional
-        Keep this many leaves, always splitting the one that gains most.
-    min_impurity_decrease : float
-        The least fall in impurity, times the node's share of all weight, that a split must bring.
-    class_weight : dict, list of dicts or "balanced", optional
-        Multiplies `sample_weight`.
-    ccp_alpha : float
-        scikit-learn's cost-complexity parameter.
-    monotonic_cst : sequence or dict of {1, -1, 0}, optional
-        By position or name: the second class's probability may only rise, or fall, with a column.
-    categorical_features : "from_dtype", or names, positions or a mask
-        Columns to treat as categories, besides those of text or category type.
-    correct_for_chance : bool
-        Let a categorical column with many levels compete only on what it gains beyond chance, so
-        that names and postcodes do not take the tree over. False gives the plain search.
-    missing : {"learn", "surrogate"}
-        Send missing values to the side that gains more, or by the most alike other columns.
-    min_impurity : float, optional
-        A node at or below this impurity is a leaf.
-    min_gain : float, optional
-        A split must lower its node's impurity by more than this.
-    pruning : str or object from `fasttree.pruning`, optional
-    n_jobs : int, optional
-        Threads; by default every core that the process may use. It never changes the tree.
-    verbose : bool
-        Show a progress bar.
 
-    Attributes
-    ----------
-    tree_, classes_, n_classes_, n_outputs_, n_features_in_, feature_names_in_, max_features_,
-    feature_importances_
-        As in scikit-learn.
+    Examples
+    --------
+    >>> from fasttree import DecisionTreeClassifier
+    >>> X = [[20, 1], [30, 0], [50, 1], [60, 0]]
+    >>> model = DecisionTreeClassifier().fit(X, ["no", "no", "yes", "yes"])
+    >>> model.predict([[25, 0], [70, 1]]).tolist()
+    ['no', 'yes']
     """
 
     _allowed = SHARED | {"criterion": one_of(*criterion_names(is_regression=False))}
@@ -161,17 +149,21 @@ class DecisionTreeClassifier(Cart, TreeClassifier):
         self._keep(locals())
 
 
-class DecisionTreeRegressor(Cart, TreeRegressor):
+@documented_like(parameters)
+class DecisionTreeRegressor(Cart, Regressor):
     """An exact CART regression tree.
 
     Parameters
     ----------
     criterion : {"squared_error", "absolute_error", "poisson"}
         The loss to reduce. Leaves predict the mean, or with "absolute_error" the median.
-    monotonic_cst : sequence or dict of {1, -1, 0}, optional
-        By position or name: the prediction may only rise, or fall, with a column.
 
-    The other parameters are those of `DecisionTreeClassifier`.
+    Examples
+    --------
+    >>> from fasttree import DecisionTreeRegressor
+    >>> model = DecisionTreeRegressor(max_depth=1).fit([[1], [2], [8], [9]], [10, 20, 70, 90])
+    >>> model.predict([[3], [7]]).tolist()
+    [15.0, 80.0]
     """
 
     _allowed = SHARED | {"criterion": one_of(*criterion_names(is_regression=True))}

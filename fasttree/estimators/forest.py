@@ -1,16 +1,19 @@
-"""Fit a forest: CART trees on bootstrap samples, scored on the rows that they did not draw."""
+"""A forest: CART trees on bootstrap samples, scored on the rows that they did not draw."""
 
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
-from fasttree.estimators.fitted_forest import FittedForest
+from fasttree.estimators.cart import Cart
+from fasttree.estimators.docstrings import documented_like
+from fasttree.estimators.estimator import Estimator
 from fasttree.estimators.parameters import draw_seed, is_integer
 from fasttree.growth.bagging import Bags, grow_batches, tree_seeds
 from fasttree.growth.class_factors import noting_class_factors
@@ -18,11 +21,12 @@ from fasttree.inputs.cases import Cases, read_counts
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.targets.weights import weigh_classes
-from fasttree.inputs.training import read_examples
 from fasttree.kernels.records import Array
-from fasttree.predict.ensemble import Member
+from fasttree.predict.ensemble import Batch
 from fasttree.predict.stack import stacked
+from fasttree.predict.tree_model import TreeModel
 from fasttree.pruning.path import apply_ccp_alpha
+from fasttree.storage.errors import require
 from fasttree.storage.packed import PackedTree, pack
 from fasttree.storage.packed_forest import PackedForest
 from fasttree.threads import Threads, count_threads
@@ -34,8 +38,27 @@ _FEW_DRAWS = 10
 _MOST_DRAWS = 2**53
 
 
-class Forest(FittedForest):
-    """How both forests grow. The parameters that a tree has too are passed on to each."""
+class Forest(Estimator):
+    """What both forests share. The parameters that a tree has too are passed on to each tree.
+
+    Attributes
+    ----------
+    estimators_ : sequence of fitted trees
+        They are kept packed, and each is unpacked when it is read.
+    estimators_samples_ : list of ndarray
+        The rows that were drawn for each tree.
+    oob_score_ : float
+        With `oob_score`: the score on the rows that some tree did not draw.
+    """
+
+    _tree_type: ClassVar[type[Cart]]
+    _stored: ClassVar = Estimator._stored | {
+        **dict.fromkeys(("trees", "bags"), list),
+        **dict.fromkeys(("oob_decision_function_", "oob_prediction_"), np.ndarray),
+        "oob_score_": object,
+    }
+    _model: PackedForest
+    _bags: list[Bags]  # one for each call of `fit` that added trees
 
     n_estimators: int
     bootstrap: bool
@@ -44,44 +67,28 @@ class Forest(FittedForest):
     warm_start: bool
     ccp_alpha: float
     random_state: Any
-    categorical_features: Any
-    verbose: bool
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, feature_names: Any = None) -> Self:
-        """Grow the trees. If this fails or is interrupted, the estimator stays as it was.
-
-        The arguments are those of a single tree's `fit`. With `bootstrap`, a row's weight is its
-        chance of being drawn.
-        """
-        self._check_parameters()
-        examples, classes = read_examples(
-            X,
-            y,
-            sample_weight,
-            regression=not self._is_classifier,
-            class_weight=self._class_weight(),
-            categorical_features=self.categorical_features,
-            feature_names=feature_names,
-            keeps_order=self._keeps_order(),
-            n_jobs=self.n_jobs,
-        )
+    def _fit(self, examples: Examples, classes: tuple[Array, ...]) -> None:
         packed, bags = self._to_extend(examples, classes)
         if packed:
             self._warn_of_warm_start(len(packed))
         if len(packed) < self.n_estimators:
             bags = [*bags, self._draw_bags(examples, len(packed))]
-            grove = self._grow(examples, classes, bags[-1], packed)
+            model = self._grow(examples, classes, bags[-1], packed)
         else:
-            grove = self._grove
+            model = self._model
         scores = {}
         if self.oob_score:
             n_given = examples.table.n_rows + examples.n_dropped
-            scores = self._out_of_bag(examples, classes, grove, bags, n_given)
-            warn_of_unscored_rows(scores, examples.table.n_rows, stacklevel=3)
-        self._set_fitted(
-            grove.schema, classes, examples.y.shape[1], _grove=grove, _bags=bags, **scores
-        )
-        return self
+            scores = self._out_of_bag(examples, classes, model, bags, n_given)
+            warn_of_unscored_rows(scores, examples.table.n_rows, stacklevel=4)
+        self._set_fitted(model, classes, _bags=bags, **scores)
+
+    def _new_tree(self, seed: int | None) -> Cart:
+        # Not `get_params`: a subclass may fix a parameter in its `__init__` without listing it.
+        shared = (vars(self).keys() & self._tree_type._defaults) - {"class_weight", "verbose"}
+        parameters = {name: getattr(self, name) for name in shared} | {"random_state": seed}
+        return self._tree_type(**parameters)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -102,7 +109,6 @@ class Forest(FittedForest):
         return isinstance(class_weight, str) and class_weight == "balanced_subsample"
 
     def _class_weight(self) -> Any:
-        """What applies to the whole table."""
         if self._balances_each_bag():
             return None if self.bootstrap else "balanced"
         return getattr(self, "class_weight", None)
@@ -113,34 +119,34 @@ class Forest(FittedForest):
         """The trees that a warm start keeps, and their bags."""
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return [], []
-        if self.n_estimators < len(self._grove):
+        if self.n_estimators < self._model.n_trees:
             raise ValueError(
                 f"n_estimators={self.n_estimators} must be larger or equal to "
-                f"len(estimators_)={len(self._grove)} when warm_start is True."
+                f"len(estimators_)={self._model.n_trees} when warm_start is True."
             )
-        learnt = _meanings(self._grove.schema, self._classes, self.n_outputs_)
+        learnt = _meanings(self._schema, self._classes, self.n_outputs_)
         given = _meanings(examples.table.schema, classes, examples.y.shape[1])
         for part in (part for part in learnt if learnt[part] != given[part]):
             raise ValueError(
                 f"warm_start adds trees to a forest, but the {part} differ from those that it "
                 "was fitted on. Pass data with the same, or set warm_start=False."
             )
-        return self._grove.packed, self._bags
+        return self._model.packed, self._bags
 
     def _warn_of_warm_start(self, n_grown: int) -> None:
-        """The first words are scikit-learn's, which users' filters match."""
+        """Each warning starts with scikit-learn's words, which users' filters match."""
         class_weight = getattr(self, "class_weight", None)
         if n_grown == self.n_estimators:
             warnings.warn(
                 "Warm-start fitting without increasing n_estimators does not fit new trees. "
                 f"Raise n_estimators above {n_grown}, or set warm_start=False.",
-                stacklevel=3,
+                stacklevel=4,
             )
         elif isinstance(class_weight, str):
             warnings.warn(
                 f"class_weight presets such as {class_weight!r} weigh the classes by the rows of "
                 "each fit. If warm_start gets other rows each time, give the weights as a dict.",
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def _draw_bags(self, examples: Examples, n_grown: int) -> Bags:
@@ -159,7 +165,7 @@ class Forest(FittedForest):
                     f"max_samples={self.max_samples!r} is a fraction of the total weight, "
                     f"{weight:.3g}, so each tree gets only {int(n_draws)} of {n_rows:,} rows. "
                     "Give a number of rows instead.",
-                    stacklevel=3,
+                    stacklevel=4,
                 )
         if n_draws > _MOST_DRAWS:
             raise ValueError(
@@ -183,8 +189,8 @@ class Forest(FittedForest):
             tree = apply_ccp_alpha(tree, self.ccp_alpha)
             return replace(tree, schema=older[0].schema) if older else tree
 
-        def finish(trees: list[Tree]) -> tuple[list[PackedTree], Member]:
-            return [pack(tree, lean=True) for tree in trees], Member.of(stacked(trees))
+        def finish(trees: list[Tree]) -> tuple[list[PackedTree], Batch]:
+            return [pack(tree, lean=True) for tree in trees], Batch.of(stacked(trees))
 
         if self.bootstrap:
             examples = replace(examples, weights=None)
@@ -192,8 +198,8 @@ class Forest(FittedForest):
             grower = self._new_tree(0)._grower(examples, threads, reused=True)
             most = max(1, _ROWS_PER_BATCH // bags.n_rows)
             grown = grow_batches(grow, finish, bags.seeds, most, threads, bool(self.verbose))
-        packed, members = zip(*grown, strict=True)
-        return PackedForest([*chain(older, *packed)], None if older else members)
+        packed, batches = zip(*grown, strict=True)
+        return PackedForest([*chain(older, *packed)], () if older else batches)
 
     def _threads(self, examples: Examples) -> Threads:
         is_small = examples.table.n_rows * len(examples.table.schema.types) < _MIN_SHARED_CELLS
@@ -203,7 +209,7 @@ class Forest(FittedForest):
         self,
         examples: Examples,
         classes: tuple[Array, ...],
-        grove: PackedForest,
+        model: PackedForest,
         all_bags: list[Bags],
         n_given: int,
     ) -> dict[str, Any]:
@@ -221,7 +227,7 @@ class Forest(FittedForest):
                     partial(bags.bits, counts=cases.counts), bags.seeds.tolist()
                 )
             ]
-        votes = grove.ensemble.average(examples.table, self.n_jobs, np.array(is_in_bag))
+        votes = model.average(examples.table, self.n_jobs, np.array(is_in_bag))
         has_votes = ~np.isnan(votes[:, 0])
         score = np.nan
         if has_votes.any():
@@ -242,6 +248,116 @@ class Forest(FittedForest):
     def _name_votes(self, votes: Array, class_sizes: tuple[int, ...]) -> dict[str, Array]:
         raise NotImplementedError
 
+    def _results(self) -> dict[str, Any]:
+        return super()._results() | {"bags": self._bags}
+
+    def _restore(self, classes: tuple[Array, ...], results: dict[str, Any]) -> None:
+        model, bags = PackedForest(results.pop("trees")), results.pop("bags")
+        require(sum(len(own.seeds) for own in bags) == model.n_trees, "its trees are miscounted")
+        self._set_fitted(model, classes, _bags=bags, **results)
+
+    @documented_like(Cart.apply)
+    def apply(self, X: Any) -> Array:
+        """The node where each row ends in each tree.
+
+        Returns
+        -------
+        ndarray of shape (rows, trees)
+        """
+        table = self._read(X)
+        return self._model.apply(table, self.n_jobs)
+
+    @documented_like(Cart.apply)
+    def decision_path(self, X: Any) -> tuple[Any, Array]:
+        """The nodes that each row passes in each tree.
+
+        Returns
+        -------
+        paths : scipy.sparse.csr_matrix of shape (rows, nodes of all trees)
+            1 where a row passes a node.
+        starts : ndarray of shape (trees + 1,)
+            The column of `paths` where each tree's nodes start, and where the last one's end.
+        """
+        from scipy.sparse import hstack
+
+        table = self._read(X)
+        paths = [TreeModel(tree).decision_path(table, self.n_jobs) for tree in self._model.members]
+        return hstack(paths, "csr"), np.cumsum([0, *(path.shape[1] for path in paths)])
+
+    def to_shap(self) -> dict[str, Any]:
+        """The forest in a form from which the `shap` package computes SHAP values.
+
+        Returns
+        -------
+        dict
+            The argument for `shap.TreeExplainer`. Every column must be numeric.
+        """
+        from fasttree.export.shap import to_shap
+
+        return to_shap(self._fitted_model().members)
+
+    @property
+    def estimator(self) -> Cart:
+        """An unfitted tree with the forest's parameters."""
+        return self._new_tree(None)
+
+    @property
+    def estimator_(self) -> Cart:
+        """`estimator`, once the forest is fitted."""
+        self._check_fitted()
+        return self.estimator
+
+    @property
+    def estimators_(self) -> Sequence[Cart]:
+        """The fitted trees. Each is unpacked when it is read; `list(...)` keeps them all."""
+        self._check_fitted()
+        seeds = np.concatenate([bags.seeds for bags in self._bags])
+        return _Estimators(self._model.members, self.estimator, self._classes, seeds)
+
+    @property
+    def estimators_samples_(self) -> list[Array]:
+        """The rows that were drawn for each tree, in rising order."""
+        self._check_fitted()
+        return [bags.rows(seed) for bags in self._bags for seed in bags.seeds]
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's share of the fall in impurity, averaged over the trees."""
+        return self._fitted_model().importances.copy()
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __bool__(self) -> bool:
+        return True  # otherwise `if model:` would ask an unfitted forest for its length
+
+
+class _Estimators(Sequence[Cart]):
+    def __init__(
+        self, trees: Sequence[Tree], template: Cart, classes: tuple[Array, ...], seeds: Array
+    ) -> None:
+        self._trees, self._template, self._classes, self._seeds = trees, template, classes, seeds
+
+    def __len__(self) -> int:
+        return len(self._trees)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[position] for position in range(len(self))[index]]
+        parameters = self._template.get_params() | {"random_state": int(self._seeds[index])}
+        estimator = type(self._template)(**parameters)
+        estimator._set_tree(self._trees[index], self._classes)
+        return estimator
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} fitted {type(self._template).__name__} objects>"
+
 
 def warn_of_unscored_rows(scores: dict[str, Any], n_rows: int, stacklevel: int) -> None:
     """`n_rows` are those with weight. The first words are scikit-learn's, as above."""
@@ -256,7 +372,7 @@ def warn_of_unscored_rows(scores: dict[str, Any], n_rows: int, stacklevel: int) 
 
 
 def _meanings(schema: Schema, classes: tuple[Array, ...], n_outputs: int) -> dict[str, Any]:
-    """What the numbers in a tree stand for."""
+    """What the codes and positions in a tree stand for. All trees of a forest must agree."""
     return {
         "column names": schema.names,
         "column types": [(column.kind, column.unit, column.is_ordered) for column in schema.types],

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
+from fasttree.estimators import parameters
+from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.parameters import SHARED, one_of
-from fasttree.estimators.single_tree import TreeClassifier
+from fasttree.estimators.single_tree import SingleTree
+from fasttree.estimators.tasks import Classifier
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.grow.criteria import criterion_named
 from fasttree.kernels.grow.criteria.criterion import Criterion
 
 
-class ID3Classifier(TreeClassifier):
+@documented_like(parameters)
+class ID3Classifier(SingleTree, Classifier):
     """Quinlan's ID3.
 
     A categorical column gets a branch for each value, and so is used once on a path; a numeric
@@ -25,7 +29,16 @@ class ID3Classifier(TreeClassifier):
         What ranks the columns: information gain; gain over split information, among columns of
         at least average gain; gain over split information plus its mean; or Gini gain.
 
-    The other parameters are those of `DecisionTreeClassifier`.
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from fasttree import ID3Classifier
+    >>> days = pd.DataFrame({"sky": ["sun", "cloud", "rain"] * 4})
+    >>> model = ID3Classifier().fit(days, ["walk", "walk", "stay"] * 4)
+    >>> model.predict({"sky": "rain"}).tolist()
+    ['stay']
+    >>> model.get_n_leaves()
+    3
     """
 
     _allowed = SHARED | {

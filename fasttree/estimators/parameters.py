@@ -1,4 +1,68 @@
-"""What each parameter may be. One name means one thing in every estimator."""
+"""What each parameter means and may be. One name means one thing in every estimator.
+
+The estimators' docstrings take their shared entries from here.
+
+Parameters
+----------
+splitter : {"best", "random"}
+    Try every cut of a numeric column, or one that is drawn evenly from its range at the node.
+max_depth : int, optional
+    The most splits between the root and a leaf. By default there is no limit.
+min_samples_split : int or float
+    The fewest rows that a node needs to be split, or that number as a fraction of all rows.
+min_samples_leaf : int or float
+    The fewest rows in a leaf, or that number as a fraction of all rows.
+min_weight_fraction_leaf : float
+    The least weight in a leaf, as a fraction of all the weight.
+max_features : int, float, "sqrt", "log2" or None
+    How many columns are drawn at each node to compete for its split: a number, a fraction, a
+    function of the number of columns, or None for all. More are drawn while none can split.
+random_state : int or NumPy generator, optional
+    Seeds whatever is drawn at random. With an integer the model is the same for any `n_jobs`.
+max_leaf_nodes : int, optional
+    Grow this many leaves at most, always splitting the leaf that gains most.
+min_impurity_decrease : float
+    The least fall in impurity, times the node's share of all weight, that a split must bring.
+class_weight : dict, list of dicts or "balanced", optional
+    A factor for the `sample_weight` of each class, with a dict for each output if there are
+    several. "balanced" gives every class the same total weight.
+ccp_alpha : float
+    scikit-learn's cost-complexity parameter. More prunes harder, and 0 prunes nothing.
+monotonic_cst : sequence or dict of {1, -1, 0}, optional
+    For each column, by position or name: the prediction may only rise with it (1), or only fall
+    (-1). A classifier must have two classes, and the second one's probability is constrained.
+categorical_features : "from_dtype", or names, positions or a mask
+    Columns to treat as categories, besides those of text or category type.
+correct_for_chance : bool
+    Let a categorical column with many levels compete only on what it gains beyond chance, so
+    that names and postcodes do not take the tree over. False gives the plain search.
+missing : {"learn", "surrogate"}
+    Send missing values to the side that gains more, or route them by surrogate splits, which are
+    the splits on other columns that agree best with the chosen one.
+min_impurity : float, optional
+    A node at or below this impurity is a leaf.
+min_gain : float, optional
+    A split must lower its node's impurity by more than this.
+pruning : str or object from `fasttree.pruning`, optional
+    The method that prunes the grown tree, such as "cost_complexity" or "reduced_error".
+n_jobs : int, optional
+    The number of threads; by default, one for each core that the process may use. It never
+    changes the result.
+verbose : bool
+    Show a progress bar.
+n_estimators : int
+    The number of trees.
+bootstrap : bool
+    Grow each tree on rows drawn with replacement, instead of on all the rows.
+max_samples : int or float, optional
+    How many rows each tree draws: a number, or a fraction of the total weight. By default, as
+    many as there are rows.
+oob_score : bool or callable
+    Score each row with the trees that did not draw it. The score is accuracy or R², or else what
+    the given `metric(y, predicted)` returns.
+warm_start : bool
+    Make `fit` add trees to the fitted ones, up to `n_estimators`.
+"""
 
 from __future__ import annotations
 

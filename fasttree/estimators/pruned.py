@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar, Self
 
-from fasttree.estimators.base import Estimator
+from fasttree.estimators.estimator import Estimator
 from fasttree.estimators.parameters import is_integer
 from fasttree.growth.grower import Grower
 from fasttree.inputs.examples import Examples
@@ -38,11 +37,12 @@ class Prunable(Estimator):
     """Applies `pruning` and then `ccp_alpha`, for an estimator that has them."""
 
     _counts_weights: ClassVar[bool] = False  # whether growth reads weights as counts of cases
-    n_jobs: int | None
-    verbose: bool
-    tree_: Tree
     pruning_table_: Array
-    fit: Callable[..., Self]
+
+    @property
+    def tree_(self) -> Tree:
+        """The fitted tree. A rule set or a boosted model has none."""
+        return self._fitted_model().single().tree
 
     @property
     def _criterion(self) -> Criterion:

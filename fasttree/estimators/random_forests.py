@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.estimators.base import Classifier, Regressor, r_squared
+from fasttree.estimators import parameters
 from fasttree.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
+from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.forest import Forest
 from fasttree.estimators.parameters import FLAG, N_TREES, NONE, Allowed, integer
+from fasttree.estimators.tasks import Classifier, Regressor, r_squared
 from fasttree.kernels.records import Array
-from fasttree.predict.ensemble import likeliest
+from fasttree.predict.model import likeliest
 
 _ALLOWED = {
     "n_estimators": N_TREES,
@@ -27,42 +29,29 @@ _ALLOWED = {
 }
 
 
+@documented_like(parameters, DecisionTreeClassifier)
 class RandomForestClassifier(Forest, Classifier):
     """A random forest of exact CART trees, which averages their class probabilities.
 
     Parameters
     ----------
-    n_estimators : int
-        The number of trees.
-    max_features : int, float, "sqrt" or "log2", or None for all
-        How many columns, drawn at each node, compete.
-    bootstrap : bool
-        Grow each tree on rows drawn with replacement, instead of on all.
-    max_samples : int or float, optional
-        How many to draw: a number, or a fraction of the total weight. By default, as many as
-        there are rows.
-    oob_score : bool or callable
-        Score each row with the trees that did not draw it, by accuracy or `metric(y, predicted)`.
-    random_state : int or NumPy generator, optional
-        With an integer the forest is always the same, whatever `n_jobs` is.
-    warm_start : bool
-        Make `fit` add trees to the fitted ones, up to `n_estimators`.
     class_weight : dict, list of dicts, "balanced" or "balanced_subsample", optional
-        Multiplies `sample_weight`. "balanced_subsample" balances the rows drawn for each tree.
-    n_jobs : int, optional
-        Threads; by default every core that the process may use.
-    verbose : bool
-        Show a progress bar.
-
-    The other parameters are those of `DecisionTreeClassifier`.
+        A factor for the `sample_weight` of each class. "balanced" gives every class the same total
+        weight in the table, and "balanced_subsample" in the rows that are drawn for each tree.
 
     Attributes
     ----------
-    estimators_, estimators_samples_, classes_, n_classes_, n_outputs_, n_features_in_,
-    feature_names_in_, feature_importances_
-        As in scikit-learn.
-    oob_score_, oob_decision_function_
-        With `oob_score`. A row that every tree drew has NaN, and is left out of the score.
+    oob_decision_function_ : ndarray of shape (rows, classes)
+        With `oob_score`: each training row's probabilities, from the trees that did not draw it.
+        A row that every tree drew has NaN.
+
+    Examples
+    --------
+    >>> from fasttree import RandomForestClassifier
+    >>> X, y = [[x] for x in range(40)], ["low"] * 20 + ["high"] * 20
+    >>> forest = RandomForestClassifier(10, random_state=0).fit(X, y)
+    >>> forest.predict([[2], [37]]).tolist()
+    ['low', 'high']
     """
 
     _tree_type = DecisionTreeClassifier
@@ -95,12 +84,6 @@ class RandomForestClassifier(Forest, Classifier):
     ) -> None:
         self._keep(locals())
 
-    _predict_shares = Forest._average
-
-    def _predict_labels(self, X: Any) -> Array:
-        table = self._read(X)
-        return self._grove.ensemble.labels(table, self.n_jobs)
-
     def _score_votes(
         self, votes: Array, y: Array, classes: tuple[Array, ...], n_cases: Array
     ) -> Any:
@@ -121,11 +104,23 @@ class RandomForestClassifier(Forest, Classifier):
         return {"oob_decision_function_": _flat(shares)}
 
 
+@documented_like(parameters, DecisionTreeRegressor)
 class RandomForestRegressor(Forest, Regressor):
     """A random forest of exact CART trees, which averages their predictions.
 
-    The parameters are those of `RandomForestClassifier` and `DecisionTreeRegressor`. With
-    `oob_score`, `oob_score_` is R² and `oob_prediction_` holds the predictions.
+    Attributes
+    ----------
+    oob_prediction_ : ndarray of shape (rows,)
+        With `oob_score`: each training row's prediction, from the trees that did not draw it. A
+        row that every tree drew has NaN.
+
+    Examples
+    --------
+    >>> from fasttree import RandomForestRegressor
+    >>> X, y = [[x] for x in range(40)], [10] * 20 + [30] * 20
+    >>> forest = RandomForestRegressor(10, random_state=0).fit(X, y)
+    >>> forest.predict([[2], [37]]).tolist()
+    [10.0, 30.0]
     """
 
     _tree_type = DecisionTreeRegressor
@@ -156,8 +151,6 @@ class RandomForestRegressor(Forest, Regressor):
         correct_for_chance: bool = True,
     ) -> None:
         self._keep(locals())
-
-    _predict_means = Forest._average
 
     def _score_votes(
         self, votes: Array, y: Array, classes: tuple[Array, ...], n_cases: Array

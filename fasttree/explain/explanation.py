@@ -23,7 +23,7 @@ from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import Table
 from fasttree.kernels.explain.visits import VISIT, follow
 from fasttree.kernels.records import SPREAD, STOP, Array, Record
-from fasttree.predict.ensemble import Ensemble
+from fasttree.predict.model import Model
 from fasttree.predict.tree_model import TreeModel
 from fasttree.tree.conditions import (
     Condition,
@@ -186,7 +186,7 @@ def explain(
 ) -> Explanation:
     """Explain one output for a table of one row: the probability of `label`, or the mean."""
     labels = router.labels(table) if stats.classes else None
-    vector = router.shares(table) if stats.classes else router.means(table)
+    vector = router.average(table)
     aim = Aim.of(labels, vector[0], stats.classes, label, output)
     journey = DecisionPath(router, table)
     baseline, changes = journey.contributions(aim.target)
@@ -195,7 +195,7 @@ def explain(
 
 
 def explain_ensemble(
-    ensemble: Ensemble,
+    ensemble: Model,
     trees: Iterable[Tree],
     classes: tuple[Array, ...],
     table: Table,
@@ -214,7 +214,7 @@ def explain_ensemble(
         adjustment = adjustment or adjustment_of(tree)
         values.append(baseline + sum(own.values()))
         for feature, change in own.items():
-            changes[feature] += change / ensemble.n_trees
+            changes[feature] += change / len(ensemble.members)
     if classes:
         n_for = np.count_nonzero(np.round(values, 12) > 0.5)
         step = f"{n_for} of {len(values)} trees give {printable(aim.label)} more than 50%"

@@ -10,7 +10,7 @@ import numpy as np
 from fasttree.export.literals import counted, percent, printable, rounded
 from fasttree.export.observed import adjustment_of, differ, observed
 from fasttree.kernels.records import SPREAD, Array
-from fasttree.predict.ensemble import likeliest
+from fasttree.predict.model import likeliest
 from fasttree.tree.conditions import python_values
 from fasttree.tree.tree import Tree
 

@@ -1,131 +1,131 @@
-"""Trees that vote: the average of a vector from the node where a row ends in each."""
+"""An ensemble of trees, which averages the values of the leaves that a row ends in."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttree.inputs.table import Table
-from fasttree.kernels.predict.vote import choose_labels
 from fasttree.kernels.records import STOP, Array
-from fasttree.kernels.tree.arrange import TIED_CLASSES
 from fasttree.predict.layout import Layout, join_layouts, lay_out
 from fasttree.predict.leaf_values import LeafValues, join_leaf_values, leaf_values_of
+from fasttree.predict.model import Model, WrongModelError
+from fasttree.predict.reader import TableReader
 from fasttree.predict.scale import Scale
 from fasttree.predict.walker import Walker
 from fasttree.tree.ranges import join_records
 from fasttree.tree.tree import Tree
 
 
-class Member(NamedTuple):
-    """What an ensemble keeps of a tree, which is a small part of it."""
+class Batch(NamedTuple):
+    """All that prediction needs of one tree, or of a stack of trees. It is far smaller."""
 
     layout: Layout
-    ballot: LeafValues  # by step
+    leaf_values: LeafValues  # by step
     scale: Scale
 
     @classmethod
-    def of(cls, tree: Tree, ballot: LeafValues | None = None, scale: Scale | None = None) -> Member:
-        """By default, a node votes with its class shares or its means."""
+    def of(cls, tree: Tree, scale: Scale | None = None) -> Batch:
         scale = scale or Scale(tree.schema, tree.tests)
         layout, node_at = lay_out(tree, scale)
-        return cls(layout, (ballot or leaf_values_of(tree)).at(node_at), scale)
+        return cls(layout, leaf_values_of(tree).at(node_at), scale)
 
 
-class Ensemble:
-    """Predicts with all its trees in one pass over a table."""
+class Ensemble(Model):
+    """Predicts with all its trees in one pass over a table. They are laid out on first use."""
 
-    def __init__(self, walker: Walker, ballot: LeafValues, class_sizes: tuple[int, ...]) -> None:
-        self.walker, self.ballot, self.class_sizes = walker, ballot, class_sizes
+    def __init__(self, trees: Sequence[Tree], first: Any = None) -> None:
+        super().__init__(trees, first or trees[0])
+        self.n_trees = len(trees)
 
-    @classmethod
-    def of(
-        cls, trees: Sequence[Tree], vote: Callable[[Tree], LeafValues] = leaf_values_of
-    ) -> Ensemble:
-        """The ensemble of trees with one schema. It looks at one at a time, and keeps none."""
-        return cls.join([Member.of(tree, vote(tree)) for tree in trees], trees, vote)
-
-    @classmethod
-    def join(
-        cls,
-        members: Sequence[Member],
-        trees: Sequence[Tree],
-        vote: Callable[[Tree], LeafValues] = leaf_values_of,
-    ) -> Ensemble:
-        """`of`, for a caller that has made the trees' members already."""
-        first = trees[0]
-        scale = max((member.scale for member in members), key=lambda scale: scale.has_large_cuts)
-        if any(member.scale.ranked for member in members):  # ranks must count every tree's cuts
-            scale = Scale(first.schema, join_records([tree.tests for tree in trees]))
-            members = [Member.of(tree, vote(tree), scale) for tree in trees]
-        layouts, ballots, _ = zip(*members, strict=True)
-        layout = join_layouts(layouts)
-        return cls(
-            Walker(layout, scale), _folded(join_leaf_values(ballots), layout), first.class_sizes
-        )
+    @cached_property
+    def _joined(self) -> tuple[Walker, LeafValues]:
+        return join(self.members)
 
     @property
-    def n_trees(self) -> int:
-        return self.walker.n_trees
+    def reader(self) -> TableReader:
+        return self._joined[0].reader
+
+    def single(self) -> Any:
+        raise WrongModelError(
+            f"This model has {self.n_trees} boosted trees, not one. Use one of estimators_, "
+            "read them all with to_text(), or fit with trials=1."
+        )
 
     def average(self, table: Table, n_jobs: int | None = None, bags: Array | None = None) -> Array:
-        """The mean vote for each row: (rows, classes of all outputs), or (rows, outputs).
+        """The scores of each row; with `bags`, from only the trees that did not draw that row.
 
-        `bags` holds a packed bit for each tree and row: if set, that tree does not vote on that
-        row. A row with no vote gets NaN.
+        `bags` has a packed bit for each tree and row, which is set if the tree drew the row. A row
+        that every tree drew gets NaN.
         """
-        out = np.empty((table.n_rows, self.ballot.width))
+        walker, leaf_values = self._joined
+        out = np.empty((table.n_rows, leaf_values.width))
 
         def work(values: Array, rows: slice) -> None:
             totals = out[rows]
             totals.fill(0)
-            abstains = None if bags is None else _unpacked(bags, rows)
-            self.walker.add_votes(values, self.ballot, totals, abstains)
-            if abstains is not None:
-                n_votes = self.n_trees - abstains.sum(axis=0)
+            is_in_bag = None if bags is None else _unpacked(bags, rows)
+            walker.add_votes(values, leaf_values, totals, is_in_bag)
+            if is_in_bag is not None:
+                n_votes = self.n_trees - is_in_bag.sum(axis=0)
                 totals /= np.where(n_votes, n_votes, np.nan)[:, np.newaxis]
             elif self.n_trees > 1:
                 totals /= self.n_trees
 
-        self.walker.share_out(table, work, n_jobs)
+        walker.reader.for_each_chunk(table, work, n_jobs)
         return out
 
-    def labels(self, table: Table, n_jobs: int | None = None) -> Array:
-        """The class with most votes, as a position: (rows,), or (rows, outputs) for several."""
-        out = np.empty((table.n_rows, len(self.class_sizes)), np.intp)
+    def _class_totals(self, values: Array) -> Array:
+        walker, leaf_values = self._joined
+        totals = np.zeros((len(values), leaf_values.width))
+        walker.add_votes(values, leaf_values, totals)
+        return totals
 
-        def work(values: Array, rows: slice) -> None:
-            totals = np.zeros((len(values), self.ballot.width))
-            self.walker.add_votes(values, self.ballot, totals)
-            out[rows] = likeliest(totals, self.class_sizes)
+    @property
+    def _width(self) -> int:
+        return self._joined[1].width
 
-        self.walker.share_out(table, work, n_jobs, self.ballot.width)
-        return out if len(self.class_sizes) > 1 else out[:, 0]
+    def apply(self, table: Table, n_jobs: int | None = None) -> Array:
+        """(rows, trees): the node where each row ends in each tree."""
+        return self._joined[0].ends(table, self._node_at, n_jobs).T
+
+    @cached_property
+    def _node_at(self) -> Array:
+        """For each step, the node that it stands for in its own tree."""
+        return np.concatenate([lay_out(tree, self.reader.scale)[1] for tree in self.members])
 
 
-def _folded(ballot: LeafValues, layout: Layout) -> LeafValues:
-    """Move the choices into the steps, if rows end only in leaves."""
+def join(trees: Sequence[Tree], batches: Sequence[Batch] = ()) -> tuple[Walker, LeafValues]:
+    """Lay out trees of one schema together, from their `batches` if the caller has made those.
+
+    It looks at one tree at a time, so that packed trees are never all unpacked at once.
+    """
+    batches = batches or list(map(Batch.of, trees))
+    scale = max((batch.scale for batch in batches), key=lambda scale: scale.has_large_cuts)
+    if any(batch.scale.ranked for batch in batches):  # ranks must count the cuts of every tree
+        scale = Scale(trees[0].schema, join_records([tree.tests for tree in trees]))
+        batches = [Batch.of(tree, scale) for tree in trees]
+    layouts, leaf_values, _ = zip(*batches, strict=True)
+    layout = join_layouts(layouts)
+    return Walker(layout, scale), _moved_into_steps(join_leaf_values(leaf_values), layout)
+
+
+def _moved_into_steps(leaf_values: LeafValues, layout: Layout) -> LeafValues:
+    """Write each leaf's vote number into its own step, which saves a load from memory.
+
+    Only a leaf has spare bits, so this is not done if a row can stop at an inner node.
+    """
     nodes = None if layout.junctions is None else layout.junctions.nodes
     if nodes is not None and ((nodes["missing"] == STOP) | (nodes["absent"] == STOP)).any():
-        return ballot
+        return leaf_values
     steps = layout.steps[:-1]
-    steps["bits"] |= ballot.choices * (steps["word"] >> layout.shift == 0)
-    return ballot._replace(choices=np.zeros(0, np.intp))
+    steps["bits"] |= leaf_values.choices * (steps["word"] >> layout.shift == 0)
+    return leaf_values._replace(choices=np.zeros(0, np.intp))
 
 
 def _unpacked(bags: Array, rows: slice) -> Array:
     bits = np.unpackbits(bags[:, rows.start // 8 : rows.stop // 8 + 1], axis=1).view(np.bool_)
     return bits[:, rows.start % 8 :][:, : rows.stop - rows.start]
-
-
-def likeliest(totals: Array, class_sizes: tuple[int, ...]) -> Array:
-    """(rows, outputs): the class with the largest total. Ties go to the first."""
-    labels = np.empty((len(class_sizes), len(totals)), np.intp)
-    start = 0
-    for size, out in zip(class_sizes, labels, strict=True):
-        own = np.ascontiguousarray(totals[:, start : start + size])
-        choose_labels(own, 1 - TIED_CLASSES, out)
-        start += size
-    return labels.T

@@ -1,4 +1,4 @@
-"""What a tree says about a row that ends in each of its nodes."""
+"""The vector of scores that a tree gives to a row, by the node where the row ends."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ _NONE = np.zeros(0, np.int32)
 
 
 class LeafValues(NamedTuple):
-    """Vectors of one `width`, and which of them each node, or each step, votes with."""
+    """A numbered list of `votes`, which are vectors of `width` scores. Nodes may share one."""
 
-    choices: Array  # intp
+    choices: Array  # intp: the number of the vote of each node, or of each step
     votes: Votes
     width: int
 
     def at(self, nodes: Array) -> LeafValues:
-        """The ballot of the steps that stand for these nodes."""
+        """The same by step, given the node that each step stands for."""
         return self._replace(choices=self.choices[nodes])
 
     @property
@@ -84,13 +84,13 @@ def _shares(tree: Tree, can_end: Array) -> tuple[Array, Array, Array]:
     return owners, labels, weights / np.bincount(group, weights)[group]
 
 
-def join_leaf_values(ballots: Sequence[LeafValues]) -> LeafValues:
-    """Ballots of one width, one after another."""
-    firsts = starts_of(np.array([ballot.n_votes for ballot in ballots])).tolist()
-    choices = [ballot.choices + first for ballot, first in zip(ballots, firsts, strict=True)]
-    weights, starts, labels = zip(*(ballot.votes for ballot in ballots), strict=True)
+def join_leaf_values(parts: Sequence[LeafValues]) -> LeafValues:
+    """The leaf values of several trees, one after another. They must have the same width."""
+    firsts = starts_of(np.array([part.n_votes for part in parts])).tolist()
+    choices = [part.choices + first for part, first in zip(parts, firsts, strict=True)]
+    weights, starts, labels = zip(*(part.votes for part in parts), strict=True)
     joined = _NONE
     if len(starts[0]):
         joined = np.cumsum(np.concatenate([[0], *map(np.diff, starts)]), dtype=np.int32)
     votes = Votes(np.concatenate(weights), joined, np.concatenate(labels))
-    return LeafValues(np.concatenate(choices), votes, ballots[0].width)
+    return LeafValues(np.concatenate(choices), votes, parts[0].width)

@@ -1,73 +1,151 @@
-"""Read a table a few rows at a time, as arrays that the kernels can compare with thresholds."""
+"""The one reader of tables for prediction: it gives any table as a matrix of floats.
+
+The floats are on a model's `Scale`, with NaN for a missing value. `TableReader` reads a few rows
+at a time on several threads, without copying the table. `FloatTable` reads all the rows at once.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable
 from functools import partial
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from fasttree.inputs.table import Column, SparseColumns, Table
+from fasttree.kernels.compiler.gathers import BLOCK
 from fasttree.kernels.predict.columns import COLUMN, copy_columns
 from fasttree.kernels.predict.sparse import scatter
 from fasttree.kernels.records import Array
 from fasttree.predict.scale import Scale
+from fasttree.threads import Threads, count_threads, take_from
 
-FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
-CELLS_IN_CACHE = 2**18
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_CELLS_IN_CACHE = 2**18
+_MOST_CELLS = 2**23  # in a chunk of a table so wide that a chunk must outgrow the cache
+_CELLS_WORTH_COMPILING = 2**22  # a table this large is read by a kernel for its own type
+_CELLS_PER_LINE = 8  # clearing a whole cache line takes as long as clearing one cell of it
+_ROWS_PER_CHUNK = 2**16
+_STEPS_PER_CHUNK = 2**27  # these take a fraction of a second, after which Ctrl-C is noticed
+_STEPS_PER_START = 2**16  # these take as long as starting a thread
+_SLOWEST_STEP = 4  # a step takes this many times as long if its cell is not in the cache
 
-_MOST_CELLS = 2**23  # in a chunk that has to be longer than the cache, to be worth its calls
-_CELLS_WORTH_COMPILING = 2**22  # so many are read by a kernel for their type
-_CELLS_PER_LINE = 8  # of the cache, which is cleared as soon as one cell of it
-
-Reader = Callable[[slice], Array]  # what it returns lasts until it is called again
+Read = Callable[[slice], Array]  # gives some rows, in a buffer that the next call overwrites
+Work = Callable[[Array, slice], None]  # is given a chunk's values, and which rows they are
 
 
-class Chunks(NamedTuple):
-    new_reader: Callable[[int], Reader]  # for one thread, and chunks of at most so many rows
-    most_rows: int
+class FloatTable:
+    """A whole table as floats. However many trees test a column, it is converted once."""
+
+    def __init__(self, table: Table) -> None:
+        self.table, self._values = table, np.zeros((0, 0))
+        self._converted: set[int] = set()
+
+    def read(self, scale: Scale, tests: Array) -> Array:
+        """The matrix that `routing.branch_of` takes. Columns that no test reads may hold zeros."""
+        cells = self.table.cells
+        if isinstance(cells, np.ndarray) and cells.dtype in _FLOATS and not scale.ranked:
+            return cells
+        # Where cuts are too large for float64 the floats depend on them, so they are not kept.
+        own = FloatTable(self.table) if scale.has_large_cuts else self
+        if not own._converted:
+            own._values = np.zeros((scale.n_features, self.table.n_rows)).T
+        for feature in set(tests["feature"].tolist()) - own._converted:
+            scale.convert(feature, self.table.column(feature), own._values[:, feature])
+            own._converted.add(feature)
+        return own._values
 
 
-def chunks_of(table: Table, scale: Scale, features: Array) -> Chunks:
-    """How to read a table's `features`. A chunk has either all its columns, or only those."""
-    cells = table.cells
-    if isinstance(cells, np.ndarray) and scale.keeps(cells.dtype):
-        is_large = cells.dtype.kind != "f" and cells.size >= _CELLS_WORTH_COMPILING
-        if is_large or cells.dtype in FLOATS:
-            return Chunks(lambda _: cells.__getitem__, 1 + table.n_rows)
-        most_rows = 1 + CELLS_IN_CACHE // cells.shape[1]
-        return Chunks(lambda _: lambda rows: cells[rows].astype(np.float64), most_rows)
-    # Leaving columns out takes a copy of the model, which is worth it only if most go.
-    is_compact = 0 < 2 * len(features) < len(table.schema.types)
-    width = len(features) if is_compact else len(table.schema.types)
-    converter = _Converter(scale, features, np.arange(width) if is_compact else features, width)
-    most_rows = max(CELLS_IN_CACHE // width, min(2**13, 1 + _MOST_CELLS // width))
-    if not isinstance(cells, SparseColumns):
-        is_large = table.n_rows * len(features) >= _CELLS_WORTH_COMPILING
-        if is_large and isinstance(cells, list) and converter.can_copy(cells):
-            return Chunks(partial(converter.of_plain_columns, cells), 2 * most_rows)
-        return Chunks(partial(converter.of_columns, table), most_rows)
-    matrix = cells.matrix  # SciPy cannot convert a matrix of float16
-    matrix = matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix
-    by_row = SparseColumns(matrix.tocsr(), cells.categorical)
-    if cells.categorical or not scale.keeps(cells.matrix.dtype):
-        table = Table(table.schema, table.n_rows, by_row)
-        return Chunks(partial(converter.of_sparse_columns, table), most_rows)
-    most_rows = min(most_rows, max(2**9, CELLS_IN_CACHE // width))
-    return Chunks(partial(converter.of_sparse_rows, by_row), most_rows)
+class TableReader:
+    """Reads the rising `features` of tables in chunks, each with all columns or with only those.
+
+    A row takes the model about `mean_steps` steps down its trees, and at most `most_steps`. These
+    decide how long a chunk is, and how many threads are worth starting.
+    """
+
+    def __init__(self, scale: Scale, features: Array, mean_steps: float, most_steps: int) -> None:
+        self.scale, self.features = scale, features
+        self._floats = () if scale.ranked else _FLOATS
+        self._chunk_rows = min(_ROWS_PER_CHUNK, BLOCK + _STEPS_PER_CHUNK // most_steps)
+        # Reading eight cells takes about as long as a step.
+        reading = min(scale.n_features / 8, (_SLOWEST_STEP - 1) * mean_steps)
+        self._rows_per_start = _STEPS_PER_START / (mean_steps + reading)
+        self._few_rows = min(self._chunk_rows, int(2 * self._rows_per_start))
+
+    def as_one_chunk(self, table: Table, width: int) -> Array | None:
+        """The table's values, if it is one array that is too small for a second thread."""
+        cells = table.cells
+        if 0 < table.n_rows * width <= self._few_rows and isinstance(cells, np.ndarray):
+            if cells.dtype in self._floats:
+                return cells
+            if cells.size <= _CELLS_IN_CACHE and self.scale.keeps(cells.dtype):
+                return cells.astype(np.float64)
+        return None
+
+    def for_each_chunk(self, table: Table, work: Work, n_jobs: int | None, width: int = 1) -> None:
+        """Call `work` on every chunk of a table. It needs `width` cells of scratch for a row."""
+        n_rows = table.n_rows
+        if (values := self.as_one_chunk(table, width)) is not None:
+            return work(values, slice(0, n_rows))
+        new_read, most_rows = self._plan(table)
+        most_rows = min(most_rows, self._chunk_rows, max(BLOCK, _CELLS_IN_CACHE // width))
+        # Threads start one after another, so the best number grows as the root of the work.
+        n_threads = min(n_rows, isqrt(int(n_rows / self._rows_per_start)))
+        n_threads = min(n_threads, count_threads(n_jobs)) if n_threads > 1 else 1
+        size = 1 + n_rows // (n_threads * (1 + n_rows // (n_threads * most_rows)))
+        starts = deque(range(0, n_rows, size))
+
+        def run(_: int) -> None:
+            read = new_read(size)
+            for start in take_from(starts):  # shared, so that a thread that is held up does less
+                if threads.stopping:
+                    return
+                rows = slice(start, min(start + size, n_rows))
+                work(read(rows), rows)
+
+        with Threads(n_threads) as threads:
+            threads.map(run, range(n_threads))
+
+    def _plan(self, table: Table) -> tuple[Callable[[int], Read], int]:
+        """What makes a thread's `Read` for chunks of a given size, and the largest good size."""
+        cells, scale, features = table.cells, self.scale, self.features
+        if isinstance(cells, np.ndarray) and scale.keeps(cells.dtype):
+            is_large = cells.dtype.kind != "f" and cells.size >= _CELLS_WORTH_COMPILING
+            if is_large or cells.dtype in _FLOATS:
+                return lambda _: cells.__getitem__, 1 + table.n_rows
+            most_rows = 1 + _CELLS_IN_CACHE // cells.shape[1]
+            return lambda _: lambda rows: cells[rows].astype(np.float64), most_rows
+        # Leaving columns out takes a copy of the model, which is worth it only if most go.
+        is_compact = 0 < 2 * len(features) < scale.n_features
+        width = len(features) if is_compact else scale.n_features
+        converter = _Converter(scale, features, np.arange(width) if is_compact else features, width)
+        most_rows = max(_CELLS_IN_CACHE // width, min(2**13, 1 + _MOST_CELLS // width))
+        if not isinstance(cells, SparseColumns):
+            is_large = table.n_rows * len(features) >= _CELLS_WORTH_COMPILING
+            if is_large and isinstance(cells, list) and converter.can_copy(cells):
+                return partial(converter.of_plain_columns, cells), 2 * most_rows
+            return partial(converter.of_columns, table), most_rows
+        matrix = cells.matrix  # SciPy cannot convert a matrix of float16
+        matrix = matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix
+        by_row = SparseColumns(matrix.tocsr(), cells.categorical)
+        if cells.categorical or not scale.keeps(cells.matrix.dtype):
+            table = Table(table.schema, table.n_rows, by_row)
+            return partial(converter.of_sparse_columns, table), most_rows
+        most_rows = min(most_rows, max(2**9, _CELLS_IN_CACHE // width))
+        return partial(converter.of_sparse_rows, by_row), most_rows
 
 
 class _Converter(NamedTuple):
-    """Makes readers that write each of `features` to its place in a buffer of their own."""
+    """Each `of_` method makes a `Read`, which writes `features` to `places` in its own buffer."""
 
     scale: Scale
     features: Array
     places: Array
     width: int
 
-    def of_columns(self, table: Table, size: int) -> Reader:
+    def of_columns(self, table: Table, size: int) -> Read:
         columns = list(map(table.column, self.features.tolist()))
         plan = list(zip(self.features.tolist(), self.places.tolist(), columns, strict=True))
         buffer = self._buffer(size)
@@ -87,7 +165,8 @@ class _Converter(NamedTuple):
             dtype != np.float16 and self.scale.keeps(dtype) for dtype in {one.dtype for one in used}
         )
 
-    def of_plain_columns(self, columns: list[Column], size: int) -> Reader:
+    def of_plain_columns(self, columns: list[Column], size: int) -> Read:
+        """One kernel call copies all the columns of a type, and releases the GIL meanwhile."""
         records, marks = defaultdict(list), defaultdict(list)
         for feature, place in zip(self.features.tolist(), self.places.tolist(), strict=True):
             values, missing = columns[feature]
@@ -108,23 +187,24 @@ class _Converter(NamedTuple):
     def _buffer(self, size: int) -> Array:
         return np.empty((self.width, size | 1))  # odd, so that columns share no cache sets
 
-    def of_sparse_columns(self, table: Table, size: int) -> Reader:
+    def of_sparse_columns(self, table: Table, size: int) -> Read:
         def read(rows: slice) -> Array:
             part = table.take(np.arange(rows.start, rows.stop))
             return self.of_columns(part, size)(slice(0, part.n_rows))
 
         return read
 
-    def of_sparse_rows(self, cells: SparseColumns, size: int) -> Reader:
+    def of_sparse_rows(self, cells: SparseColumns, size: int) -> Read:
         matrix = cells.matrix
         buffer = np.zeros((size, self.width + 1))  # the last column takes the unused entries
         places = np.full(len(cells), self.width, np.uint32)
         places[self.features] = self.places
-        dtype = matrix.dtype if matrix.dtype in FLOATS else np.float64
+        dtype = matrix.dtype if matrix.dtype in _FLOATS else np.float64
         starts, features, no_data = np.zeros(1, np.int64), matrix.indices[:0], np.empty(0, dtype)
 
         def read(rows: slice) -> Array:
             nonlocal starts, features
+            # Clear the last chunk's entries: one by one if they are few, else all at once.
             if len(features) < buffer.size // _CELLS_PER_LINE:
                 scatter(starts, features, no_data, places, buffer)
             else:

@@ -1,19 +1,19 @@
-"""Predict with rule sets."""
+"""The model that is one rule set, or several that were boosted."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array
 from fasttree.kernels.rules.words import WORD, Conditions, fire
-from fasttree.predict.ensemble import likeliest
-from fasttree.predict.layout import join_layouts, lay_out
+from fasttree.predict.model import Model, WrongModelError
+from fasttree.predict.reader import TableReader
 from fasttree.predict.scale import Scale
-from fasttree.predict.walker import Walker
 from fasttree.tree.ranges import join_records
 from fasttree.tree.rule_set import RuleSet
 from fasttree.tree.tree import Tree
@@ -30,34 +30,35 @@ def conditions_of(tree: Tree, scale: Scale, features: Array) -> Conditions:
 
 
 def padded_lines(n_lines: int, n_rows: int) -> Array:
-    """Room for values, (lines, rows), and after them up to a whole word of missing ones."""
+    """An empty (lines, rows) array, padded with NaN to a multiple of the rows in a bit word."""
     lines = np.empty((n_lines, -(-n_rows // WORD) * WORD))
     lines[:, n_rows:] = np.nan
     return lines
 
 
-class RuleEnsemble:
+class RuleEnsemble(Model):
     """Predicts with the mean of some rule sets' probabilities, in one pass over a table."""
 
     def __init__(self, rule_sets: Sequence[RuleSet]) -> None:
-        self.rule_sets, self.class_sizes = rule_sets, rule_sets[0].tree.class_sizes
+        super().__init__(rule_sets, rule_sets[0].tree)
+        self.rule_sets = rule_sets
+
+    def single(self) -> Any:
+        raise WrongModelError(
+            "This model is made of rules, not of a tree. Read it with to_text() or "
+            "explain(), or fit with rules=False."
+        )
+
+    def stored(self) -> dict[str, Any]:
+        return {"rule_sets": list(self.rule_sets)}
 
     def average(self, table: Table, n_jobs: int | None = None) -> Array:
         out = np.empty((table.n_rows, *self.class_sizes))
 
         def work(values: Array, rows: slice) -> None:
-            out[rows] = self._shares(values)
+            out[rows] = self._class_totals(values)
 
-        self._walker.share_out(table, work, n_jobs, self._width)
-        return out
-
-    def labels(self, table: Table, n_jobs: int | None = None) -> Array:
-        out = np.empty(table.n_rows, np.intp)
-
-        def work(values: Array, rows: slice) -> None:
-            out[rows] = likeliest(self._shares(values), self.class_sizes)[:, 0]
-
-        self._walker.share_out(table, work, n_jobs, self._width)
+        self.reader.for_each_chunk(table, work, n_jobs, self._width)
         return out
 
     def fired(self, table: Table) -> list[Array]:
@@ -68,14 +69,16 @@ class RuleEnsemble:
             lines = self._lines(values)
             for trial, rule_set in enumerate(self.rule_sets):
                 rules = rule_set.rules.copy()
+                # With a class of its own for each rule, the votes show which rules fired.
                 rules["label"], rules["confidence"] = np.arange(len(rules)), 1.0
                 votes, _n_fired = self._fire(trial, rules, lines, (1, len(rules)))
                 found.append(np.flatnonzero(votes))
 
-        self._walker.share_out(table, work, 1)
+        self.reader.for_each_chunk(table, work, 1)
         return found
 
-    def _shares(self, values: Array) -> Array:
+    def _class_totals(self, values: Array) -> Array:
+        """The probabilities themselves."""
         lines, shares = self._lines(values), np.zeros((len(values), *self.class_sizes))
         for trial, rule_set in enumerate(self.rule_sets):
             votes, n_fired = self._fire(trial, rule_set.rules, lines, shares.shape)
@@ -85,7 +88,8 @@ class RuleEnsemble:
         return shares
 
     def _lines(self, values: Array) -> Array:
-        features = self._walker.layout.features
+        """A chunk as `fire` takes it: a line for each column that a condition reads."""
+        features = self.reader.features
         lines = padded_lines(len(features), len(values))
         lines.T[: len(values)] = values if values.shape[1] == len(features) else values[:, features]
         return lines
@@ -102,18 +106,19 @@ class RuleEnsemble:
 
     @property
     def _width(self) -> int:
-        return len(self._walker.layout.features) + self.class_sizes[0]
+        return len(self.reader.features) + self.class_sizes[0]
 
     @cached_property
-    def _walker(self) -> Walker:
-        """It only reads tables: the columns that any of the trees tests."""
+    def reader(self) -> TableReader:
         trees = [rule_set.tree for rule_set in self.rule_sets]
-        scale = Scale(trees[0].schema, join_records([tree.tests for tree in trees]))
-        return Walker(join_layouts([lay_out(tree, scale)[0] for tree in trees]), scale)
+        tests = join_records([tree.tests for tree in trees])
+        steps = sum(tree.max_depth + 1 for tree in trees), sum(tree.node_count for tree in trees)
+        return TableReader(Scale(self.schema, tests), np.unique(tests["feature"]), *steps)
 
     @cached_property
     def _plans(self) -> list[tuple[Conditions, Array, Array]]:
-        scale, features = self._walker.scale, self._walker.layout.features
+        """For each rule set: its tests, its distinct conditions, and each one's place in those."""
+        scale, features = self.reader.scale, self.reader.features
         return [
             (
                 conditions_of(own.tree, scale, features),

@@ -13,7 +13,7 @@ from fasttree.tree.tree import Tree
 
 
 def stacked(trees: Sequence[Tree]) -> Tree:
-    """Trees of one schema, one after another. Only layouts and ballots know of several roots."""
+    """Trees of one schema as one with several roots. Only `Batch.of` may be given such a stack."""
     if len(trees) == 1:
         return trees[0]
     parts = [

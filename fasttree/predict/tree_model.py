@@ -1,4 +1,4 @@
-"""Predict with one tree."""
+"""The model that is one tree."""
 
 from __future__ import annotations
 
@@ -10,26 +10,39 @@ import numpy as np
 from fasttree.inputs.table import Table
 from fasttree.kernels.predict.paths import trace
 from fasttree.kernels.records import Array
-from fasttree.predict.ensemble import Ensemble, likeliest
+from fasttree.predict.ensemble import Ensemble
 from fasttree.predict.layout import lay_out
-from fasttree.predict.leaf_values import leaf_values_of
+from fasttree.predict.leaf_values import LeafValues, leaf_values_of
+from fasttree.predict.model import likeliest
+from fasttree.predict.reader import FloatTable
 from fasttree.predict.scale import Scale
 from fasttree.predict.walker import Walker
 from fasttree.threads import Threads, count_threads, split_range
 from fasttree.tree.tree import Tree
 
-_NODES_PER_CALL = 2**19  # of paths
+_NODES_PER_CALL = 2**19  # of the paths that one thread writes at a time
 
 
-class TreeModel:
-    """Sends the rows of a table down a tree. It prepares nothing until it is needed."""
+class TreeModel(Ensemble):
+    """An ensemble of one tree, which mostly looks up a row's answer in place of summing votes.
+
+    It prepares nothing until that is needed, so that making one costs a small fit nothing.
+    """
 
     def __init__(self, tree: Tree) -> None:
+        super().__init__((tree,))
         self.tree = tree
-        self._named: tuple[Array, Array | None] | None = None  # the last names, and `_name_at`
+        self._named: tuple[Array, Array | None] | None = None  # the cache of `_name_at`
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return TreeModel, (self.tree,)
+    def single(self) -> TreeModel:
+        return self
+
+    def stored(self) -> dict[str, Any]:
+        return {"tree_": self.tree}
+
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale(self.schema, self.tree.tests)
 
     @cached_property
     def tests(self) -> Array:
@@ -37,14 +50,8 @@ class TreeModel:
         return self.scale.exact(self.tree.tests)
 
     def values(self, table: Table) -> Array:
-        """The table as `routing.branch_of` reads it. Columns that no test uses may hold zeros."""
-        cells = table.cells
-        if isinstance(cells, np.ndarray) and cells.dtype.char in "fd" and not self.scale.ranked:
-            return cells
-        values = np.zeros((self.tree.n_features, table.n_rows)).T
-        for feature in np.unique(self.tree.tests["feature"]).tolist():
-            self.scale.convert(feature, table.column(feature), values[:, feature])
-        return values
+        """A whole table as floats. Columns that no test reads may hold zeros."""
+        return FloatTable(table).read(self.scale, self.tree.tests)
 
     def apply(self, table: Table, n_jobs: int | None = None) -> Array:
         """The node where each row ends. A row that is spread follows the heaviest branch."""
@@ -53,13 +60,10 @@ class TreeModel:
         return ends
 
     def labels(self, table: Table, n_jobs: int | None = None, names: Array | None = None) -> Array:
-        """Each row's class, as a position: (rows,) for one output, else (rows, outputs).
-
-        With one output, `names` replace the positions while they are still in the cache.
-        """
-        walker, sizes = self._laid_out[0], self.tree.class_sizes
+        """The label of the node where a row ends; or if it is spread, the likeliest class."""
+        walker, sizes = self._laid_out[0], self.class_sizes
         if len(sizes) > 1:
-            return self._ensemble.labels(table, n_jobs)
+            return super().labels(table, n_jobs)
         if not walker.can_spread:
             if names is None:
                 return walker.look_up(table, self._label_at, n_jobs)
@@ -72,29 +76,26 @@ class TreeModel:
             if walker.find(values, self._label_at, labels):
                 spread = np.flatnonzero(labels < 0)
                 totals = np.zeros((len(labels), sizes[0]))
-                walker.add_spread_votes(values, self._ensemble.ballot, spread, totals)
+                walker.add_spread_votes(values, self._joined[1], spread, totals)
                 labels[spread] = likeliest(totals[spread], sizes)[:, 0]
-            if names is not None:
+            if names is not None:  # done here, while the labels are still in the cache
                 names.take(labels, None, out[rows], "clip")  # the default mode would buffer
 
-        walker.share_out(table, work, n_jobs, sizes[0] if walker.can_spread else 1)
+        walker.reader.for_each_chunk(table, work, n_jobs, sizes[0] if walker.can_spread else 1)
         return out
 
-    def shares(self, table: Table, n_jobs: int | None = None) -> Array:
-        """(rows, classes of all outputs): probabilities."""
-        return self._ensemble.average(table, n_jobs)
-
-    def means(self, table: Table, n_jobs: int | None = None) -> Array:
-        """(rows, outputs): what a regression tree predicts."""
+    def average(self, table: Table, n_jobs: int | None = None, bags: Array | None = None) -> Array:
         walker = self._laid_out[0]
-        if walker.can_spread or self.tree.means.shape[1] > 1:
-            return self._ensemble.average(table, n_jobs)
+        if self.class_sizes or self.n_outputs > 1 or walker.can_spread or bags is not None:
+            return super().average(table, n_jobs, bags)
         return walker.look_up(table, self._mean_at, n_jobs).view(np.float64)[:, np.newaxis]
 
-    def paths(self, table: Table, n_jobs: int | None = None) -> tuple[Array, Array, Array]:
-        """The nodes from the root to `apply`'s: `data`, `indices` and `indptr` of a CSR matrix."""
+    def decision_path(self, table: Table, n_jobs: int | None = None) -> Any:
+        """A SciPy CSR matrix of rows by nodes that marks the path from the root to `apply`'s."""
+        from scipy.sparse import csr_matrix
+
         ends = self.apply(table, n_jobs)
-        parents, lengths = self._lineage
+        parents, lengths = self._parents_and_path_lengths
         starts = np.zeros(len(ends) + 1, np.intp)
         np.cumsum(lengths.take(ends), out=starts[1:])
         ones, paths = np.empty(starts[-1], np.intp), np.empty(starts[-1], np.int32)
@@ -107,22 +108,18 @@ class TreeModel:
 
         with Threads(count_threads(n_jobs) if n_parts > 1 else 1) as threads:
             threads.map(work, split_range(len(ends), n_parts))
-        return ones, paths, starts
-
-    def decision_path(self, table: Table, n_jobs: int | None = None) -> Any:
-        """`paths` as a SciPy matrix of rows by nodes."""
-        from scipy.sparse import csr_matrix
-
-        return csr_matrix(self.paths(table, n_jobs), (table.n_rows, self.tree.node_count))
-
-    @cached_property
-    def scale(self) -> Scale:
-        return Scale(self.tree.schema, self.tree.tests)
+        return csr_matrix((ones, paths, starts), (table.n_rows, self.tree.node_count))
 
     @cached_property
     def _laid_out(self) -> tuple[Walker, Array]:
+        """The walker, and the node that each of its steps stands for."""
         layout, node_at = lay_out(self.tree, self.scale)
         return Walker(layout, self.scale), node_at
+
+    @cached_property
+    def _joined(self) -> tuple[Walker, LeafValues]:
+        walker, node_at = self._laid_out
+        return walker, leaf_values_of(self.tree).at(node_at)
 
     @cached_property
     def _label_at(self) -> Array:
@@ -130,7 +127,7 @@ class TreeModel:
         return labels
 
     def _name_at(self, names: Array) -> Array | None:
-        """Each step's class as the bits of its name; None unless names are 64 plain bits."""
+        """Each step's class name as the bits of an integer; None if the names do not fit in one."""
         named = self._named
         if named is None or named[0] is not names:
             fits = names.itemsize == 8 and not names.dtype.hasobject
@@ -139,14 +136,11 @@ class TreeModel:
 
     @cached_property
     def _mean_at(self) -> Array:
-        means: Array = self.tree.means[self._laid_out[1], 0] + 0.0  # as a sum of votes, never -0.0
+        """Each step's mean as the bits of an integer."""
+        # Adding 0.0 turns -0.0 into 0.0, as summing votes does.
+        means: Array = self.tree.means[self._laid_out[1], 0] + 0.0
         return means.view(np.intp)
 
     @cached_property
-    def _ensemble(self) -> Ensemble:
-        walker, node_at = self._laid_out
-        return Ensemble(walker, leaf_values_of(self.tree).at(node_at), self.tree.class_sizes)
-
-    @cached_property
-    def _lineage(self) -> tuple[Array, Array]:
+    def _parents_and_path_lengths(self) -> tuple[Array, Array]:
         return self.tree.nodes["parent"].copy(), self.tree.nodes["depth"].astype(np.intp) + 1

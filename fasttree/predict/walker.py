@@ -1,11 +1,9 @@
-"""Feed a table to the kernels that walk a layout: in chunks, on threads, and without copying it."""
+"""Call the kernels that send the rows of a table down the trees of a layout."""
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -19,18 +17,11 @@ from fasttree.kernels.predict.walk import STREAM_BYTES, walk
 from fasttree.kernels.records import Array
 from fasttree.predict.layout import ROUNDS, Layout
 from fasttree.predict.leaf_values import LeafValues
-from fasttree.predict.reader import CELLS_IN_CACHE, FLOATS, chunks_of
+from fasttree.predict.reader import TableReader
 from fasttree.predict.scale import Scale
-from fasttree.threads import Threads, count_threads, take_from
 
-Work = Callable[[Array, slice], None]  # is given a chunk's values, and which rows they are
-
-_ROWS_PER_CHUNK = 2**16
-_STEPS_PER_CHUNK = 2**27  # a fraction of a second, after which Ctrl-C is noticed
 _ENDS_PER_CALL = 2**15
-_STEPS_PER_START = 2**16  # take as long as starting a thread
-_SLOWEST_STEP = 4  # so many times as long, where each cell comes from memory
-_ABSTAINS = np.iinfo(np.intp).min  # below any ~vote
+_ABSTAINS = np.iinfo(np.intp).min  # marks a vote that is left out; it is below every ~vote
 _NO_STREAMS, _ONE_STREAM = np.zeros(0, np.intp), np.zeros(1, np.intp)
 
 
@@ -38,57 +29,29 @@ class Walker:
     """Sends rows down every tree of a layout."""
 
     def __init__(self, layout: Layout, scale: Scale) -> None:
-        self.layout, self.scale = layout, scale
+        self.layout, self._n_features = layout, scale.n_features
         self.n_trees = len(layout.roots) - 1
         self.can_spread = layout.junctions is not None and len(layout.junctions.parts) > 0
-        self._floats = () if scale.ranked else FLOATS
-        self._chunk_rows = min(_ROWS_PER_CHUNK, BLOCK + _STEPS_PER_CHUNK // layout.most_steps)
         self._round, cost = int(ROUNDS[layout.costs.argmin()]), float(layout.costs.min())
-        self._most_streamed = cost / self.n_trees * STREAM_BYTES / LANES  # bytes of a row
-        # Reading eight cells takes about as long as a step.
-        reading = min(scale.n_features / 8, (_SLOWEST_STEP - 1) * cost)
-        self._rows_per_start = _STEPS_PER_START / (cost + reading)
-        self._few_rows = min(self._chunk_rows, int(2 * self._rows_per_start))
+        self.reader = TableReader(scale, layout.features, cost, layout.most_steps)
+        # This many bytes of a row can be prefetched while it walks down one tree.
+        self._most_streamed = cost / self.n_trees * STREAM_BYTES / LANES
         self._compiled: dict[Any, Callable[..., Any]] = {}
 
-    def share_out(self, table: Table, work: Work, n_jobs: int | None, width: int = 1) -> None:
-        """Call `work` on every chunk of a table. It needs `width` cells of scratch for a row."""
-        n_rows = table.n_rows
-        if (values := self._as_one_chunk(table, width)) is not None:
-            return work(values, slice(0, n_rows))
-        new_reader, most_rows = chunks_of(table, self.scale, self.layout.features)
-        most_rows = min(most_rows, self._chunk_rows, max(BLOCK, CELLS_IN_CACHE // width))
-        # Threads start one after another, so the best number grows as the root of the work.
-        n_threads = min(n_rows, isqrt(int(n_rows / self._rows_per_start)))
-        n_threads = min(n_threads, count_threads(n_jobs)) if n_threads > 1 else 1
-        size = 1 + n_rows // (n_threads * (1 + n_rows // (n_threads * most_rows)))
-        starts = deque(range(0, n_rows, size))
-
-        def run(_: int) -> None:
-            read = new_reader(size)
-            for start in take_from(starts):  # shared, so that a thread that is held up does less
-                if threads.stopping:
-                    return
-                rows = slice(start, min(start + size, n_rows))
-                work(read(rows), rows)
-
-        with Threads(n_threads) as threads:
-            threads.map(run, range(n_threads))
-
     def look_up(self, table: Table, outcomes: Array, n_jobs: int | None) -> Array:
-        """Each row's outcome, which may be any 64 bits, in one tree that spreads no row."""
+        """The entry of `outcomes` for the step where each row ends, in if no row can be spread."""
         out = np.empty(table.n_rows, np.intp)
-        if (values := self._as_one_chunk(table, 1)) is not None:
+        if (values := self.reader.as_one_chunk(table, 1)) is not None:
             self.find(values, outcomes, out)
         else:
-            self.share_out(table, partial(self._find_rows, outcomes, out), n_jobs)
+            self.reader.for_each_chunk(table, partial(self._find_rows, outcomes, out), n_jobs)
         return out
 
     def _find_rows(self, outcomes: Array, out: Array, values: Array, rows: slice) -> None:
         self.find(values, outcomes, out[rows])
 
     def ends(self, table: Table, node_at: Array, n_jobs: int | None) -> Array:
-        """(trees, rows): the node where each row ends, following the weight where it is spread."""
+        """(trees, rows): the node where each row ends. A spread row takes the heaviest branch."""
         if self.n_trees == 1 and not self.can_spread:
             return self.look_up(table, node_at, n_jobs)[np.newaxis]
         out = np.empty((self.n_trees, table.n_rows), np.intp)
@@ -97,7 +60,7 @@ class Walker:
             for trees, ends, n_spread in self._find_by_trees(values, node_at):
                 out[trees, rows] = np.maximum(ends, ~ends) if n_spread else ends
 
-        self.share_out(table, work, n_jobs)
+        self.reader.for_each_chunk(table, work, n_jobs)
         return out
 
     def find(self, values: Array, outcomes: Array, out: Array, roots: Array | None = None) -> int:
@@ -112,21 +75,21 @@ class Walker:
         return n_spread
 
     def add_votes(
-        self, values: Array, ballot: LeafValues, totals: Array, abstains: Array | None = None
+        self, values: Array, leaf_values: LeafValues, totals: Array, abstains: Array | None = None
     ) -> None:
         """Add every tree's votes to a chunk's totals, in an order that no chunking changes.
 
         `abstains[tree, row]` leaves a vote out.
         """
-        for trees, found, n_spread in self._find_by_trees(values, ballot.choices):
+        for trees, found, n_spread in self._find_by_trees(values, leaf_values.choices):
             chosen = found if abstains is None else np.where(abstains[trees], _ABSTAINS, found)
             if not n_spread:
-                self._add_chosen(chosen.ravel(), ballot, totals)
+                self._add_chosen(chosen.ravel(), leaf_values, totals)
                 continue
             for root, own in zip(self.layout.roots[trees], chosen, strict=True):
                 spread = np.flatnonzero((own < 0) & (own != _ABSTAINS))
-                self.add_spread_votes(values, ballot, spread, totals, root)
-                self._add_chosen(own, ballot, totals)
+                self.add_spread_votes(values, leaf_values, spread, totals, root)
+                self._add_chosen(own, leaf_values, totals)
 
     def _find_by_trees(self, values: Array, outcomes: Array) -> Iterator[tuple[slice, Array, int]]:
         """A few trees at a time: which, their outcomes as (trees, rows), and `find`'s count."""
@@ -137,32 +100,37 @@ class Walker:
             n_spread = self.find(values, outcomes, out.ravel(), self.layout.roots[first : end + 1])
             yield slice(first, end), out, n_spread
 
-    def _add_chosen(self, chosen: Array, ballot: LeafValues, totals: Array) -> None:
-        arguments = chosen, ballot.votes, totals
+    def _add_chosen(self, chosen: Array, leaf_values: LeafValues, totals: Array) -> None:
+        arguments = chosen, leaf_values.votes, totals
         (self._compiled.get("add") or self._bind("add", add_votes, arguments))(*arguments)
 
     def add_spread_votes(
-        self, values: Array, ballot: LeafValues, rows: Array, totals: Array, root: int = 0
+        self, values: Array, leaf_values: LeafValues, rows: Array, totals: Array, root: int = 0
     ) -> None:
-        """Add one tree's mixed votes to the totals of some rows of a chunk."""
+        """For rows that one tree spreads, add the weighted votes of all the leaves they reach."""
         steps, shift, _, junctions, *_ = layout = self._layout_for(values.shape[1])
         stack, parts = np.empty(layout.most_steps, np.intp), np.empty(layout.most_steps)
-        arguments = values, steps, shift, junctions, root, *ballot[:2], rows, stack, parts, totals
+        arguments = (
+            values,
+            steps,
+            shift,
+            junctions,
+            root,
+            *leaf_values[:2],
+            rows,
+            stack,
+            parts,
+            totals,
+        )
         key = "spread", values.dtype
         (self._compiled.get(key) or self._bind(key, add_spread_votes, arguments))(*arguments)
 
-    def _as_one_chunk(self, table: Table, width: int) -> Array | None:
-        """A table's cells, if they are one array and too few to share out."""
-        cells = table.cells
-        if 0 < table.n_rows * width <= self._few_rows and isinstance(cells, np.ndarray):
-            if cells.dtype in self._floats:
-                return cells
-            if cells.size <= CELLS_IN_CACHE and self.scale.keeps(cells.dtype):
-                return cells.astype(np.float64)
-        return None
-
     def _streams(self, values: Array, features: Array) -> Array:
-        """The whole chunk, or each column in use, if the walk leaves time to fetch all of it."""
+        """Byte offsets from which `walk` prefetches in order; none if it could not keep up.
+
+        A chunk that is stored by rows is one stream. One that is stored by columns has a stream
+        for each column that a test reads.
+        """
         row_stride, column_stride = values.strides
         if 0 < column_stride <= row_stride:
             streams = _ONE_STREAM
@@ -173,7 +141,7 @@ class Walker:
         return streams if len(streams) * row_stride <= self._most_streamed else _NO_STREAMS
 
     def _layout_for(self, n_columns: int) -> Layout:
-        return self.layout if n_columns == self.scale.n_features else self._compact
+        return self.layout if n_columns == self._n_features else self._compact
 
     @cached_property
     def _compact(self) -> Layout:

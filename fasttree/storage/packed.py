@@ -51,6 +51,10 @@ class PackedTree:
         return len(self.fields["node.n_children"][0])
 
     @property
+    def n_outputs(self) -> int:
+        return len(self.class_sizes) or self.n_means
+
+    @property
     def is_lean(self) -> bool:
         return "split.weight" not in self.fields
 

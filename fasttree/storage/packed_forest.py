@@ -1,4 +1,4 @@
-"""The trees of a forest, kept packed beside the little that prediction needs."""
+"""An ensemble whose trees stay packed, beside the little that prediction needs of them."""
 
 from __future__ import annotations
 
@@ -6,47 +6,47 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from fasttree.kernels.records import Array
-from fasttree.predict.ensemble import Ensemble, Member
-from fasttree.predict.layout import lay_out
+from fasttree.predict.ensemble import Batch, Ensemble, join
+from fasttree.predict.model import mean_importances
+from fasttree.storage.errors import require
 from fasttree.storage.packed import PackedTree, unpack, unpack_draft
 from fasttree.tree.tree import Tree
 
 
-class PackedForest(Sequence[Tree]):
-    """A sequence of trees, each of which is unpacked when it is asked for.
+class _Unpacking(Sequence[Tree]):
+    """A sequence that unpacks a tree each time it is asked for one."""
 
-    A caller that has just grown them passes their `members`, which saves unpacking them all for
-    the first prediction.
-    """
-
-    def __init__(self, packed: list[PackedTree], members: Sequence[Member] | None = None) -> None:
-        self.packed, self.schema = packed, packed[0].schema
-        if members is not None:
-            self.ensemble = Ensemble.join(members, self)
+    def __init__(self, packed: list[PackedTree]) -> None:
+        self._packed = packed
 
     def __len__(self) -> int:
-        return len(self.packed)
+        return len(self._packed)
 
     def __getitem__(self, index: Any) -> Any:
-        return unpack(self.packed[index])
+        return unpack(self._packed[index])
 
-    @cached_property
-    def ensemble(self) -> Ensemble:
-        return Ensemble.of(self)
 
-    @cached_property
-    def node_at(self) -> Array:
-        """For each step of the ensemble, the node that it stands for in its own tree."""
-        scale = self.ensemble.walker.scale
-        return np.concatenate([lay_out(tree, scale)[1] for tree in self])
+class PackedEnsemble(Ensemble):
+    def __init__(self, packed: list[PackedTree]) -> None:
+        require(all(isinstance(tree, PackedTree) for tree in packed), "a tree is missing")
+        super().__init__(_Unpacking(packed), packed[0])
+        self.packed = packed
+
+    def stored(self) -> dict[str, Any]:
+        return {"trees": self.packed}
+
+
+class PackedForest(PackedEnsemble):
+    """A caller that has just grown the trees passes their `batches`, to save unpacking them."""
+
+    def __init__(self, packed: list[PackedTree], batches: Sequence[Batch] = ()) -> None:
+        super().__init__(packed)
+        if batches:
+            self._joined = join(self.members, batches)
 
     @cached_property
     def importances(self) -> Array:
-        """The mean of the trees' importances, over those that split."""
-        total = np.zeros(len(self.schema.types))
-        for packed in self.packed:
-            total += unpack_draft(packed).compute_feature_importances()
-        return total / (total.sum() or 1)
+        """These do not depend on the order of the nodes, so the trees need not be finished."""
+        drafts = map(unpack_draft, self.packed)
+        return mean_importances(draft.compute_feature_importances() for draft in drafts)

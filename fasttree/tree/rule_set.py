@@ -46,6 +46,16 @@ class RuleSet(Frozen):
         features: Array = self.tree.feature[self.tree.nodes["parent"][self.conditions]]
         return features
 
+    @property
+    def n_leaves(self) -> int:
+        """The number of rules, which are to a rule set what leaves are to a tree."""
+        return len(self.rules) - 1
+
+    @property
+    def max_depth(self) -> int:
+        """The most conditions in any rule."""
+        return int(self.rules["n_conditions"].max())
+
     def compute_feature_importances(self) -> Array:
         """Each column's share of the rules' supports, which their conditions divide evenly."""
         rules = self.rules[:-1]

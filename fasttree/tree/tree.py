@@ -234,20 +234,19 @@ class Tree:
 
     def apply(self, X: Any) -> Array:
         """The number of the node where each row of `X` ends."""
-        return self._router.apply(read_like(self.schema, X, 1), 1)
+        return self._model.apply(read_like(self.schema, X, 1), 1)
 
     def decision_path(self, X: Any) -> Any:
         """A SciPy CSR matrix of rows by nodes, with a 1 for each node that a row passes."""
-        return self._router.decision_path(read_like(self.schema, X, 1), 1)
+        return self._model.decision_path(read_like(self.schema, X, 1), 1)
 
     def predict(self, X: Any) -> Array:
         """The `value` of each row of `X`: (rows, classes), or (rows, outputs, classes)."""
-        average = self._router.shares if self.class_sizes else self._router.means
-        values = self._by_output(average(read_like(self.schema, X, 1), 1))
+        values = self._by_output(self._model.average(read_like(self.schema, X, 1), 1))
         return values[:, 0] if self.n_outputs == 1 else values
 
     @cached_property
-    def _router(self) -> TreeModel:
+    def _model(self) -> TreeModel:
         from fasttree.predict.tree_model import TreeModel
 
         return TreeModel(replace(self))  # of a twin, since a cycle would keep the arrays alive

@@ -63,10 +63,10 @@ def test_a_saved_model_is_the_same(form, n_classes, has_costs, tmp_path):
 )
 def test_a_damaged_rule_set_is_refused(field, value, tmp_path):
     model = pickle.loads(pickle.dumps(fitted("rules")))
-    [rule_set] = model._trials
+    [rule_set] = model._model.rule_sets
     rules, conditions = rule_set.rules.copy(), rule_set.conditions.copy()
     (conditions if field == "node" else rules[field])[0] = value
-    model._trials = [replace(rule_set, rules=rules, conditions=conditions)]
+    model._model.rule_sets = [replace(rule_set, rules=rules, conditions=conditions)]
     model.save(tmp_path / "model.ftree")
     with pytest.raises(ValueError, match="damaged"):
         fasttree.load(tmp_path / "model.ftree")

@@ -30,7 +30,7 @@ def holding(tree):
 def forest_of(trees):
     model = RandomForestClassifier() if trees[0].class_sizes else RandomForestRegressor()
     classes = CLASSES if trees[0].class_sizes else ()
-    model._set_fitted(trees[0].schema, classes, 1, _grove=PackedForest(list(map(pack, trees))))
+    model._set_fitted(PackedForest(list(map(pack, trees))), classes)
     return model
 
 

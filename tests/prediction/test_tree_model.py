@@ -1,5 +1,4 @@
 import _thread
-import pickle
 import time
 import tracemalloc
 
@@ -13,7 +12,6 @@ from fasttree.kernels.predict.steps import WIDE_STEP
 from fasttree.kernels.records import SPREAD, STOP, UNDECIDED
 from fasttree.predict import reader, walker
 from fasttree.predict.ensemble import Ensemble
-from fasttree.predict.leaf_values import class_values
 from fasttree.predict.tree_model import TreeModel
 from tests.prediction import oracle
 from tests.reading.trees import build, categories, cut, groups, split
@@ -34,8 +32,8 @@ def assert_ends_agree(tree, table, n_jobs=1):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(walker, "_ROWS_PER_CHUNK", 140)
-    monkeypatch.setattr(walker, "_STEPS_PER_START", 50)
+    monkeypatch.setattr(reader, "_ROWS_PER_CHUNK", 140)
+    monkeypatch.setattr(reader, "_STEPS_PER_START", 50)
     monkeypatch.setattr(walker, "_ENDS_PER_CALL", 200)
 
 
@@ -44,19 +42,19 @@ def small_chunks(monkeypatch):
 @pytest.mark.parametrize("seed", range(4))
 def test_every_answer_agrees_with_the_oracle(kind, seed):
     tree = random_tree(seed, kind, NUMBERS if seed == 3 else tuple(COLUMNS))
-    table, router, n_jobs = oracle.awkward_table(tree.schema, seed), TreeModel(tree), 1 + seed % 2
+    table, model, n_jobs = oracle.awkward_table(tree.schema, seed), TreeModel(tree), 1 + seed % 2
     ends = [oracle.ends(tree, row) for row in oracle.rows_of(table)]
-    assert router.apply(table, n_jobs).tolist() == [own[0][0] for own in ends]
+    assert model.apply(table, n_jobs).tolist() == [own[0][0] for own in ends]
     expected = oracle.vectors(tree, table)
-    predict = router.shares if tree.class_sizes else router.means
-    np.testing.assert_allclose(predict(table, n_jobs), expected, rtol=1e-13)
+    np.testing.assert_allclose(model.average(table, n_jobs), expected, rtol=1e-13)
     if tree.class_sizes:
         labels = [
             tree.nodes["label"][own[0][0]] if len(own) == 1 else shares.round(12).argmax()
             for own, shares in zip(ends, expected, strict=True)
         ]
-        assert router.labels(table, n_jobs).tolist() == labels
-    ones, nodes, starts = router.paths(table, n_jobs)
+        assert model.labels(table, n_jobs).tolist() == labels
+    paths = model.decision_path(table, n_jobs)
+    ones, nodes, starts = paths.data, paths.indices, paths.indptr
     assert ones.tolist() == [1] * len(nodes)
     for path, own in zip(np.split(nodes, starts[1:-1]), ends, strict=True):
         assert [-1, *path[:-1]] == tree.nodes["parent"][path].tolist()
@@ -109,18 +107,18 @@ def test_lanes_pass_from_row_to_row_and_from_tree_to_tree(kind, n_rows):
     columns = oracle.awkward_table(trees[0].schema, 0, n_rows).cells
     table = table_of(trees[0], np.stack([values.clip(-1e9, 1e9) for values, _ in columns], axis=1))
     expected = np.mean([oracle.vectors(tree, table) for tree in trees], axis=0)
-    np.testing.assert_allclose(Ensemble.of(trees).average(table), expected, rtol=1e-13)
+    np.testing.assert_allclose(Ensemble(trees).average(table), expected, rtol=1e-13)
 
 
 @pytest.mark.parametrize("kind", ["binary", "fractional"])
 def test_classes_by_names_of_any_type(kind):
     tree = random_tree(0, kind)
-    table, router = oracle.awkward_table(tree.schema, 0), TreeModel(tree)
+    table, model = oracle.awkward_table(tree.schema, 0), TreeModel(tree)
     numbers = -np.arange(tree.max_n_classes)
     for dtype in ["i8", "f8", "M8[s]", "U2", "U5", "i1", object]:
-        named = router.labels(table, names=numbers.astype(dtype))
+        named = model.labels(table, names=numbers.astype(dtype))
         np.testing.assert_array_equal(
-            named, numbers.astype(dtype)[router.labels(table)], strict=True
+            named, numbers.astype(dtype)[model.labels(table)], strict=True
         )
 
 
@@ -143,10 +141,10 @@ def test_any_layout(arrange):
 def test_a_large_table_is_not_copied(dtype):
     names = {f"x{index}": FLOAT for index in range(20)}
     tree = build(names, split([cut(7, 0.0, 1.0)], [1, 0], [0, 1]), (2,))
-    table, router = table_of(tree, np.ones((200_000, 20), dtype)), TreeModel(tree)
-    router.labels(table, 1)
+    table, model = table_of(tree, np.ones((200_000, 20), dtype)), TreeModel(tree)
+    model.labels(table, 1)
     tracemalloc.start()
-    labels = router.labels(table, 1)
+    labels = model.labels(table, 1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert labels.all()
@@ -188,7 +186,7 @@ def test_a_tree_that_uses_few_columns(kind):
     for seed in range(4):
         tree = random_tree(seed, kind, depth=2 - (kind == "surrogate"))
         table = oracle.awkward_table(tree.schema, seed, 50)
-        np.testing.assert_allclose(TreeModel(tree).shares(table), oracle.vectors(tree, table))
+        np.testing.assert_allclose(TreeModel(tree).average(table), oracle.vectors(tree, table))
 
 
 def test_a_tie_of_spread_shares_goes_to_the_first_class():
@@ -199,12 +197,12 @@ def test_a_tie_of_spread_shares_goes_to_the_first_class():
 
 def test_one_leaf_and_no_rows():
     tree = build({"x": FLOAT}, [1, 3], (2,))
-    router = TreeModel(tree)
-    assert router.shares(table_of(tree, np.array([[np.nan]]))).tolist() == [[0.25, 0.75]]
-    assert router.labels(Table(tree.schema, 1, [Column(np.array([5]))])).tolist() == [1]
+    model = TreeModel(tree)
+    assert model.average(table_of(tree, np.array([[np.nan]]))).tolist() == [[0.25, 0.75]]
+    assert model.labels(Table(tree.schema, 1, [Column(np.array([5]))])).tolist() == [1]
     empty = table_of(tree, np.zeros((0, 1)))
-    assert router.shares(empty).shape == (0, 2)
-    assert [part.tolist() for part in router.paths(empty)] == [[], [], [0]]
+    assert model.average(empty).shape == (0, 2)
+    assert model.decision_path(empty).shape == (0, 1)
 
 
 def test_many_classes_and_rows_that_stop():
@@ -213,7 +211,7 @@ def test_many_classes_and_rows_that_stop():
     tree = build({"x": categories(*"abcd")}, root, (40,))
     table = Table(tree.schema, 5, [Column(np.arange(-1, 4), -1)])
     expected = tree.class_shares([0, 1, 2, 3, 0])
-    np.testing.assert_array_equal(TreeModel(tree).shares(table), expected)
+    np.testing.assert_array_equal(TreeModel(tree).average(table), expected)
 
 
 @pytest.mark.parametrize("missing", [0, 2, STOP, SPREAD])
@@ -224,7 +222,7 @@ def test_a_branch_for_each_category_in_an_ensemble(missing, absent, last):
     root = split([test], *leaves, missing=missing, absent=absent)
     tree = build({"x": categories(*range(2000))}, root, (2,))
     table = Table(tree.schema, 9, [Column(np.array([-1, 0, 1, 2, 3, 4, 5, 1998, 1999]), -1)])
-    np.testing.assert_allclose(Ensemble.of([tree] * 2).average(table), oracle.vectors(tree, table))
+    np.testing.assert_allclose(Ensemble([tree] * 2).average(table), oracle.vectors(tree, table))
 
 
 def test_features_and_offsets_beyond_a_narrow_step():
@@ -237,8 +235,8 @@ def test_features_and_offsets_beyond_a_narrow_step():
     trees = [build(names, full(depth, 0), (2,)) for depth in (2, 13)]
     cells = np.zeros((3, len(names)))
     cells[0, 0] = cells[1, 2**16] = 1
-    table, ensemble = table_of(trees[0], cells), Ensemble.of(trees)
-    assert ensemble.walker.layout.steps.dtype == WIDE_STEP
+    table, ensemble = table_of(trees[0], cells), Ensemble(trees)
+    assert ensemble._joined[0].layout.steps.dtype == WIDE_STEP
     expected = np.mean([oracle.vectors(tree, table) for tree in trees], axis=0)
     np.testing.assert_array_equal(ensemble.average(table), expected)
 
@@ -248,7 +246,7 @@ def test_features_and_offsets_beyond_a_narrow_step():
 @pytest.mark.parametrize("names", [NUMBERS, tuple(COLUMNS)])
 def test_an_ensemble_averages_its_trees(kinds, names):
     trees = [random_tree(seed, kind, names) for seed, kind in enumerate(kinds)]
-    table, ensemble = oracle.awkward_table(trees[0].schema, 0), Ensemble.of(trees)
+    table, ensemble = oracle.awkward_table(trees[0].schema, 0), Ensemble(trees)
     expected = np.mean([oracle.vectors(tree, table) for tree in trees], axis=0)
     np.testing.assert_allclose(ensemble.average(table, 1), expected, rtol=1e-13)
     np.testing.assert_array_equal(ensemble.average(table, 1), ensemble.average(table, 4))
@@ -261,23 +259,8 @@ def test_an_ensemble_averages_its_trees(kinds, names):
         np.testing.assert_array_equal(ensemble.labels(table, 2), expected.round(12).argmax(axis=1))
 
 
-@pytest.mark.parametrize("width", [3, 20])
-def test_trees_may_cast_other_votes(width):
-    def vote(tree):
-        nodes = np.arange(tree.node_count)
-        return class_values(len(nodes), width, nodes, tree.nodes["label"], tree.nodes["weight"])
-
-    trees = [random_tree(seed, "multiway") for seed in range(3)]
-    table = oracle.awkward_table(trees[0].schema, 0)
-    expected = np.zeros((table.n_rows, width))
-    for tree in trees:
-        ends = tree.nodes[TreeModel(tree).apply(table)]
-        expected[range(table.n_rows), ends["label"]] += ends["weight"] / 3
-    np.testing.assert_allclose(Ensemble.of(trees, vote).average(table), expected)
-
-
 def test_few_rows_count_no_cores(monkeypatch):
-    monkeypatch.setattr(walker, "count_threads", None)
+    monkeypatch.setattr(reader, "count_threads", None)
     tree = random_tree(0, "binary")
     assert_ends_agree(tree, oracle.awkward_table(tree.schema, 0), n_jobs=None)
 
@@ -294,12 +277,5 @@ def test_ctrl_c_stops_every_thread():
             _thread.interrupt_main()  # like a signal whose handler lets a wait go on
 
     with pytest.raises(KeyboardInterrupt):
-        Ensemble.of([tree]).walker.share_out(table, work, 2)
+        Ensemble([tree]).reader.for_each_chunk(table, work, 2)
     assert len(done) < 500
-
-
-def test_a_used_router_pickles():
-    tree = random_tree(0, "binary")
-    table, router = oracle.awkward_table(tree.schema, 0), TreeModel(tree)
-    expected = router.shares(table)
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(router)).shares(table), expected)

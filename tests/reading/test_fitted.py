@@ -158,7 +158,7 @@ def test_cuts_read_the_same_with_and_without_their_paths(missing):
     X = pd.DataFrame(rng.integers(9, size=(300, 4)), columns=list("abcd"))
     X = X.assign(b=X.b.where(X.b > 1), c=X.c.astype(str), d=X.d > 3, e=X.a / 7 + X.d)
     model = DecisionTreeClassifier(missing=missing).fit(X, rng.integers(3, size=300))
-    view = model._outline(None, None, exact=False)
+    view = model._view(None, None, exact=False)
     quick, whole = (
         [(*branch[:6], view.condition_text(branch)) for branch in branches]
         for branches in (view, view.with_paths())

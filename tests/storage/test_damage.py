@@ -171,14 +171,14 @@ def _assert_works(estimator, dice):
     table = Table(schema, 20, cells)
     with np.errstate(all="ignore"), contextlib.suppress(ValueError):  # its columns may be others
         assert len(estimator.predict(ROWS)) == len(ROWS)
-    for member in getattr(estimator, "_trials", None) or estimator._voters():
+    for member in estimator._model.members:
         tree = getattr(member, "tree", member)  # a rule set has one
         unpack(pack(tree))
-        router = TreeModel(tree)
+        model = TreeModel(tree)
         with np.errstate(all="ignore"):
-            assert set(router.apply(table)) <= set(range(tree.node_count))
+            assert set(model.apply(table)) <= set(range(tree.node_count))
             if tree.class_sizes:
-                assert (router.labels(table) < tree.class_sizes).all()
-                assert router.shares(table).shape == (20, sum(map(len, estimator._classes)))
+                assert (model.labels(table) < tree.class_sizes).all()
+                assert model.average(table).shape == (20, sum(map(len, estimator._classes)))
             else:
-                assert router.means(table).shape == (20, estimator.n_outputs_)
+                assert model.average(table).shape == (20, estimator.n_outputs_)

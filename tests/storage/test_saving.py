@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal, assert_equal
 
 import fasttree
 from fasttree import DecisionTreeClassifier, pruning
-from fasttree.estimators.storable import RECORDS
+from fasttree.estimators.saving import RECORDS
 from fasttree.storage.model import Fit, State, from_bytes, to_bytes
 from fasttree.storage.packed import pack, unpack
 from tests import datasets
@@ -43,7 +43,7 @@ def test_a_model_comes_back_whole(kind, reopen):
     model = kept.fit(kind)
     attributes = set(vars(model))
     expected = kept.behaviour(model)
-    assert not model.__getstate__()["attributes"], "declare these in _stored or _rebuilt"
+    assert not model.__getstate__()["attributes"], "declare these in _stored or _REBUILT"
     for back in (reopen(model), unpickle(model), copy.deepcopy(model)):
         assert type(back) is type(model)
         assert set(vars(back)) == attributes

@@ -25,7 +25,7 @@ _NESTING = 64  # Python allows 100 levels of indentation
 
 
 def to_python(predictor: Predictor) -> str:
-    """See `Deployable.to_python`."""
+    """See `Estimator.to_python`."""
     predictor, python = predictor.deciding, Python(predictor.schema)
     trees = [TreeCases(tree, python) for tree in predictor.trees]
     labels = [python.labels(classes) for classes in predictor.classes]

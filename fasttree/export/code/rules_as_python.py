@@ -15,7 +15,7 @@ from fasttree.tree.rule_set import RuleSet
 
 
 def to_python(rule_sets: Sequence[RuleSet], classes: Array) -> str:
-    """See `Deployable.to_python`."""
+    """See `Estimator.to_python`."""
     python, definitions, listed = Python(rule_sets[0].tree.schema), [], []
     for number, rule_set in enumerate(rule_sets):
         body = "".join(

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def to_onnx(predictor: Predictor) -> ModelProto:
-    """See `Deployable.to_onnx`."""
+    """See `Estimator.to_onnx`."""
     trees, schema = predictor.trees, predictor.schema
     for tree in trees:
         _check_expressible(tree)

@@ -17,7 +17,7 @@ _LEAST_VOTE = 1e-30  # makes the default win where there is no other vote, and i
 def to_sql(
     rule_sets: Sequence[RuleSet], classes: Array, dialect: str, output: str
 ) -> str | list[str]:
-    """See `Deployable.to_sql`."""
+    """See `Estimator.to_sql`."""
     writer = _Writer(rule_sets, dialect_for(dialect, output, rule_sets[0].tree.schema))
     if output == "proba":
         return list(map(writer.probability, range(len(classes))))

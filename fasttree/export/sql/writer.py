@@ -21,7 +21,7 @@ _LONGEST_SUM = 40  # each term adds a level to the syntax tree, and databases al
 
 
 def to_sql(predictor: Predictor, dialect: str, output: str) -> str | list[str] | list[list[str]]:
-    """See `Deployable.to_sql`."""
+    """See `Estimator.to_sql`."""
     language = dialect_for(dialect, output, predictor.schema)
     if output == "proba" and not predictor.classes:
         raise ValueError("output='proba' needs a classifier. Use output='prediction'.")
