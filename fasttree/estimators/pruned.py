@@ -6,6 +6,7 @@ import copy
 from functools import partial
 from typing import Any, ClassVar, Self
 
+from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.estimator import Estimator
 from fasttree.estimators.parameters import is_integer
 from fasttree.growth.grower import Grower
@@ -88,9 +89,18 @@ class Prunable(Estimator):
         ----------
         method : str or object from `fasttree.pruning`
             It becomes the new model's `pruning`. None gives a plain copy.
-        X, y, sample_weight : optional
+        X : table, optional
             Held-out rows for `ReducedError` and for `CriticalValue` without a value. The training
             rows for `CostComplexity` to cross-validate, and for `ErrorBased` to raise subtrees.
+        y : array-like, optional
+            The targets of those rows.
+        sample_weight : array-like, optional
+            Their weights.
+
+        Returns
+        -------
+        estimator
+            A fitted model of the same class. This one is not changed.
 
         Raises
         ------
@@ -136,6 +146,7 @@ class Prunable(Estimator):
                     "fit again with this method as pruning."
                 )
 
+    @documented_like(Estimator.fit)
     def cost_complexity_pruning_path(
         self, X: Any, y: Any, sample_weight: Any = None
     ) -> PruningPath:

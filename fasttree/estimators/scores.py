@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.estimators.parameters import SHARED, check
+from fasttree.estimators import parameters
+from fasttree.estimators.docstrings import documented_like
+from fasttree.estimators.estimator import Estimator
 from fasttree.export.condition_text import ConditionFormatter
 from fasttree.growth.grower import Grower
 from fasttree.growth.settings import Settings
@@ -30,13 +32,43 @@ _SHOWN_BRANCHES = 6
 
 
 def entropy(counts: Any) -> float:
-    """The entropy, in bits, of classes with these counts or weights."""
+    """The entropy of some classes.
+
+    Parameters
+    ----------
+    counts : sequence of float
+        The number of rows, or the weight, of each class.
+
+    Returns
+    -------
+    float
+        In bits. It is 0 if there is only one class, or none.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> fasttree.entropy([5, 5]), round(fasttree.entropy([9, 5]), 3)
+    (1.0, 0.94)
+    """
     shares = _shares(counts)
     return float(shares @ np.log2(1 / shares))
 
 
+@documented_like(entropy)
 def gini(counts: Any) -> float:
-    """The Gini impurity of classes with these counts or weights."""
+    """The Gini impurity of some classes.
+
+    Returns
+    -------
+    float
+        The chance that two rows, drawn with replacement, are of different classes.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> fasttree.gini([5, 5])
+    0.5
+    """
     shares = _shares(counts)
     return float(shares @ (1 - shares))
 
@@ -89,6 +121,7 @@ class SplitScore(NamedTuple):
     binary_gini: float
 
 
+@documented_like(parameters, Estimator.fit)
 def score_splits(
     X: Any,
     y: Any,
@@ -100,10 +133,25 @@ def score_splits(
 ) -> list[SplitScore]:
     """Score the best split of each column of `X` against the classes `y`, in column order.
 
-    The arguments are those of `DecisionTreeClassifier` and its `fit`. `pandas.DataFrame` makes a
-    table of the result.
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        Each row's class.
+
+    Returns
+    -------
+    list of SplitScore
+        `pandas.DataFrame` makes a table of it.
+
+    Examples
+    --------
+    >>> import fasttree
+    >>> X, y = [[20, 1], [30, 0], [50, 1], [60, 0]], ["no", "no", "yes", "yes"]
+    >>> scores = fasttree.score_splits(X, y, feature_names=["age", "member"])
+    >>> [(score.feature, score.gain) for score in scores]
+    [('age', 1.0), ('member', 0.0)]
     """
-    check("score_splits", {"n_jobs": n_jobs}, SHARED)
+    parameters.check("score_splits", {"n_jobs": n_jobs}, parameters.SHARED)
     examples, _ = read_examples(
         X,
         y,
@@ -161,7 +209,7 @@ def _score(examples: Examples) -> SplitScore:
 
 
 def _gini_left(stump: Tree) -> float:
-    """From the leaves' counts, so that many branches and many classes make no table."""
+    """The Gini impurity after the split, found without a table of branches by classes."""
     leaves = stump.nodes[stump.is_leaf]
     counts = stump.counts["weight"][positions_in(leaves["first_count"], leaves["n_counts"])]
     shares = counts / leaves["weight"].repeat(leaves["n_counts"])

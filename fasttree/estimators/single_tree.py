@@ -155,7 +155,9 @@ class SingleTree(Prunable):
         >>> from fasttree import DecisionTreeClassifier
         >>> X, y = [[20], [30], [50], [60]], ["no", "no", "yes", "yes"]
         >>> print(DecisionTreeClassifier().fit(X, y, feature_names=["age"]).to_text())
-        TEXT
+        all rows (4 rows, 50% no)
+        |-- age <= 40 -> no (2 rows, 100%)
+        `-- age > 40 -> yes (2 rows, 100%)
         """
         from fasttree.export.text.tree import to_text
 

@@ -96,7 +96,7 @@ def test_apply_and_predict_are_scikit_learns(name, y):
 def parts_of(model):
     """The trees and rule sets of any model."""
     models = getattr(model, "estimators_", [model])
-    return [part for own in models for part in getattr(own, "_trials", None) or [own.tree_]]
+    return [part for own in models for part in own._model.members]
 
 
 def arrays_of(part):
