@@ -15,12 +15,13 @@ from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.prune.refinements import Refinements
 from fasttree.kernels.records import Array
-from fasttree.pruning.raising import Draft, Training
-from fasttree.pruning.walk import Values
+from fasttree.pruning.data import PruningData
+from fasttree.pruning.raising import Pruner
+from fasttree.pruning.walk import TableValues
 from fasttree.threads import Threads
 from fasttree.tree.tree import Tree
 
-_LEAST_SCREENED = 100.0
+_LEAST_SCREENED = 100.0  # rows; at a node with fewer, a rough estimate of raising saves nothing
 
 
 class Learner:
@@ -41,8 +42,8 @@ class Learner:
         self.examples, self.settings, self.threads, self.costs = examples, settings, threads, costs
         self.labels, (self.n_classes,) = examples.y[:, 0], examples.class_sizes
         self.weights = np.ones(len(self.labels)) if examples.weights is None else examples.weights
-        self.values = Values(examples.table)
-        self.class_weights = self._growth_weights = ones = np.ones(self.n_classes)
+        self.values = TableValues(examples.table)
+        self.class_weights = self._growth_weights = np.ones(self.n_classes)
         if costs is not None:
             totals = np.bincount(self.labels, self.weights, self.n_classes)
             self.class_weights = class_weights(costs, totals)
@@ -54,7 +55,7 @@ class Learner:
         self._confidence = confidence_of(confidence)
         self._refinements = Refinements(
             np.empty((0, 0)) if costs is None else costs / costs.max(),
-            error_weights=ones * self._growth_weights[::-1],
+            error_weights=self._growth_weights[::-1].copy(),
             least_branch=settings.min_cases,
             looks_past_leaves=True,
             least_screened=_LEAST_SCREENED,
@@ -68,6 +69,7 @@ class Learner:
         return other
 
     def learn(self, repeats: Array | None = None, regrows: bool = True) -> Tree:
+        """Grow a tree, prune it locally and then globally, and merge its like leaves."""
         tree = self.prune(self.grower.grow(repeats), repeats, regrows)
         if self.costs is None:
             tree = prune_globally(tree)
@@ -75,19 +77,13 @@ class Learner:
 
     def prune(self, tree: Tree, repeats: Array | None, regrows: bool = True) -> Tree:
         """The error-based pass, repeated until it asks for no more subtrees to be regrown."""
-        training = Training(self.values, self.labels, self.weights)
-        if repeats is not None:
-            training = training._replace(
-                weights=self.weights * repeats, rows=np.flatnonzero(repeats)
-            )
+        data = PruningData(self.examples, self.settings, self.threads)
         refinements = self._refinements._replace(regrows=regrows)
-        draft = Draft(tree, training, self._confidence, self.threads, refinements=refinements)
-        sown = draft.prune(recounts=self.costs is not None)
-        while len(sown):
-            ends = 1 + np.flatnonzero(np.diff(sown["branch"], append=-1))
-            nodes, rows = sown["branch"][ends - 1], sown["row"]
-            weights = sown["weight"] * self._growth_weights[self.labels[rows]]
-            grown = self.grower.regrow(rows, ends, draft.depths(nodes), weights, trims=True)
-            draft.graft(nodes, grown)
-            sown = draft.prune(recounts=self.costs is not None)
-        return labelled(draft.tree.cut(), self.costs)
+        pruner = Pruner(tree, data, self.values, self._confidence, refinements, repeats)
+        while len(entries := pruner.prune()):
+            ends = 1 + np.flatnonzero(np.diff(entries["branch"], append=-1))
+            roots, rows = entries["branch"][ends - 1], entries["row"]
+            weights = entries["weight"] * self._growth_weights[self.labels[rows]]
+            grown = self.grower.regrow(rows, ends, pruner.depths(roots), weights, trims=True)
+            pruner.graft(roots, grown)
+        return labelled(pruner.draft.cut(), self.costs)

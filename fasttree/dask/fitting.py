@@ -14,8 +14,7 @@ from fasttree.dask.tree import Growth
 from fasttree.estimators.cart import Cart
 from fasttree.estimators.forest import Forest
 from fasttree.estimators.parameters import draw_seed
-from fasttree.pruning import CostComplexity, CriticalValue, ErrorBased, MinimumError, Pessimistic
-from fasttree.pruning.method import Method, Pruned
+from fasttree.pruning.method import Pruned
 from fasttree.pruning.names import read_method
 from fasttree.pruning.path import apply_ccp_alpha
 
@@ -104,20 +103,9 @@ def _check_supported(estimator: Any, n_outputs: int) -> None:
     if (method := read_method(pruning)) is None:
         return
     method._check((2,) * n_outputs if estimator._is_classifier else ())
-    if _needs_rows(method):
+    if method._rows_needed:
         raise ValueError(
             f"fasttree.dask.fit does not support pruning={pruning!r}, which goes back to the rows. "
             "Fit with pruning=None and call prune(method, X, y) on rows that fit in memory, or "
             "use a method that needs none, such as CostComplexity(n_leaves=100)."
         )
-
-
-def _needs_rows(method: Method) -> bool:
-    match method:
-        case CostComplexity():
-            return method.alpha is None and method.n_leaves is None
-        case CriticalValue():
-            return method.value is None
-        case ErrorBased():
-            return method.raising
-    return not isinstance(method, Pessimistic | MinimumError)

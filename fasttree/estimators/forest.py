@@ -17,6 +17,7 @@ from fasttree.estimators.estimator import Estimator
 from fasttree.estimators.parameters import draw_seed, is_integer
 from fasttree.growth.bagging import Bags, grow_batches, tree_seeds
 from fasttree.growth.class_factors import noting_class_factors
+from fasttree.growth.grower import Grower
 from fasttree.inputs.cases import Cases, read_counts
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
@@ -195,7 +196,7 @@ class Forest(Estimator):
         if self.bootstrap:
             examples = replace(examples, weights=None)
         with self._threads(examples) as threads:
-            grower = self._new_tree(0)._grower(examples, threads, reused=True)
+            grower = Grower(examples, self._new_tree(0)._settings(examples), threads, reused=True)
             most = max(1, _ROWS_PER_BATCH // bags.n_rows)
             grown = grow_batches(grow, finish, bags.seeds, most, threads, bool(self.verbose))
         packed, batches = zip(*grown, strict=True)

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import copy
-from functools import partial
 from typing import Any, ClassVar, Self
 
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.estimator import Estimator
 from fasttree.estimators.parameters import is_integer
 from fasttree.growth.grower import Grower
+from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.training import read_examples_like
 from fasttree.kernels.grow.criteria.criterion import Criterion
 from fasttree.kernels.records import Array
 from fasttree.pruning.cost_complexity import CostComplexity
-from fasttree.pruning.method import Method, Pruned, Rows
+from fasttree.pruning.data import PruningData
+from fasttree.pruning.method import Method, Pruned
 from fasttree.pruning.names import read_method
 from fasttree.pruning.path import Path, apply_ccp_alpha
 from fasttree.threads import Threads, count_threads
@@ -49,7 +50,7 @@ class Prunable(Estimator):
     def _criterion(self) -> Criterion:
         raise NotImplementedError
 
-    def _grower(self, examples: Examples, threads: Threads, reused: bool) -> Grower:
+    def _settings(self, examples: Examples) -> Settings:
         raise NotImplementedError
 
     def _set_tree(self, tree: Tree, classes: tuple[Array, ...], **fitted: Any) -> None:
@@ -58,27 +59,21 @@ class Prunable(Estimator):
     def _grow(self, examples: Examples, threads: Threads) -> Pruned:
         method = read_method(getattr(self, "pruning", None))
         if method is None:
-            pruned = Pruned(self._grower(examples, threads, reused=False).grow())
+            pruned = Pruned(Grower(examples, self._settings(examples), threads).grow())
         else:
             method._check(examples.class_sizes)
-            pruned = method._grow(self._rows(examples, threads))
+            pruned = method._grow(self._data(examples, self._settings(examples), threads))
         return pruned._replace(tree=apply_ccp_alpha(pruned.tree, getattr(self, "ccp_alpha", 0.0)))
 
     def _set_pruned(self, pruned: Pruned, classes: tuple[Array, ...]) -> None:
         table = {} if pruned.table is None else {"pruning_table_": pruned.table}
         self._set_tree(pruned.tree, classes, **table)
 
-    def _rows(self, examples: Examples, threads: Threads) -> Rows:
+    def _data(self, examples: Examples, settings: Settings, threads: Threads) -> PruningData:
         state: Any = getattr(self, "random_state", None)
-        return Rows(
-            examples,
-            grower=partial(self._grower, examples, threads),
-            threads=threads,
-            criterion=self._criterion,
-            seed=int(state) % 2**32 if is_integer(state) else 0,
-            verbose=bool(self.verbose),
-            is_constrained=getattr(self, "monotonic_cst", None) is not None,
-        )
+        seed = int(state) % 2**32 if is_integer(state) else 0
+        is_constrained = getattr(self, "monotonic_cst", None) is not None
+        return PruningData(examples, settings, threads, seed, is_constrained)
 
     def prune(
         self, method: str | Method | None, X: Any = None, y: Any = None, sample_weight: Any = None
@@ -106,6 +101,14 @@ class Prunable(Estimator):
         ------
         ValueError
             If the tree is already pruned, and the same method is now set to keep more of it.
+
+        Examples
+        --------
+        >>> from fasttree import DecisionTreeClassifier
+        >>> from fasttree.pruning import CostComplexity
+        >>> full = DecisionTreeClassifier().fit([[0], [1], [2], [3], [4]], [0, 0, 1, 1, 2])
+        >>> full.get_n_leaves(), full.prune(CostComplexity(n_leaves=2)).get_n_leaves()
+        (3, 2)
         """
         self._check_fitted()
         chosen = read_method(method, "method")
@@ -116,14 +119,16 @@ class Prunable(Estimator):
         chosen._check(self.tree_.class_sizes)
         self._check_parameters()
         with Threads(count_threads(self.n_jobs)) as threads:
-            rows = None
+            data = None
             if X is not None:
                 weights = sample_weight, getattr(self, "class_weight", None)
                 examples = read_examples_like(self.tree_.schema, self._classes, X, y, *weights)
-                rows = self._rows(
-                    examples.as_counts() if self._counts_weights else examples, threads
-                )
-            pruned = chosen._prune(self.tree_, rows)
+                examples = examples.as_counts() if self._counts_weights else examples
+                # Held-out rows are only scored, so they need not be fit to grow a tree on.
+                is_training = chosen._rows_needed == "training"
+                settings = self._settings(examples) if is_training else Settings(self._criterion)
+                data = self._data(examples, settings, threads)
+            pruned = chosen._prune(self.tree_, data)
         if pruned.tree.node_count == self.tree_.node_count:
             self._check_not_larger(chosen)
         model = self._unfitted_with(pruning=method)

@@ -14,7 +14,6 @@ from fasttree.estimators.estimator import Estimator
 from fasttree.estimators.parameters import count_rows, read_limit
 from fasttree.estimators.pruned import Prunable
 from fasttree.estimators.tasks import Classifier
-from fasttree.growth.grower import Grower
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.records import Array
@@ -70,9 +69,6 @@ class SingleTree(Prunable):
             "corrects_for_chance": bool(getattr(self, "correct_for_chance", False)),
             "verbose": bool(self.verbose),
         }
-
-    def _grower(self, examples: Examples, threads: Threads, reused: bool) -> Grower:
-        return Grower(examples, self._settings(examples), threads, reused)
 
     def _set_tree(self, tree: Tree, classes: tuple[Array, ...], **fitted: Any) -> None:
         self._set_fitted(TreeModel(tree), classes, **fitted)

@@ -10,8 +10,9 @@ from typing import Literal, Self
 import numpy as np
 
 from fasttree.growth.grower import Grower
-from fasttree.pruning.cross_validation import Folds
-from fasttree.pruning.method import TIED, Method, Pruned, Rows
+from fasttree.pruning.cross_validation import FoldTrees
+from fasttree.pruning.data import PruningData
+from fasttree.pruning.method import TIED, Method, Pruned, RowsNeeded
 from fasttree.pruning.path import Path
 from fasttree.tree.tree import Tree
 
@@ -41,6 +42,20 @@ class CostComplexity(Method):
         Misclassified weight; or the tree's impurity, with held-out rows scored by the Brier score.
         "auto" counts errors, and turns to impurity if cross-validation or `n_leaves` then leaves
         only the root, as happens when a class is rare. A regression tree always uses its criterion.
+
+    Examples
+    --------
+    One row in twenty has the wrong class, and the full tree has a leaf for each of them.
+
+    >>> from fasttree import DecisionTreeClassifier
+    >>> from fasttree.pruning import CostComplexity
+    >>> X = [[x] for x in range(200)]
+    >>> y = [(x >= 100) != (x % 20 == 10) for x in range(200)]
+    >>> full = DecisionTreeClassifier().fit(X, y)
+    >>> full.get_n_leaves(), full.prune(CostComplexity(alpha=0.01)).get_n_leaves()
+    (22, 2)
+    >>> DecisionTreeClassifier(pruning=CostComplexity(cv=5)).fit(X, y).get_n_leaves()
+    2
     """
 
     alpha: float | None = None
@@ -50,10 +65,8 @@ class CostComplexity(Method):
     loss: Literal["auto", "errors", "impurity"] = "auto"
 
     def _validate(self) -> None:
-        if self.alpha is not None:
-            self._expect("alpha", float, "None or a finite number >= 0", lambda a: 0 <= a < inf)
-        if self.n_leaves is not None:
-            self._expect("n_leaves", int, "None or an integer >= 1", lambda n: n >= 1)
+        self._expect_non_negative("alpha")
+        self._expect("n_leaves", int, "None or an integer >= 1", lambda n: n >= 1)
         if self.alpha is not None and self.n_leaves is not None:
             raise ValueError(
                 f"CostComplexity got both alpha={self.alpha} and n_leaves={self.n_leaves}. Give "
@@ -63,17 +76,21 @@ class CostComplexity(Method):
         self._expect("rule", str, "'1se' or 'min'", ("1se", "min").__contains__)
         self._expect("loss", str, "'auto', 'errors' or 'impurity'", LOSSES.__contains__)
 
+    @property
+    def _rows_needed(self) -> RowsNeeded:
+        return "training" if self.alpha is None and self.n_leaves is None else None
+
     def _check(self, class_sizes: tuple[int, ...]) -> None:
         if self.loss == "errors":
             self._check_one_label(class_sizes)
 
-    def _grow(self, rows: Rows) -> Pruned:
-        if self.alpha is not None or self.n_leaves is not None:
-            return super()._grow(rows)
-        grower = rows.grower(True)
-        return self._cross_validate(grower.grow(), rows, grower)
+    def _grow(self, data: PruningData) -> Pruned:
+        if not self._rows_needed:
+            return super()._grow(data)
+        grower = data.grower(reused=True)
+        return self._cross_validate(grower.grow(), data, grower)
 
-    def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
+    def _prune(self, tree: Tree, data: PruningData | None) -> Pruned:
         if self.alpha is not None:
             return Pruned(next(self._paths(tree)).at(self.alpha))
         if self.n_leaves is not None:
@@ -81,13 +98,13 @@ class CostComplexity(Method):
                 Pruned(path.cut(int(np.argmax(path.n_leaves <= self.n_leaves))))
                 for path in self._paths(tree)
             )
-        rows = self._need(rows, "alpha, n_leaves, or the training rows to cross-validate on")
-        if tree.class_sizes and (n_unknown := np.count_nonzero(rows.examples.y < 0)):
+        data = self._need(data, "alpha, n_leaves, or the training rows to cross-validate on")
+        if tree.class_sizes and (n_unknown := np.count_nonzero(data.examples.y < 0)):
             raise ValueError(
                 f"y has {n_unknown} labels that are not in classes_. {self!r} cross-validates, "
                 "so give it the training rows."
             )
-        return self._cross_validate(tree, rows, rows.grower(True))
+        return self._cross_validate(tree, data, data.grower(reused=True))
 
     def _may_keep_more(self, earlier: Self, fitted: Pruned) -> bool:
         table, least_alpha = fitted.table, inf if earlier.alpha is None else earlier.alpha
@@ -100,8 +117,8 @@ class CostComplexity(Method):
             return self.alpha < least_alpha * (1 - TIED)
         return self.n_leaves is not None and self.n_leaves > most_leaves
 
-    def _cross_validate(self, tree: Tree, rows: Rows, grower: Grower) -> Pruned:
-        folds = Folds(rows, grower, self.cv)
+    def _cross_validate(self, tree: Tree, data: PruningData, grower: Grower) -> Pruned:
+        folds = FoldTrees(data, grower, self.cv)
         return _first_to_split(folds.choose(path, self.rule) for path in self._paths(tree))
 
     def _paths(self, tree: Tree) -> Iterator[Path]:

@@ -10,12 +10,14 @@ import numpy as np
 
 from fasttree.kernels.prune.subtrees import strongest_gains
 from fasttree.kernels.records import Array
+from fasttree.pruning.data import PruningData
+from fasttree.pruning.folds import hold_out
 from fasttree.pruning.held_out import Scorer
-from fasttree.pruning.method import TIED, Method, Pruned, Rows
-from fasttree.pruning.subtrees import Nested
+from fasttree.pruning.method import TIED, Method, Pruned, RowsNeeded
+from fasttree.pruning.subtrees import NestedTrees
 from fasttree.tree.tree import Tree
 
-HELD_OUT = 0.25
+HELD_OUT = 0.25  # the fraction of the cases on which `fit` chooses a value
 
 
 @dataclass(frozen=True)
@@ -31,31 +33,46 @@ class CriticalValue(Method):
         A fall in the tree's impurity, per unit of the node's weight. By default, the value that
         gives the least error on held-out rows: `prune` takes the rows that it is given, and `fit`
         chooses on a quarter of its rows and then grows the tree again on all of them.
+
+    Examples
+    --------
+    One row in twenty has the wrong class, and the full tree has a leaf for each of them.
+
+    >>> from fasttree import DecisionTreeClassifier
+    >>> from fasttree.pruning import CriticalValue
+    >>> X = [[x] for x in range(200)]
+    >>> y = [(x >= 100) != (x % 20 == 10) for x in range(200)]
+    >>> full = DecisionTreeClassifier().fit(X, y)
+    >>> full.get_n_leaves(), full.prune(CriticalValue(0.3)).get_n_leaves()
+    (22, 2)
     """
 
     value: float | None = None
 
     def _validate(self) -> None:
-        if self.value is not None:
-            self._expect("value", float, "None or a finite number >= 0", lambda c: 0 <= c < inf)
+        self._expect_non_negative("value")
+
+    @property
+    def _rows_needed(self) -> RowsNeeded:
+        return "held-out" if self.value is None else None
 
     def _check(self, class_sizes: tuple[int, ...]) -> None:
         if self.value is None:
             self._check_one_label(class_sizes)
 
-    def _grow(self, rows: Rows) -> Pruned:
-        if self.value is not None:
-            return super()._grow(rows)
-        grower, held_out = rows.grower(True), rows.hold_out(HELD_OUT)
+    def _grow(self, data: PruningData) -> Pruned:
+        if not self._rows_needed:
+            return super()._grow(data)
+        grower, held_out = data.grower(reused=True), hold_out(HELD_OUT, *data.shuffled())
         value = 0.0
         if held_out.any():
-            value = _choose(grower.grow(rows.cases.repeats(~held_out)), rows.where(held_out))
+            value = _choose(grower.grow(data.cases.repeats(~held_out)), data.where(held_out))
         return Pruned(_cut_below(grower.grow(), value))
 
-    def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
+    def _prune(self, tree: Tree, data: PruningData | None) -> Pruned:
         value = self.value
         if value is None:
-            value = _choose(tree, self._need(rows, "a value, or held-out rows"))
+            value = _choose(tree, self._need(data, "a value, or held-out rows"))
         return Pruned(_cut_below(tree, value))
 
     def _may_keep_more(self, earlier: Self, fitted: Pruned) -> bool:
@@ -72,10 +89,10 @@ def _cut_below(tree: Tree, value: float) -> Tree:
     return tree.cut(_strongest_gains(tree) < value * (1 - TIED))
 
 
-def _choose(tree: Tree, rows: Rows) -> float:
+def _choose(tree: Tree, data: PruningData) -> float:
     """A value midway in the range that leaves the smallest tree with the least error."""
-    trees = Nested(tree, _strongest_gains(tree), lowest=-inf)
-    losses = trees.totals(*Scorer(tree, rows).losses(tree, rows.examples))
+    trees = NestedTrees(tree, _strongest_gains(tree), lowest=-inf)
+    losses = trees.totals(*Scorer(tree, data).losses(tree, data.examples))
     step = np.flatnonzero(losses <= losses.min() + TIED * losses.max())[-1]
     bounds = np.r_[trees.values, inf]
     return float(bounds[step] / 2 + bounds[step + 1] / 2) if step else 0.0

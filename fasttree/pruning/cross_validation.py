@@ -9,8 +9,10 @@ import numpy as np
 from fasttree.growth.bagging import grow_each
 from fasttree.growth.grower import Grower
 from fasttree.kernels.records import Array
+from fasttree.pruning.data import PruningData
+from fasttree.pruning.folds import assign_folds
 from fasttree.pruning.held_out import Scorer
-from fasttree.pruning.method import TIED, Pruned, Rows
+from fasttree.pruning.method import TIED, Pruned
 from fasttree.pruning.path import Path
 from fasttree.threads import Threads
 from fasttree.tree.tree import Tree
@@ -28,21 +30,22 @@ TABLE = np.dtype(
 )
 
 
-class Folds:
+class FoldTrees:
     """A tree for each fold, grown on the cases of the others. A single case has no folds."""
 
-    def __init__(self, rows: Rows, grower: Grower, n_folds: int) -> None:
-        n_folds = min(n_folds, len(rows.cases))
-        self._rows, self._fold = rows, rows.folds(n_folds)
+    def __init__(self, data: PruningData, grower: Grower, n_folds: int) -> None:
+        n_folds = min(n_folds, len(data.cases))
+        self._data, self._fold = data, assign_folds(n_folds, *data.shuffled())
         self._threads = grower.threads
 
         def grow(fold: int, threads: Threads) -> Tree:
-            return grower.grow(rows.cases.repeats(self._fold != fold), threads=threads)
+            return grower.grow(data.cases.repeats(self._fold != fold), threads=threads)
 
         folds = np.arange(n_folds if n_folds > 1 else 0)
-        self._trees = grow_each(grow, folds, self._threads, rows.verbose)
+        self._trees = grow_each(grow, folds, self._threads, data.settings.verbose)
 
     def choose(self, path: Path, rule: str) -> Pruned:
+        """The tree of the path that the rule picks, and a table of every tree's losses."""
         table = np.zeros(len(path.values), TABLE)
         table["alpha"], table["n_leaves"], table["loss"] = path.values, path.n_leaves, path.loss
         table["train_loss"], table["cv_loss"], table["cv_se"] = path.losses, np.nan, np.nan
@@ -61,8 +64,8 @@ class Folds:
         # Each tree is best over a range of alphas; the geometric middle of the range stands for it.
         roots = np.sqrt(path.values)
         alphas = np.r_[roots[:-1] * roots[1:], inf]
-        scorer = Scorer(path.tree, self._rows, counts_errors=path.loss == "errors")
-        examples, cases = self._rows.examples, self._rows.cases
+        scorer = Scorer(path.tree, self._data, counts_errors=path.loss == "errors")
+        examples, cases = self._data.examples, self._data.cases
         weights = scorer.weights(examples)
         case_weights = weights if cases.counts is None else weights / cases.counts
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from math import inf
 from typing import Self
 
 import numpy as np
 
 from fasttree.kernels.prune.subtrees import smoothed_majorities
-from fasttree.pruning.method import TIED, Method, Pruned, Rows
+from fasttree.pruning.data import PruningData
+from fasttree.pruning.method import TIED, Method, Pruned
 from fasttree.pruning.subtrees import cut_costlier, sum_leaves
 from fasttree.pruning.walk import new_tally
 from fasttree.tree.tree import Tree
@@ -36,9 +36,21 @@ class Pessimistic(Method):
     Each leaf is charged half an error beyond its training errors. From the root down, a node
     becomes a leaf unless its subtree does better by more than one standard error. Weights are
     read as counts, and scaled up if they average under 1.
+
+    Examples
+    --------
+    One row in twenty has the wrong class, and the full tree has a leaf for each of them.
+
+    >>> from fasttree import DecisionTreeClassifier
+    >>> from fasttree.pruning import Pessimistic
+    >>> X = [[x] for x in range(200)]
+    >>> y = [(x >= 100) != (x % 20 == 10) for x in range(200)]
+    >>> full = DecisionTreeClassifier().fit(X, y)
+    >>> full.get_n_leaves(), full.prune(Pessimistic()).get_n_leaves()
+    (22, 2)
     """
 
-    def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
+    def _prune(self, tree: Tree, data: PruningData | None) -> Pruned:
         tree = as_counts(tree)
         as_leaf = tree.nodes["errors"] + 0.5
         as_is = sum_leaves(tree, as_leaf)
@@ -58,15 +70,26 @@ class MinimumError(Method):
     ----------
     m : float, optional
         How many rows the smoothing is worth; more prunes harder. By default, the number of classes.
+
+    Examples
+    --------
+    One row in twenty has the wrong class, and the full tree has a leaf for each of them.
+
+    >>> from fasttree import DecisionTreeClassifier
+    >>> from fasttree.pruning import MinimumError
+    >>> X = [[x] for x in range(200)]
+    >>> y = [(x >= 100) != (x % 20 == 10) for x in range(200)]
+    >>> full = DecisionTreeClassifier().fit(X, y)
+    >>> full.get_n_leaves(), full.prune(MinimumError(m=10)).get_n_leaves()
+    (22, 2)
     """
 
     m: float | None = None
 
     def _validate(self) -> None:
-        if self.m is not None:
-            self._expect("m", float, "None or a finite number >= 0", lambda m: 0 <= m < inf)
+        self._expect_non_negative("m")
 
-    def _prune(self, tree: Tree, rows: Rows | None) -> Pruned:
+    def _prune(self, tree: Tree, data: PruningData | None) -> Pruned:
         tree, m = as_counts(tree), self._m(tree)
         prior = m * tree.class_shares(np.array([0]))[0]
         majorities = np.full(tree.node_count, prior.max())  # a class with no rows here may win

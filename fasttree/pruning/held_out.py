@@ -8,8 +8,8 @@ from fasttree.inputs.examples import Examples
 from fasttree.kernels import losses
 from fasttree.kernels.prune import held_out
 from fasttree.kernels.records import Array
-from fasttree.pruning.method import Rows
-from fasttree.pruning.walk import Values, new_tally, start_walk
+from fasttree.pruning.data import PruningData
+from fasttree.pruning.walk import TableValues, new_tally, start_walk
 from fasttree.tree.tree import Tree
 
 
@@ -20,13 +20,13 @@ class Scorer:
     of either leaves the range of a float.
     """
 
-    def __init__(self, tree: Tree, rows: Rows, counts_errors: bool = True) -> None:
-        weights = rows.examples.weights
+    def __init__(self, tree: Tree, data: PruningData, counts_errors: bool = True) -> None:
+        weights = data.examples.weights
         self.heaviest = 1.0 if weights is None else float(weights.max())
-        if rows.criterion.held_out_loss is None:
+        if data.settings.criterion.held_out_loss is None:
             self.loss, self.unit = losses.ERRORS if counts_errors else losses.BRIER, 1.0
         else:
-            self.loss = rows.criterion.held_out_loss
+            self.loss = data.settings.criterion.held_out_loss
             self.unit = float(tree.nodes["impurity"][0]) or 1.0
 
     def weights(self, examples: Examples) -> Array:
@@ -57,6 +57,6 @@ class Scorer:
             targets = y.copy()
         labels = np.ascontiguousarray(labels)
         truth = held_out.Truth(self.loss, self.unit, case_weights, labels, targets, tree.means)
-        walk = start_walk(tree, Values(examples.table), weights)
+        walk = start_walk(tree, TableValues(examples.table), weights)
         held_out.score_nodes(walk, truth, new_tally(tree), reached, ended)
         return reached.T, ended.T

@@ -7,11 +7,11 @@ import numpy as np
 from fasttree.kernels.prune.weakest_links import LINK, find_alphas
 from fasttree.kernels.records import Array
 from fasttree.pruning.method import TIED
-from fasttree.pruning.subtrees import Nested, sum_children
+from fasttree.pruning.subtrees import NestedTrees, sum_children
 from fasttree.tree.tree import Tree
 
 
-class Path(Nested):
+class Path(NestedTrees):
     """The trees that are best for loss + alpha * leaves, by rising alpha."""
 
     def __init__(self, tree: Tree, loss: str) -> None:

@@ -3,35 +3,31 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.inputs.examples import Examples
 from fasttree.inputs.table import Table
 from fasttree.kernels.prune.estimate import Confidence
-from fasttree.kernels.prune.raising import PROGRESS, ROOM, SUBTREE, Pass, prune_and_raise
+from fasttree.kernels.prune.raising import ROOM, SUBTREE, Pass, prune_and_raise
 from fasttree.kernels.prune.refinements import Refinements
 from fasttree.kernels.prune.walk import ENTRY
 from fasttree.kernels.records import Array
 from fasttree.predict.tree_model import TreeModel
-from fasttree.pruning.passes import Part, count_useful, run_parts
-from fasttree.pruning.walk import Values, most_branches, new_tally, start_walk
-from fasttree.threads import Threads
+from fasttree.pruning.data import PruningData
+from fasttree.pruning.parallel import Part, count_useful, run_parts
+from fasttree.pruning.walk import TableValues, most_branches, new_tally, start_walk
 from fasttree.tree.ranges import enlarged, join_records
 from fasttree.tree.tree import DraftTree, Tree
 
 _GROWING = ("node", "level", "count")  # the records that a draft gains
 
 
-def raise_subtrees(
-    tree: Tree, examples: Examples, confidence: Confidence, threads: Threads, is_gini: bool
-) -> Tree:
-    """Prune with subtree raising. `examples` must be the rows that the tree was grown on."""
-    values, labels = Values(examples.table), examples.y[:, 0]
-    pruning = Draft(tree, Training(values, labels, examples.weights), confidence, threads, is_gini)
-    pruning.prune()
-    draft = pruning.tree
+def raise_subtrees(tree: Tree, data: PruningData, confidence: Confidence) -> Tree:
+    """Prune with subtree raising. `data` must have the rows that the tree was grown on."""
+    table = data.examples.table
+    pruner = Pruner(tree, data, TableValues(table), confidence)
+    pruner.prune()
+    draft = pruner.draft
     pruned, sources = draft.cut_with_sources()
     # A split keeps its number in the draft, wherever its node has moved.
     splits, inner = tree.nodes[~tree.is_leaf], ~pruned.is_leaf
@@ -39,56 +35,46 @@ def raise_subtrees(
     n_rows_before[splits["first_test"]] = splits["n_rows"]
     first_tests = draft.nodes["first_test"][sources[inner]]
     has_gained = pruned.nodes["n_rows"][inner] != n_rows_before[first_tests]
-    _renew_neighbours(pruned.tests, pruned.nodes["first_test"][inner][has_gained], examples.table)
+    _renew_neighbours(pruned.tests, pruned.nodes["first_test"][inner][has_gained], table)
     return pruned.finished()
 
 
-class Training(NamedTuple):
-    """What a tree was grown on."""
+class Pruner:
+    """Runs the pass on a draft of a tree, which the kernel edits in place.
 
-    values: Values
-    labels: Array
-    weights: Array | None
-    rows: Array | None = None  # those that took part; by default, all
-
-
-class Draft:
-    """A tree that the pass edits in place, and the training rows that walk down it."""
+    `data` has the training rows, and `values` reads their table. `repeats` multiply their weights.
+    """
 
     def __init__(
         self,
         tree: Tree,
-        training: Training,
+        data: PruningData,
+        values: TableValues,
         confidence: Confidence,
-        threads: Threads,
-        is_gini: bool = False,
         refinements: Refinements | None = None,
+        repeats: Array | None = None,
     ) -> None:
-        walk = start_walk(tree, training.values, training.weights, training.rows)
-        self._tree, self._values = tree, training.values
-        self._thresholds = tree.tests["threshold"]  # the walk's are on the scale of its values
-        self._walk = walk
-        self._work = Pass(
-            labels=training.labels.copy(),
-            tally=new_tally(tree),
-            pool=new_tally(tree),
-            sown=np.zeros(0, ENTRY),
-            subtrees=np.zeros(0, SUBTREE),
-            progress=np.zeros(1, PROGRESS),
-            room=np.zeros(1, ROOM),
-            confidence=confidence,
-            refinements=refinements or Refinements(np.empty((0, 0)), np.ones(tree.class_sizes)),
-            is_gini=is_gini,
-        )
-        self._threads, self._margin = threads, max(most_branches(tree), tree.class_sizes[0])
-        self._n_threads = count_useful(threads, len(walk.entries), self._margin)
+        self._tree, self._values, self._threads = tree, values, data.threads
+        self._walk = start_walk(tree, values, data.examples.weights, repeats)
+        self._thresholds = tree.tests["threshold"]  # The walk's are on the scale of its values.
+        self._subtrees = np.zeros(0, SUBTREE)
+        self._labels, self._confidence = data.examples.y[:, 0].copy(), confidence
+        self._refinements = refinements or Refinements(np.empty((0, 0)), np.ones(tree.class_sizes))
+        self._impurity = data.settings.criterion.name == "gini"
+        # One node adds at most `margin` records to any array.
+        self._margin = max(most_branches(tree), tree.class_sizes[0])
+        self._n_threads = count_useful(data.threads, len(self._walk.entries), self._margin)
         self._rooms = list(np.zeros((self._n_threads, 1), ROOM))  # those that are not in use
         self._n_taken = {name: len(getattr(tree, f"{name}s")) for name in _GROWING}
 
-    def prune(self, recounts: bool = False) -> Array:
-        """Run the pass, and return the rows that it sows. Only once there are none is it done."""
-        whole = Part.whole(self._walk.frames, recounts, self._n_threads)
-        parts = [whole]
+    def prune(self) -> Array:
+        """Run the pass, and return the rows of any subtrees that are to be regrown.
+
+        Each has its subtree's root as its `branch`. The tree is pruned once there are none.
+        """
+        # With costs, growth's counts and labels are not the ones to prune by.
+        recounts = len(self._refinements.costs) > 0
+        parts = [whole := Part.whole(self._walk.frames, recounts, self._n_threads)]
         while parts:
             self._renew_rooms()
             parts = run_parts(parts, self._advance, self._threads, self._n_threads)
@@ -96,7 +82,7 @@ class Draft:
 
     def _advance(self, part: Part) -> None:
         """One call of the kernel, with scratch that no other thread has."""
-        walk, work, room = self._walk, self._work, self._rooms.pop()
+        walk, room = self._walk, self._rooms.pop()
         walk = walk._replace(
             frames=part.frames,
             spare=walk.spare[part.entries],
@@ -104,24 +90,28 @@ class Draft:
             taken=np.empty_like(walk.taken),
             by_code=np.empty_like(walk.by_code),
         )
-        work = work._replace(
+        work = Pass(
+            labels=self._labels,
             tally=new_tally(self._tree),
             pool=new_tally(self._tree),
-            sown=np.empty(2 * part.size * work.refinements.regrows, ENTRY),
+            sown=np.empty(2 * part.size * self._refinements.regrows, ENTRY),
+            subtrees=self._subtrees,
             progress=part.progress,
             room=room,
+            confidence=self._confidence,
+            refinements=self._refinements,
+            is_gini=self._impurity,
         )
         prune_and_raise(walk, work, self._margin)
         part.sown.append(join_records([work.sown[: part.progress["n_sown"][0]]]))
         self._rooms.append(room)
 
-    def depths(self, sown_nodes: Array) -> Array:
-        depths: Array = self._walk.nodes["depth"][sown_nodes]
-        return depths
+    def depths(self, roots: Array) -> Array:
+        return np.asarray(self._walk.nodes["depth"][roots])
 
-    def graft(self, sown_nodes: Array, grown: Tree) -> None:
-        """Put the subtrees that the root of `grown` has in the place of these nodes."""
-        tests = join_records([self.tree.tests, grown.tests])
+    def graft(self, roots: Array, grown: Tree) -> None:
+        """Replace some nodes by the subtrees that `Grower.regrow` has made for them."""
+        tests = join_records([self.draft.tests, grown.tests])
         first_node = self._take("node", grown.node_count)
         first_level = self._take("level", len(grown.levels))
         first_count = self._take("count", len(grown.counts))
@@ -130,20 +120,20 @@ class Draft:
         nodes["first_test"] += n_tests
         nodes["first_count"] += first_count
         tests["first_level"][n_tests:] += first_level
-        deepest = int(self.depths(sown_nodes).max())
-        walk.nodes[sown_nodes] = nodes[1 : 1 + len(sown_nodes)]
+        deepest = int(self.depths(roots).max())
+        walk.nodes[roots] = nodes[1 : 1 + len(roots)]
         walk.nodes[first_node:][: len(nodes)] = nodes
         walk.levels[first_level:][: len(grown.levels)] = grown.levels
         walk.counts[first_count:][: len(grown.counts)] = grown.counts
         self._thresholds = tests["threshold"]
         router = TreeModel(replace(self._tree, tests=tests))
-        values = self._values.read(router)  # of more columns, or as ranks among more cuts
+        values = self._values.read(router)  # New tests may need more columns, or other ranks.
         frames = _with_room(walk.frames, deepest + grown.max_depth)
         self._walk = walk._replace(tests=router.tests.copy(), values=values, frames=frames)
 
     @property
-    def tree(self) -> DraftTree:
-        """The tree as it stands: a draft, with the nodes that have been left behind."""
+    def draft(self) -> DraftTree:
+        """The tree as it stands. It still holds the nodes that the root no longer reaches."""
         walk, n_nodes = self._walk, self._n_taken["node"]
         tests = walk.tests.copy()
         tests["threshold"] = self._thresholds
@@ -151,7 +141,7 @@ class Draft:
         return DraftTree(self._tree.schema, self._tree.class_sizes, *parts)
 
     def _renew_rooms(self) -> None:
-        """Replace the ranges that are nearly full, by ones that grow with the draft."""
+        """Replace each free range that is nearly full. The larger the draft, the larger it is."""
         for name in _GROWING:
             size = 2 * self._margin + self._n_taken[name] // (4 * self._n_threads)
             for room in self._rooms:
@@ -165,8 +155,7 @@ class Draft:
         self._n_taken[name] += size
         records = _with_room(getattr(self._walk, f"{name}s"), first + size)
         self._walk = self._walk._replace(**{f"{name}s": records})
-        subtrees = _with_room(self._work.subtrees, self._n_taken["node"])
-        self._work = self._work._replace(subtrees=subtrees)
+        self._subtrees = _with_room(self._subtrees, self._n_taken["node"])
         return first
 
 

@@ -8,8 +8,8 @@ from fasttree.kernels.prune import subtrees
 from fasttree.kernels.records import Array
 from fasttree.tree.tree import Tree
 
-# Levels are differences of sums, and so less exact than those. This close, relatively, they tie.
-SAME_LEVEL = 1e-9
+# Alphas are differences of sums, and so less exact than sums. This close, relatively, they tie.
+SAME_VALUE = 1e-9
 
 
 def sum_leaves(tree: Tree, values: Array) -> Array:
@@ -37,26 +37,26 @@ def cut_costlier(
     return tree.cut(is_cut)
 
 
-class Nested:
+class NestedTrees:
     """The ever smaller trees that a rising parameter leaves.
 
-    Inner node i is cut once the parameter reaches `levels[i]`, which is no more than its parent's.
+    Inner node i is cut once the parameter reaches `cut_at[i]`, which is no more than its parent's.
     Tree k is what `values[k]` leaves; `values` starts at `lowest`, and ends with the root alone.
     """
 
-    def __init__(self, tree: Tree, levels: Array, lowest: float) -> None:
+    def __init__(self, tree: Tree, cut_at: Array, lowest: float) -> None:
         self.tree = tree
         self._is_leaf = tree.is_leaf
         inner = np.flatnonzero(~self._is_leaf)
-        self._order = inner[np.argsort(levels[inner])]
-        ranked = np.concatenate([[lowest], levels[self._order]])
-        is_new = np.concatenate([[True], ranked[1:] > ranked[:-1] * (1 + SAME_LEVEL)])
+        self._order = inner[np.argsort(cut_at[inner])]
+        ranked = np.concatenate([[lowest], cut_at[self._order]])
+        is_new = np.concatenate([[True], ranked[1:] > ranked[:-1] * (1 + SAME_VALUE)])
         self.values: Array = ranked[is_new]
         self._n_cut = np.concatenate([np.flatnonzero(is_new)[1:] - 1, [len(inner)]])
 
     def step_at(self, values: Array | float) -> Array:
         """Which tree each of these values of the parameter leaves."""
-        raised = np.multiply(values, 1 + SAME_LEVEL)
+        raised = np.multiply(values, 1 + SAME_VALUE)
         return np.asarray(np.searchsorted(self.values, raised, side="right") - 1)
 
     def cut(self, step: int) -> Tree:

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.inputs.table import SparseColumns, Table
+from fasttree.inputs.table import Column, SparseColumns, Table
+from fasttree.kernels.prune.sparse import SparseValues
 from fasttree.kernels.prune.tally import Tally
 from fasttree.kernels.prune.walk import ENTRY, FRAME, Walk
 from fasttree.kernels.records import Array
+from fasttree.predict.scale import Scale
 from fasttree.predict.tree_model import TreeModel
-from fasttree.pruning.sparse import sparse_values
 from fasttree.tree.ranges import join_records
 from fasttree.tree.tree import Tree
 
@@ -22,11 +23,11 @@ def new_tally(tree: Tree) -> Tally:
 
 
 def most_branches(tree: Tree) -> int:
-    """A bound on one node's children: one for each category and one for missing, or a cut's 3."""
+    """A bound on one node's children: one for each category or side, and one for missing."""
     return int(tree.schema.n_categories.max(initial=2)) + 1
 
 
-class Values:
+class TableValues:
     """A table as walks read it. However many trees test a column, it is converted once."""
 
     def __init__(self, table: Table) -> None:
@@ -37,11 +38,11 @@ class Values:
         """`TreeModel.values`, or for a sparse table what the kernels index in the same way."""
         table = self.table
         if isinstance(table.cells, SparseColumns):
-            return sparse_values(table.cells, router.scale)
+            return _sparse_values(table.cells, router.scale)
         return self._shared(router) if self._can_share(router) else router.values(table)
 
     def table_for(self, router: TreeModel) -> Table:
-        """The table, in the form that this tree reads soonest. Other trees may not read it."""
+        """The table, in the form that this tree reads fastest. It may lack other trees' columns."""
         if not self._can_share(router):
             return self.table
         return Table(self.table.schema, self.table.n_rows, self._shared(router))
@@ -61,14 +62,34 @@ class Values:
         return self._cells
 
 
+def _sparse_values(cells: SparseColumns, scale: Scale) -> SparseValues:
+    """What `TreeModel.values` would hold, without making the table dense."""
+    matrix, n_rows = cells.csc, cells.matrix.shape[0]
+    # Among codes and ranks a zero is not a zero, so those columns follow the others in full.
+    full = sorted({*cells.categorical, *scale.ranked})
+    n_stored = matrix.indptr[-1]
+    rows = np.empty(n_stored + len(full) * n_rows, np.int32)
+    data = np.empty(len(rows))
+    starts, ends = matrix.indptr[:-1].astype(np.intp), matrix.indptr[1:].astype(np.intp)
+    rows[:n_stored] = matrix.indices[:n_stored]
+    scale.convert(None, Column(matrix.data[:n_stored]), data[:n_stored])
+    for feature, start in zip(full, range(n_stored, len(rows), n_rows), strict=True):
+        end = start + n_rows
+        starts[feature], ends[feature], rows[start:end] = start, end, np.arange(n_rows)
+        scale.convert(feature, cells[feature], data[start:end])
+    return SparseValues(starts, ends, rows, data)
+
+
 def start_walk(
-    tree: Tree, values: Values, weights: Array | None, rows: Array | None = None
+    tree: Tree, values: TableValues, weights: Array | None, repeats: Array | None = None
 ) -> Walk:
-    """A walk down a copy of a tree with some rows; by default, all. `weights` are of every row."""
+    """A walk down a copy of a tree. `repeats` multiply the weights, as in `Grower.grow`."""
     router = TreeModel(tree)
-    rows = np.arange(values.table.n_rows) if rows is None else rows
+    rows = np.arange(values.table.n_rows) if repeats is None else np.flatnonzero(repeats)
     entries, spare = np.empty((2, len(rows)), ENTRY)
     entries["row"], entries["weight"] = rows, 1.0 if weights is None else weights[rows]
+    if repeats is not None:
+        entries["weight"] *= repeats[rows]
     frames = np.zeros(tree.max_depth + 1, FRAME)
     frames["end"][0] = len(rows)
     sizes, taken = np.zeros((2, 2 * most_branches(tree) + 1), np.int32)

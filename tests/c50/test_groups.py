@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from fasttree import C50Classifier
+from fasttree.growth.grower import Grower
 from fasttree.inputs.training import read_examples
 from fasttree.kernels.grow.categorical.partitions import bits_to_part, partition_bits
 from fasttree.threads import Threads
@@ -59,7 +60,7 @@ def test_the_best_stage_is_kept(seed):
         levels[:, None], labels, counts.ravel(), regression=False, categorical_features=[0]
     )
     model = C50Classifier(min_cases=least, max_depth=1)
-    found = model._grower(examples, Threads(1), reused=False).grow().levels
+    found = Grower(examples, model._settings(examples), Threads(1)).grow().levels
     groups = {frozenset(found["code"][found["branch"] == branch]) for branch in found["branch"]}
     assert groups == best_groups(counts, least)
 

@@ -11,12 +11,13 @@ from statistics import NormalDist
 
 import numpy as np
 
+from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import ColumnType, Schema
 from fasttree.inputs.table import Column, Table
 from fasttree.kernels.grow.criteria import criterion_named
 from fasttree.kernels.records import COUNT, LEVEL, NODE, SPREAD, STOP, TEST, UNDECIDED
-from fasttree.pruning.method import Rows
+from fasttree.pruning.data import PruningData
 from fasttree.threads import Threads
 from fasttree.tree.tree import Tree
 from tests import naive
@@ -62,13 +63,13 @@ class Data:
     def part(self, shares):
         return Data(self.X[shares > 0], self.y[shares > 0], (self.w * shares)[shares > 0])
 
-    def as_rows(self):
+    def as_pruning_data(self):
         columns = [Column(self.X[:, f].copy()) for f in (0, 1)]
         columns += [Column(np.nan_to_num(self.X[:, f], nan=-1).astype(int), -1) for f in (2, 3)]
         y, sizes = (self.y, ()) if self.is_regression else (self.y.astype(np.int32), (N_CLASSES,))
         examples = Examples(Table(SCHEMA, len(y), columns), y[:, None], sizes, self.w)
         criterion = criterion_named("squared_error" if self.is_regression else "entropy")
-        return Rows(examples, grower=None, threads=Threads(1), criterion=criterion)
+        return PruningData(examples, Settings(criterion), Threads(1))
 
 
 @dataclass

@@ -73,7 +73,7 @@ def test_reduced_error_is_optimal(seed, regression):
     root, held_out = random_case(seed, regression, most_leaves=11)
     trees = list(oracle.subtrees(root))
     best = smallest_of_best(trees, [held_out_loss(tree, held_out) for tree in trees])
-    assert_same(ReducedError()._prune(flatten(root), held_out.as_rows()).tree, best)
+    assert_same(ReducedError()._prune(flatten(root), held_out.as_pruning_data()).tree, best)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -87,7 +87,7 @@ def test_reduced_error_top_down(seed):
         return replace(node, children=children)
 
     root, held_out = random_case(seed, regression=seed % 5 == 0)
-    ours = ReducedError(top_down=True)._prune(flatten(root), held_out.as_rows()).tree
+    ours = ReducedError(top_down=True)._prune(flatten(root), held_out.as_pruning_data()).tree
     assert_same(ours, flatten(pruned(root, held_out)))
 
 
@@ -132,5 +132,5 @@ def test_critical_value(seed):
     tree = flatten(root)
     trees = [pruned(root, value) for value in (-1, *np.unique(tree.nodes["gain"]) + 1e-9)]
     best = smallest_of_best(trees, [held_out_loss(tree, held_out) for tree in trees])
-    assert_same(CriticalValue()._prune(tree, held_out.as_rows()).tree, best)
+    assert_same(CriticalValue()._prune(tree, held_out.as_pruning_data()).tree, best)
     assert_same(CriticalValue(0.31)._prune(tree, None).tree, flatten(pruned(root, 0.31)))

@@ -20,7 +20,7 @@ def test_equals_the_definition(seed):
     root, confidence = random_tree(seed), [0.25, 0.25, 0.5, 0.05][seed % 4]
     tree = flatten(root)
     for raising in True, False:
-        pruned = ErrorBased(confidence, raising)._prune(tree, root.data.as_rows()).tree
+        pruned = ErrorBased(confidence, raising)._prune(tree, root.data.as_pruning_data()).tree
         assert_same(pruned, flatten(oracle.error_based(root, confidence, raising)))
     assert_same(tree, flatten(root))
 
@@ -36,7 +36,7 @@ def test_empty_branches_that_gain_rows_become_leaves(spreads):
     root = oracle.refill(Node(data, 0, 0.5, children={"low": by_category}), data)
     assert flatten(root).n_empty_branches == 2
 
-    pruned = ErrorBased()._prune(flatten(root), data.as_rows()).tree
+    pruned = ErrorBased()._prune(flatten(root), data.as_pruning_data()).tree
     assert_same(pruned, flatten(oracle.refill(by_category, data)))
     assert (pruned.n_leaves, pruned.n_empty_branches) == (5 if spreads else 6, 0)
 
@@ -45,10 +45,10 @@ def test_only_the_training_rows_raise():
     root = random_tree(0)
     tree, (X, y, w) = flatten(root), vars(root.data).values()
     unraised = ErrorBased(raising=False)._prune(tree, None).tree
-    assert ErrorBased()._prune(tree, root.data.as_rows()).tree.n_leaves != unraised.n_leaves
+    assert ErrorBased()._prune(tree, root.data.as_pruning_data()).tree.n_leaves != unraised.n_leaves
     assert_same(ErrorBased()._prune(tree, None).tree, unraised)
     for other in Data(X[1:], y[1:], w[1:]), Data(X, y[::-1], w), Data(X, y, 2 * w):
-        assert_same(ErrorBased()._prune(tree, other.as_rows()).tree, unraised)
+        assert_same(ErrorBased()._prune(tree, other.as_pruning_data()).tree, unraised)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -10,6 +10,7 @@ from sklearn.metrics import log_loss, mean_poisson_deviance
 
 import fasttree
 from fasttree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
+from fasttree.growth.grower import Grower
 from fasttree.inputs.training import read_examples
 from fasttree.pruning import (
     CostComplexity,
@@ -18,8 +19,8 @@ from fasttree.pruning import (
     MinimumError,
     Pessimistic,
     ReducedError,
+    folds,
 )
-from fasttree.pruning.method import Rows
 from fasttree.pruning.names import METHODS
 from fasttree.threads import Threads
 from tests import datasets
@@ -263,7 +264,7 @@ def row_losses(model, X, y, loss):
 )
 @pytest.mark.parametrize("weighted", [False, True])
 def test_the_table_is_what_refitting_every_fold_gives(loss, weighted, monkeypatch):
-    monkeypatch.setattr(Rows, "_deal", lambda rows, cards: cards)
+    monkeypatch.setattr(folds, "_stratify", lambda pattern, order, labels: pattern)
     regression = loss not in ("errors", "impurity")
     X, y = noisy(3, 60, regression)
     X, w = X[:, :1], np.random.default_rng(0).uniform(1, 1 + 2 * weighted, len(y))
@@ -280,7 +281,9 @@ def test_the_table_is_what_refitting_every_fold_gives(loss, weighted, monkeypatc
         # With the held-out rows in the table, tied splits are settled as in the fold.
         examples, classes = read_examples(X, y, w, regression=regression)
         grown = clone(plain)
-        grown._set_tree(plain._grower(examples, Threads(1), reused=True).grow(~out), classes)
+        grown._set_tree(
+            Grower(examples, plain._settings(examples), Threads(1), True).grow(~out), classes
+        )
         for step, alpha in enumerate(alphas):
             pruned = grown.prune(CostComplexity(alpha, loss=setting))
             losses[step, out] = row_losses(pruned, X[out], y[out], loss)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fasttree import C45Classifier, C50Classifier
-from fasttree.pruning import passes
+from fasttree.pruning import parallel
 
 MODELS = {
     "C4.5": (C45Classifier, {}),
@@ -36,9 +36,9 @@ def test_threads_change_nothing(monkeypatch, name, seed):
         kind, parameters = MODELS[name]
         return kind(categorical_features=[3, 4], n_jobs=n_jobs, **parameters).fit(*table(seed))
 
-    expected, forks, fork = records(fit(1)), [], passes.Part.fork
-    monkeypatch.setattr(passes, "_LEAST_SHARED", 1)
-    monkeypatch.setattr(passes, "_PARTS_PER_THREAD", 50)
-    monkeypatch.setattr(passes.Part, "fork", lambda part: forks.append(part) or fork(part))
+    expected, forks, fork = records(fit(1)), [], parallel.Part.fork
+    monkeypatch.setattr(parallel, "_LEAST_SHARED", 1)
+    monkeypatch.setattr(parallel, "_PARTS_PER_THREAD", 50)
+    monkeypatch.setattr(parallel.Part, "fork", lambda part: forks.append(part) or fork(part))
     assert records(fit(4)) == expected
     assert len(forks) > 5

@@ -35,7 +35,7 @@ def tree():
 
 @pytest.fixture
 def held_out():
-    return data_of((4, 1), (3, 1), (1, 4), (2, 0)).as_rows()
+    return data_of((4, 1), (3, 1), (1, 4), (2, 0)).as_pruning_data()
 
 
 @pytest.mark.parametrize(
