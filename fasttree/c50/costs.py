@@ -97,7 +97,7 @@ def with_leaves(tree: Tree, labels: Array, shares: Array, n_classes: int) -> Tre
     counts["label"], counts["weight"] = labels, shares * nodes["weight"][leaves, np.newaxis]
     nodes["first_count"][leaves] = np.arange(len(leaves)) * shares.shape[1]
     nodes["n_counts"][leaves] = shares.shape[1]
-    return replace(tree, class_sizes=(n_classes,), nodes=nodes, counts=counts.ravel()).cut()
+    return tree.draft(class_sizes=(n_classes,), nodes=nodes, counts=counts.ravel()).cut()
 
 
 class CostSensitiveTree(TreeModel):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -60,7 +59,7 @@ def merge_leaves(tree: Tree) -> Tree:
     counts = tree.counts[positions_in(old["first_count"][leaves], old["n_counts"][leaves])]
     nodes["n_counts"] = np.bincount(places[leaves], old["n_counts"][leaves], len(nodes))
     nodes["first_count"] = starts_of(nodes["n_counts"])
-    draft = replace(tree, nodes=nodes, levels=levels, counts=counts, means=tree.means[is_kept])
+    draft = tree.draft(nodes=nodes, levels=levels, counts=counts, means=tree.means[is_kept])
     return _with_entropies(draft.cut_with_sources(nodes["n_children"] == 1)[0])
 
 

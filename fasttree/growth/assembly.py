@@ -17,7 +17,7 @@ from fasttree.kernels.grow.graft import graft
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads
 from fasttree.tree.adjustments import UNADJUSTED, Adjustments
-from fasttree.tree.tree import NODES_PER_TASK, DraftTree, Tree
+from fasttree.tree.tree import NODES_PER_TASK, DraftTree
 
 _SIZES = ("n_nodes", "n_tests", "n_levels", "n_counts")
 _PRIORITY_BITS = 33  # gains that agree this far are tied, so that rounding does not order them
@@ -75,7 +75,7 @@ def _depth_first(jobs: list[SubtreeJob]) -> Iterator[SubtreeJob]:
         stack += children[job]
 
 
-def best_first(tree: Tree, priorities: Array, max_leaves: int) -> Array:
+def best_first(tree: DraftTree, priorities: Array, max_leaves: int) -> Array:
     """Mark the splits of a binary tree that always splitting the leaf that gains most would make.
 
     That order is by falling priority (the least gain on the path). Only among the splits at the
@@ -93,7 +93,7 @@ def best_first(tree: Tree, priorities: Array, max_leaves: int) -> Array:
     for _ in range(max_leaves - 1 - is_kept.sum()):
         _, node = heapq.heappop(queue)
         is_kept[node] = True
-        for child in (tree.children_left[node], tree.children_right[node]):
+        for child in tree.nodes["first_child"][node] + np.arange(2):
             if is_split[child]:
                 heapq.heappush(queue, (-gains[child], child))
     return is_kept

@@ -26,21 +26,21 @@ from fasttree.tree.tree import Tree
 
 ROUNDS = np.arange(2, 7)  # the steps that a walk may take before it looks which rows have arrived
 
-_LOOK = 0.5  # costs so many steps
+_LOOK = 0.5  # looking which rows have arrived takes as long as this many steps
 _WORDS_PER_JUNCTION = (NODE.itemsize + TEST.itemsize) // 8
 
 
 class Layout(NamedTuple):
     """One or more trees, with only what it takes to find where a row ends."""
 
-    steps: Array  # and a spare one, for `take_steps`
+    steps: Array  # ends with a spare step, since `take_steps` may read past the last
     shift: int  # of the offset in a step's word
     tables: Array | None  # of the lookups, in int64 words
     junctions: Junctions | None
     roots: Array  # each tree's first step, and the end of the last
     features: Array  # those that some test reads, rising
     most_steps: int  # that one row can take in all the trees
-    costs: Array  # of a training row in all the trees, in steps, with each length of ROUNDS
+    costs: Array  # for each of ROUNDS: a training row's mean time in all the trees, in steps
 
     def compacted(self) -> Layout:
         """The same for a table that has only the columns in `features`."""
@@ -92,7 +92,11 @@ def lay_out(tree: Tree, scale: Scale) -> tuple[Layout, Array]:
 
 
 def _costs(tree: Tree) -> Array:
-    """Rows end a round standing in their leaf, so the tree's depths decide which length is best."""
+    """A row's mean time in the tree, in steps, for each length of a round.
+
+    A row that reaches its leaf waits there for the round to end. Short rounds waste fewer steps
+    so, but look more often for the rows that have arrived.
+    """
     n_rows = np.bincount(tree.nodes["depth"], np.maximum(tree.nodes["n_rows"], 1) * tree.is_leaf)
     n_rounds = 1 + np.arange(len(n_rows)) // ROUNDS[:, np.newaxis]
     costs: Array = np.average(n_rounds, 1, n_rows) * (ROUNDS + _LOOK)
@@ -115,6 +119,7 @@ def _kinds(
 
 
 def _other_codes(tests: Array, levels: Array) -> Array:
+    """For each test, the code after the highest that it lists."""
     codes: Array = levels["code"][tests["first_level"] + tests["n_levels"] - 1]
     return codes + 1
 
@@ -144,7 +149,10 @@ def _tables(
 
 
 def _step_of(tree: Tree, roots: Array, heights: Array, swapped: Array) -> Array:
-    """Each node's step: level by level, which keeps offsets small. Pairs at `swapped` change."""
+    """Number the nodes level by level, which keeps the offsets between steps small.
+
+    Each node in `swapped` changes places with its sibling.
+    """
     small = np.min_scalar_type(heights.sum())
     level = starts_of(heights).astype(small).repeat(np.diff(roots)) + tree.nodes["depth"].astype(
         small
@@ -157,14 +165,14 @@ def _step_of(tree: Tree, roots: Array, heights: Array, swapped: Array) -> Array:
 
 
 def _mirrored(thresholds: Array, is_mirrored: Array) -> Array:
-    # x > t is -x <= the float before -t; and no x is beyond +inf.
+    # x > t holds just if -x <= the float before -t. No x is above +inf, and none is <= NaN.
     with np.errstate(over="ignore", under="ignore"):
         mirrored = np.where(thresholds < np.inf, np.nextafter(-thresholds, -np.inf), np.nan)
     return np.where(is_mirrored, mirrored, thresholds)
 
 
 def _steps(n_steps: int, at: Array, thresholds: Array, words: Array, shift: int) -> Array:
-    """Leaves, but for the splits at `at`."""
+    """An array of steps that has the splits at the positions `at`, and leaves elsewhere."""
     steps = np.zeros(n_steps + 1, NARROW_STEP if words.max(initial=0) < 2**32 else WIDE_STEP)
     steps["threshold"] = np.nan
     if len(words):  # a leaf reads the cell that the root has read, which is in the cache
@@ -185,7 +193,7 @@ def _junctions(tree: Tree, tests: Array, nodes: Array, at: Array, node_at: Array
 
 
 def parts_of(tree: Tree) -> Array:
-    """How much each node gets of a row that is spread at its parent."""
+    """The fraction that each node gets of a row that is spread at its parent."""
     weight, parent = tree.nodes["weight"], tree.nodes["parent"] + 1
     total = np.bincount(parent, weight)[parent]
     parts: Array = np.divide(weight, total, out=np.zeros(len(total)), where=total > 0)

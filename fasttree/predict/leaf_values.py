@@ -12,7 +12,7 @@ from fasttree.kernels.records import STOP, Array
 from fasttree.tree.ranges import positions_in, starts_of
 from fasttree.tree.tree import Tree
 
-_MOST_CLASSES_IN_FULL = 8  # adding a few zeros is quicker than finding out which they are
+_MOST_CLASSES_IN_FULL = 8  # up to this many, adding the zeros too is faster than skipping them
 _CELLS_AT_ONCE = 2**20
 _NONE = np.zeros(0, np.int32)
 

@@ -17,7 +17,7 @@ Narrowed = tuple[Array, ...]
 
 
 def narrow(values: Array, *, listed: bool = False) -> Narrowed:
-    """The shortest form of `values`; if `listed`, one that shows how many they are."""
+    """The shortest form of `values`; if `listed`, never one value that stands for them all."""
     is_float, size = values.dtype.kind == "f", len(values)
     values = values.astype(np.float64 if is_float else np.int64)
     small, words = np.empty(size, np.uint8), np.empty(size, np.int64)

@@ -19,7 +19,7 @@ from fasttree.storage.errors import require
 from fasttree.storage.narrowing import Narrowed, narrow, widen
 from fasttree.tree.adjustments import Adjustments
 from fasttree.tree.ranges import join_records, starts_of
-from fasttree.tree.tree import Tree
+from fasttree.tree.tree import DraftTree, Tree
 
 # These are stored in full, so that no tree unpacks to more than a fixed multiple of its bytes.
 _LISTED = {
@@ -64,7 +64,10 @@ class PackedTree:
 
 
 def pack(tree: Tree, *, lean: bool = False) -> PackedTree:
-    """A `lean` tree lacks what its leaves and gains give back but for rounding: about half."""
+    """Pack a tree. A `lean` one is about half as large, and is exact only up to rounding.
+
+    It leaves out those statistics of the splits that can be summed from the leaves and gains.
+    """
     order, split_order, leaf_order, test_order, level_order, count_order = _by_level(tree)
     splits, leaves = tree.nodes.take(split_order), tree.nodes.take(leaf_order)
     tests, levels = tree.tests.take(test_order), tree.levels.take(level_order)
@@ -113,8 +116,8 @@ def unpack(packed: PackedTree) -> Tree:
     return tree.finished()
 
 
-def unpack_draft(packed: PackedTree) -> Tree:
-    """The checked records, still in level order (see `Tree.cut_with_sources`)."""
+def unpack_draft(packed: PackedTree) -> DraftTree:
+    """The checked records, still in level order."""
     read = _Reader(packed)
     n_children = read.integers("node.n_children")
     first_child = 1 + starts_of(n_children)
@@ -136,7 +139,7 @@ def unpack_draft(packed: PackedTree) -> Tree:
         sum_up(nodes, "split.impurity" in packed.fields, means, "split.mean" in packed.fields)
     require(_are_weights(nodes["weight"]), "a tree has a node with no training rows")
     parts = nodes, tests, levels, counts, means, read.adjustments(len(nodes))
-    return Tree(packed.schema, packed.class_sizes, *parts)
+    return DraftTree(packed.schema, packed.class_sizes, *parts)
 
 
 def _by_level(tree: Tree) -> list[Array]:
@@ -148,7 +151,7 @@ def _by_level(tree: Tree) -> list[Array]:
 
 
 def _implied(tree: Tree) -> list[str]:
-    """The fields that a lean form of a tree, whose labels are its majorities, can leave out."""
+    """The fields that a lean tree can leave out. Each node's label must be its majority class."""
     nodes, n_means = join_records([tree.nodes]), tree.means.shape[1]
     summed = np.concatenate([tree.means, np.abs(tree.means)], axis=1)
     sum_up(nodes, False, summed, False)

@@ -27,13 +27,13 @@ from fasttree.storage.errors import damaged
 Records = Mapping[str, str]
 
 
-def _spell_datetime(moment: dt.datetime) -> list[str | None]:
+def _write_datetime(moment: dt.datetime) -> list[str | None]:
     return [moment.isoformat(), getattr(moment.tzinfo, "key", None)]
 
 
-def _read_datetime(spelt: list[str]) -> dt.datetime:
+def _read_datetime(written: list[str]) -> dt.datetime:
     """The offset in the text fixes the instant, even where the zone's name is unknown."""
-    text, zone = spelt
+    text, zone = written
     moment = dt.datetime.fromisoformat(text)
     with suppress(ZoneInfoNotFoundError, OSError):
         return moment.astimezone(ZoneInfo(zone)) if zone else moment
@@ -41,12 +41,12 @@ def _read_datetime(spelt: list[str]) -> dt.datetime:
 
 
 # Types that are stored as one string or list: how each is written, and how it is read.
-_SPELT: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
+_CODECS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "float": (float, repr, float),
     "bytes": (bytes, bytes.hex, bytes.fromhex),
     "decimal": (Decimal, str, Decimal),
     "uuid": (UUID, str, UUID),
-    "datetime": (dt.datetime, _spell_datetime, _read_datetime),
+    "datetime": (dt.datetime, _write_datetime, _read_datetime),
     "date": (dt.date, dt.date.isoformat, dt.date.fromisoformat),
     "time": (dt.time, dt.time.isoformat, dt.time.fromisoformat),
     "timedelta": (
@@ -56,7 +56,7 @@ _SPELT: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
     ),
     "range": (range, lambda span: [span.start, span.stop, span.step], lambda ends: range(*ends)),
 }
-_TAG_OF_SPELT = {kind: tag for tag, (kind, _, _) in _SPELT.items()}
+_TAG_OF_TYPE = {kind: tag for tag, (kind, _, _) in _CODECS.items()}
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "SFC64")
 
@@ -85,8 +85,8 @@ class Writer:
             return {"dict": [self.write_each(pair) for pair in value.items()]}
         if kind in _COLLECTIONS.values():
             return {kind.__name__: self.write_each(value)}
-        if tag := _TAG_OF_SPELT.get(kind):
-            return {tag: _SPELT[tag][1](value)}
+        if tag := _TAG_OF_TYPE.get(kind):
+            return {tag: _CODECS[tag][1](value)}
         if kind.__name__ in self.records and kind is _record_type(self.records, kind.__name__):
             return {"record": [kind.__name__, self.write_named(_fields(value))]}
         if written := self._write_numpy(value):
@@ -154,9 +154,9 @@ def _plain_equivalent(value: Any) -> Any:
     for kind in (list, tuple, str, int):
         if isinstance(value, kind) and kind(value) == value:
             return kind(value)
-    for base, spell, read in _SPELT.values():
-        if isinstance(value, base) and base is not float and read(spell(value)) == value:
-            return read(spell(value))
+    for base, write, read in _CODECS.values():
+        if isinstance(value, base) and base is not float and read(write(value)) == value:
+            return read(write(value))
     raise Unstorable(f"{value!r} (a {type(value).__name__})")
 
 
@@ -183,8 +183,8 @@ class Reader:
         return self._arrays.pop(index)
 
     def read_tagged(self, tag: str, content: Any) -> Any:
-        if tag in _SPELT:
-            return _SPELT[tag][2](content)
+        if tag in _CODECS:
+            return _CODECS[tag][2](content)
         if tag in _COLLECTIONS:
             return _COLLECTIONS[tag](self.read(content))
         match tag, content:

@@ -8,10 +8,10 @@ from fasttree.kernels.records import Array
 
 
 class Adjustments(NamedTuple):
-    """Class weights and constraints change a tree's counts and means. This undoes them.
+    """What it takes to undo the effect of class weights and constraints on counts and means.
 
-    Prediction never reads it. With several outputs a row's class weight is a product, which
-    cannot be divided out of one output's counts, so those trees keep the rows' own as well.
+    Prediction never reads it. With several outputs a row's class weight is a product of factors,
+    which cannot be divided out of one output's counts, so those trees keep `own_weights` too.
     """
 
     class_factors: Array | None = None  # by class: what `class_weight` multiplied its rows by

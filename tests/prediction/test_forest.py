@@ -76,7 +76,7 @@ def test_as_accurate_as_scikit_learn(kind):
 @BOTH
 def test_the_parameters_are_scikit_learns(kind):
     ours, theirs = kind().get_params(), getattr(ensemble, kind.__name__)().get_params()
-    del ours["categorical_features"]
+    del ours["categorical_features"], ours["correct_for_chance"]
     theirs.pop("categorical_features", None)
     assert ours == theirs
 
@@ -283,7 +283,7 @@ def test_a_pickle_is_small_and_predicts_the_same(kind):
 def test_a_lean_tree_keeps_what_its_leaves_do_not_imply():
     tree = DecisionTreeClassifier().fit(*rows()).tree_
     assert pack(tree, lean=True).nbytes < 0.8 * pack(tree).nbytes
-    draft, _ = tree.cut_with_sources()
+    draft, _ = tree.draft().cut_with_sources()
     draft.nodes["impurity"][0] = 7
     tree = draft.finished()
     for field in tree.nodes.dtype.names:

@@ -1,6 +1,7 @@
 """`tree_` describes its tree or refuses, cannot be edited, and holds no leftover memory."""
 
 import copy
+import inspect
 import pickle
 import re
 from functools import cached_property
@@ -102,7 +103,7 @@ def parts_of(model):
 def arrays_of(part):
     if isinstance(part, RuleSet):
         return [part.rules, part.conditions, *arrays_of(part.tree)]
-    views = [name for name, value in vars(Tree).items() if isinstance(value, cached_property)]
+    views = [name for name, value in inspect.getmembers(Tree) if isinstance(value, cached_property)]
     found = [getattr(part, name, None) for name in [*vars(part), *views, "n_classes"]]
     found += [*part.adjustments, *vars(part.schema).values()]
     found += [column.categories for column in part.schema.types]
