@@ -112,7 +112,7 @@ class DraftTree(TreeRecords):
         return tree, source
 
     def describe(self, start: int, end: int) -> None:
-        """Set `parent`, `label`, `errors` and `n_counts`, once the records are in standard order."""
+        """Set `parent`, `label`, `errors` and `n_counts`, once the records are in order."""
         sums, n_classes = np.zeros(sum(self.class_sizes)), sum(self.class_sizes[:1])
         describe(self.nodes, self.counts, n_classes, sums, start, end)
 
