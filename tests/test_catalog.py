@@ -27,7 +27,7 @@ from fasttree.predict import layout, reader
 
 jitted = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="needs the JIT")
 
-DTYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", ">f8", ">i4"]
+DTYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "g", ">f8", ">i4"]
 
 
 class Pair(NamedTuple):

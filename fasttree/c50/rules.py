@@ -70,7 +70,7 @@ def _chosen(
     rules = np.zeros(len(chosen) + 1, RULE)
     for field in ("label", "n_conditions"):
         rules[field][:-1] = found.rules[field][chosen]
-    is_left = ~election.votes.any(axis=1)
+    is_left = np.asarray(~election.votes.any(axis=1))
     rules["label"][-1], default_rate = _default(rows, is_left)
     rules["confidence"] = 1 - np.append(rates[chosen], default_rate)
     supports, errors = np.zeros((2, len(rules)))

@@ -1,5 +1,7 @@
 """The one definition of which way a row goes at a node (see `records`)."""
 
+from typing import Any
+
 from fasttree.kernels.compiler.jit import inline
 from fasttree.kernels.records import UNDECIDED, Array, Record
 
@@ -17,7 +19,7 @@ def branch_of_level(levels: Array, code: int, unlisted: int) -> int:
 
 
 @inline
-def branch_of(node: Record, tests: Array, levels: Array, values: Array, row: int) -> int:
+def branch_of(node: Record, tests: Array, levels: Array, values: Any, row: int) -> int:
     """A branch of an inner node, STOP or SPREAD, for a row of `TreeModel.values`."""
     for index in range(node.first_test, node.first_test + node.n_tests):
         test = tests[index]

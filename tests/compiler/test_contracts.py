@@ -92,7 +92,7 @@ def powers(values, exponent):
 @covers("numba.core.analysis", "numba.core.bytecode", "numba.core.callconv", "numba.core.funcdesc")
 @covers("numba.core.interpreter", "numba.core.ir_utils", "numba.core.ssa", "numba.core.transforms")
 @covers("numba.core.rewrites.static_getitem", "numba.core.rewrites.static_raise")
-@covers("numba.core.targetconfig", "numba.core.typed_passes", "numba.core.typing")
+@covers("numba.core.targetconfig", "numba.core.typed_passes", "numba.core.typing.context")
 @covers("numba.core.ir", "numba.core.lowering", "numba.cpython.slicing", "numba.np.arrayobj")
 def test_numbas_passes_can_be_run_one_by_one():
     """A few passes and less LLVM make compiling twice as quick. See also test_pipeline.py."""

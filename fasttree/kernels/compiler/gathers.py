@@ -72,7 +72,7 @@ def _(builder: Any, operands: Operands) -> Any:
 
 def as_codes(values: Lanes, most: Lanes) -> Lanes:
     """Values as integers from 0 to `most`, which stands for any other. It is below 2**31."""
-    return np.where((values >= 0) & (values < most), values, most).astype(np.int64)
+    return np.asarray(np.where((values >= 0) & (values < most), values, most), np.int64)
 
 
 @compiles(as_codes, INTEGERS)
@@ -158,7 +158,8 @@ def _(builder: Any, operands: Operands) -> Any:
 
 def cells_at(values: NumberMatrix, places: Array, index: int) -> Lanes:
     """The cells at eight `places` from an index on, which are quicker to read singly."""
-    return values[np.unravel_index(places[index : index + LANES], values.shape)].astype(np.float64)
+    rows, columns = np.unravel_index(places[index : index + LANES], values.shape)
+    return values[rows, columns].astype(np.float64)
 
 
 @compiles(cells_at, FLOATS)

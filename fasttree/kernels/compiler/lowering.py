@@ -229,7 +229,8 @@ class Lowering(lowering.Lower):
 
 
 def _members(index_kind: Any) -> tuple[Any, ...]:
-    return tuple(index_kind) if isinstance(index_kind, types.BaseTuple) else (index_kind,)
+    is_tuple: bool = isinstance(index_kind, types.BaseTuple)
+    return tuple(index_kind) if is_tuple else (index_kind,)
 
 
 def _integers(index_kind: Any) -> int:

@@ -17,7 +17,6 @@ from numba.core import (
     event,
     funcdesc,
     types,
-    typing,
 )
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.interpreter import Interpreter
@@ -29,6 +28,7 @@ from numba.core.ssa import reconstruct_ssa
 from numba.core.targetconfig import ConfigStack
 from numba.core.transforms import canonicalize_cfg
 from numba.core.typed_passes import PreLowerStripPhis, type_inference_stage
+from numba.core.typing.context import Context
 
 from fasttree.kernels.compiler.lowering import Lowering
 
@@ -50,9 +50,10 @@ def lower_function(
         code = _translate(function, kinds)
         with _announced("nopython_type_inference", function):
             typed = type_inference_stage(context.typing_context, context, code, kinds, None)
+        parts = code, typed.typemap, typed.return_type, typed.calltypes
         code = PreLowerStripPhis()._strip_phi_nodes(code)
         descriptor = funcdesc.PythonFunctionDescriptor.from_specialized_function(
-            code, *typed[:3], mangler=_symbol, inline=is_inlined, noalias=False, abi_tags=()
+            *parts, mangler=_symbol, inline=is_inlined, noalias=False, abi_tags=()
         )
         library = _Unfinished(context.codegen(), function.__qualname__)
         with _announced("native_lowering", function), context.push_code_library(library):
@@ -141,11 +142,11 @@ def _resolved(kind: Any) -> _Resolved:
     return _Resolved(kind.templates)
 
 
-class _TypingContext(typing.Context):
+class _TypingContext(Context):
     """A view of numba's context, in which functions remember how they were called."""
 
     def __init__(self) -> None:
-        vars(self).update(vars(cpu_target.typing_context))
+        self.__dict__.update(vars(cpu_target.typing_context))
 
     def refresh(self) -> None:
         cpu_target.typing_context.refresh()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import product
 from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numba.core import types
@@ -52,7 +52,7 @@ def _choices(annotations: Iterable[Any], marks: tuple[Any, ...] = ()) -> list[Si
 def _plain_type(annotation: Any, marks: tuple[Any, ...]) -> Any:
     if annotation in (None, NoneType):
         return types.none
-    if hasattr(annotation, "_numba_type"):  # an interface
+    if hasattr(annotation, "_numba_type"):  # an interface, or ANY_INTEGERS
         return annotation._numba_type()
     if annotation in _PYTHON_SCALARS:
         return _PYTHON_SCALARS[annotation]
@@ -60,12 +60,15 @@ def _plain_type(annotation: Any, marks: tuple[Any, ...]) -> Any:
         return from_dtype(np.dtype(annotation))
     if Trait.ANY_INTEGERS in marks:
         return ANY_INTEGERS
-    elements = [from_dtype(np.dtype(mark.dtype)) for mark in marks if isinstance(mark, Of)]
+    elements: list[Any] = [
+        from_dtype(np.dtype(mark.dtype)) for mark in marks if isinstance(mark, Of)
+    ]
     if len(elements) != 1:
         raise TypeError(f"{annotation} names no dtype. Use an alias from fasttree.kernels.arrays.")
     if annotation is Record:
         return elements[0]
-    ndim, layout = 2 if Trait.MATRIX in marks else 1, "A" if Trait.STRIDED in marks else "C"
+    ndim = 2 if Trait.MATRIX in marks else 1
+    layout: Literal["A", "C"] = "A" if Trait.STRIDED in marks else "C"
     return types.Array(elements[0], ndim, layout, readonly=Trait.MUTABLE not in marks)
 
 
@@ -90,17 +93,14 @@ def passes_for(given: Any, listed: Any) -> bool:
             and listed.layout in ("A", given.layout)
             and (given.mutable or not listed.mutable)
         )
-    if hasattr(listed, "takes"):  # an interface
+    if hasattr(listed, "takes"):  # an interface, or ANY_INTEGERS
         return bool(listed.takes(given))
-    if isinstance(listed, types.BaseTuple):
+    if all(isinstance(kind, types.BaseTuple) for kind in (given, listed)):
         return (
-            isinstance(given, types.BaseTuple)
-            and getattr(given, "instance_class", None) is getattr(listed, "instance_class", None)
+            getattr(given, "instance_class", None) is getattr(listed, "instance_class", None)
             and len(given) == len(listed)
             and all(map(passes_for, given, listed))
         )
-    if listed == ANY_INTEGERS:
-        return ANY_INTEGERS.takes(given)
     if listed == types.float64:
         return isinstance(given, types.Integer | types.Float)
     if listed == types.int64:
