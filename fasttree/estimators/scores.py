@@ -17,7 +17,7 @@ from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import Table
 from fasttree.inputs.training import read_examples
-from fasttree.inputs.types.inference import Typed, without_unused
+from fasttree.inputs.types.inference import TypedColumn, without_unused
 from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
 from fasttree.kernels.grow.criteria.quadratic import GINI
 from fasttree.kernels.records import Array
@@ -186,7 +186,7 @@ def _as_nominal(examples: Examples) -> Examples:
     table = examples.table
     if not table.schema.types[0].is_ordered:
         return examples
-    nominal, codes = without_unused(Typed(table.schema.types[0], table.column(0)))
+    nominal, codes = without_unused(TypedColumn(table.schema.types[0], table.column(0)))
     schema = Schema((nominal,), table.schema.names)
     return replace(examples, table=Table(schema, table.n_rows, [codes]))
 

@@ -18,10 +18,10 @@ from fasttree.kernels.records import Array
 
 MOST_CASES = 2**22  # more are held out in bundles, which bounds the time and the memory
 
-# The lack of repeated rows is no accident if chance would have made this many, or in a small
-# table this many for each row.
-_TELLING_REPEATS = 10
-_TELLING_REPEATS_PER_ROW = 0.02
+# A table without repeated rows was aggregated if chance alone would have made this many repeats,
+# or, in a small table, this many for each row.
+_MIN_REPEATS = 10
+_MIN_REPEATS_PER_ROW = 0.02
 
 
 class Cases:
@@ -66,7 +66,7 @@ def read_counts(examples: Examples) -> Array | None:
     # A survey has no repeated rows either if its X, or its y, seldom repeats.
     n_rows = len(counts)
     by_chance = n_same_x * _count_equal_pairs(ys) / (n_rows * (n_rows - 1) / 2)
-    return counts if by_chance >= min(_TELLING_REPEATS, _TELLING_REPEATS_PER_ROW * n_rows) else None
+    return counts if by_chance >= min(_MIN_REPEATS, _MIN_REPEATS_PER_ROW * n_rows) else None
 
 
 def number_rows(table: Table) -> Array:

@@ -1,4 +1,8 @@
-"""The distinct values of a vector, and each row's position among them, without sorting the rows."""
+"""Factorizing: the distinct values of a vector, and for each row a code that points into them.
+
+Integers in a narrow range are counted, which on a million rows is over 30 times as fast as sorting.
+Other values are hashed, unless they are few. Python objects are looked up in a dict.
+"""
 
 from __future__ import annotations
 
@@ -11,25 +15,19 @@ import numpy as np
 
 from fasttree.kernels.records import Array
 
-# Fewer rows are sorted in less time than a kernel takes to load.
-MIN_ROWS_TO_HASH = 20_000
-# So few are looked through in less time than NumPy takes to start on a dozen operations.
-MAX_ROWS_FOR_A_SET = 256
-
-_SAMPLE = 4096  # rows that mostly show every value, which saves a pass over the rest
+MIN_ROWS_TO_HASH = 20_000  # fewer are sorted in less time than the kernel takes to load
+_SAMPLE = 4096  # this many rows usually show every value, which saves a pass over the rest
 
 
-def factorize(values: Array) -> tuple[Array, Array]:
-    """The sorted distinct values of a vector of fixed-width items, and int32 codes into them."""
-    if len(values) <= MAX_ROWS_FOR_A_SET and values.dtype.kind in "biufSU":
-        found = set(values.tolist())
-        if all(value == value for value in found):  # a set keeps NaNs apart
-            distinct = np.array(sorted(found), values.dtype)
-            return distinct, distinct.searchsorted(values).astype(np.int32)
+def factorize(values: Array, is_null: Array | None = None) -> tuple[Array, Array]:
+    """The sorted distinct values of a non-object vector, and int32 codes into them; -1 if null."""
+    if is_null is not None and is_null.any():
+        codes = np.full(len(values), -1, np.int32)
+        distinct, codes[~is_null] = factorize(values[~is_null])
+        return distinct, codes
     if values.dtype.kind in "biu" and len(values):
         low = values.min()
-        span = int(values.max()) - int(low) + 1
-        if span <= max(len(values), 256):
+        if (span := int(values.max()) - int(low) + 1) <= max(len(values), 256):
             return _count(values, low, span)
     if len(values) < MIN_ROWS_TO_HASH:
         distinct, codes = np.unique(values, return_inverse=True)
@@ -39,8 +37,8 @@ def factorize(values: Array) -> tuple[Array, Array]:
     return distinct, ranks.astype(np.int32).take(codes)
 
 
-def close_gaps(codes: Array) -> tuple[Array, Array]:
-    """The codes that occur, and each row's position among them. -1 stays -1."""
+def drop_unused_codes(codes: Array) -> tuple[Array, Array]:
+    """The codes that occur, and new codes that number only those. -1 stays -1."""
     used, codes = factorize(codes)
     if len(used) and used[0] < 0:
         codes -= 1
@@ -59,8 +57,8 @@ def recode(codes: Array, new_codes: Array | Sequence[Any]) -> Array:
     return table.take(codes)
 
 
-def rows_of(codes: Array, n_codes: int) -> Array:
-    """Some row that has each code."""
+def example_rows(codes: Array, n_codes: int) -> Array:
+    """For each code, one of the rows that have it."""
     rows = np.full(n_codes + 1, -1)  # the last is for code -1
     for step in (1 + len(codes) // _SAMPLE, 1):
         rows[codes[::step]] = np.arange(0, len(codes), step)
@@ -72,7 +70,8 @@ def rows_of(codes: Array, n_codes: int) -> Array:
 def factorize_objects(values: Array) -> tuple[list[Any], Array]:
     """The distinct items of an object array as they appear, and int32 codes into them."""
     if len(values) >= MIN_ROWS_TO_HASH:
-        # Parsers share one object among equal cells, and addresses hash ten times as fast.
+        # Parsers often give equal cells the same object. Hashing the objects' addresses then
+        # leaves few to look up, and is ten times as fast.
         sample = values[:: len(values) // 1000]
         if len(set(map(id, sample))) < len(sample) // 2:
             firsts, codes = _hash(np.frombuffer(values.tobytes(), np.intp))
@@ -115,10 +114,10 @@ def _hash(values: Array) -> tuple[Array, Array]:
         octets[:, :-padding] = unpadded
     words = octets.view(np.uint64)
     codes = np.empty(n_rows, np.int32)
-    room = 1 << 12
-    while True:
-        firsts = np.empty(room, np.int32)
-        n_distinct = number_distinct(words, np.full(2 * room, -1, np.int32), firsts, codes)
+    capacity = 1 << 12
+    while True:  # a small table stays in the cache; start again with a larger one if it fills
+        firsts = np.empty(capacity, np.int32)
+        n_distinct = number_distinct(words, np.full(2 * capacity, -1, np.int32), firsts, codes)
         if n_distinct >= 0:
             return firsts[:n_distinct], codes
-        room = min(room * 32, 1 << n_rows.bit_length())
+        capacity = min(capacity * 32, 1 << n_rows.bit_length())

@@ -19,8 +19,8 @@ class Examples:
     class_sizes: tuple[int, ...]  # the number of classes of each output; empty in regression
     weights: Array | None  # float64, finite and above zero; None where every row counts once
     kept: Array | None = None  # the rows' positions in the user's X, where some had weight 0
-    n_dropped: int = 0  # how many had
-    class_factors: Array | None = None  # by class, through all outputs: its part in `weights`
+    n_dropped: int = 0  # the number of rows that had weight 0
+    class_factors: Array | None = None  # each class's `class_weight`, output after output
     sample_weight: Array | None = None  # `weights` as the user gave them, without `class_weight`
 
     def take(self, rows: Array) -> Examples:

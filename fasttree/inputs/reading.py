@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
 
-from fasttree.inputs.columns.vector import Vector
-from fasttree.inputs.containers.sources import (
-    Source,
+from fasttree.inputs.columns.vector import read_vector
+from fasttree.inputs.containers.container import (
+    Container,
     check_unique,
     is_named_row,
     is_plain_matrix,
-    open_table,
+    open_container,
 )
 from fasttree.inputs.schema import Schema
-from fasttree.inputs.table import Column, SparseColumns, Table
-from fasttree.inputs.types.inference import Typed, as_categories, number_type, read_column
+from fasttree.inputs.table import Column, SparseColumns, Table, replace_columns
+from fasttree.inputs.types.inference import TypedColumn, as_categories, infer_column, number_type
 from fasttree.inputs.types.matching import match_columns, match_rows, match_values
-from fasttree.kernels.records import Array
 from fasttree.threads import Threads, count_threads
 
 Converted = TypeVar("Converted")
 
-MIN_ROWS_TO_SHARE = 50_000  # on shorter columns, threads mostly wait for each other's Python
-MAX_ROWS_BY_CELL = 64  # Python reads so many cells of a column sooner than NumPy sets it up
+MIN_ROWS_FOR_THREADS = 50_000  # on shorter columns, threads would mostly wait for the GIL
+MAX_ROWS_BY_CELL = 64  # up to this many, reading cell by cell is faster than using NumPy
 
 
 def read_table(
@@ -43,42 +42,38 @@ def read_table(
     """
     if is_plain_matrix(X) and feature_names is None and _is_default(categorical_features):
         return Table(Schema((number_type(X.dtype),) * X.shape[1]), len(X), X)
-    source = open_table(X, "X")
-    n_rows, n_features = source.shape
-    names = _names(source, feature_names)
-    chosen = _chosen_features(categorical_features, source, names)
-    numbers = source.numbers
-    naming = Schema((), names)
+    container = open_container(X, "X")
+    n_rows, n_features = container.shape
+    names = _names(container, feature_names)
+    chosen = _chosen_features(categorical_features, container, names)
 
-    def convert(feature: int) -> Typed:
-        vector, subject = source.vector(feature), _subject(naming, feature)
-        is_chosen = feature in chosen
-        typed = read_column(vector, subject, is_chosen)
-        if keeps_order and vector.ordered_levels:
-            return _in_order(typed, vector.ordered_levels(), subject)
-        return as_categories(typed) if is_chosen else typed
+    def convert(feature: int) -> TypedColumn:
+        vector, subject = read_vector(container.column(feature)), _subject(names, feature)
+        typed = infer_column(vector, subject, feature in chosen)
+        if keeps_order and vector.ordered_levels is not None:
+            return _in_order(typed, vector.ordered_levels, subject)
+        return as_categories(typed) if feature in chosen else typed
 
-    features = range(n_features) if numbers is None else sorted(chosen)
-    converted = _each_column(convert, features, n_rows, n_jobs)
-    if numbers is None:
-        types = [typed.type for typed in converted.values()]
-    else:
-        matrix = numbers.matrix if isinstance(numbers, SparseColumns) else numbers
-        types = [number_type(matrix.dtype)] * n_features
-        for feature in chosen:
-            types[feature] = converted[feature].type
-    columns = {feature: typed.column for feature, typed in converted.items()}
-    return Table(Schema(tuple(types), names), n_rows, _cells(numbers, columns))
+    if (numbers := container.numbers) is None:
+        converted = _each_column(convert, range(n_features), n_rows, n_jobs)
+        types, cells = zip(*converted.values(), strict=True)
+        return Table(Schema(types, names), n_rows, list(cells))
+    # Numbers are used in place, except in the columns that become categorical.
+    matrix = numbers.matrix if isinstance(numbers, SparseColumns) else numbers
+    all_types, columns = [number_type(matrix.dtype)] * n_features, {}
+    for feature, typed in _each_column(convert, sorted(chosen), n_rows, n_jobs).items():
+        all_types[feature], columns[feature] = typed
+    return Table(Schema(tuple(all_types), names), n_rows, replace_columns(numbers, columns))
 
 
-def _in_order(typed: Typed, levels: Vector, subject: str) -> Typed:
+def _in_order(typed: TypedColumn, levels: Any, subject: str) -> TypedColumn:
     """A column as codes of all its declared `levels`, which in Arrow may repeat or be null."""
-    declared, (codes, _) = as_categories(read_column(levels, subject, declared=True))
+    declared, (codes, _) = as_categories(infer_column(read_vector(levels), subject, True))
     if declared.categories is None or not len(declared.categories):
         return as_categories(typed)
     order = list(dict.fromkeys(codes[codes >= 0].tolist()))
     ordered = replace(declared, categories=declared.categories[order], is_ordered=True)
-    return Typed(ordered, match_values(ordered, typed, subject))
+    return TypedColumn(ordered, match_values(ordered, typed, subject))
 
 
 def read_like(schema: Schema, X: Any, n_jobs: int | None = 1) -> Table:
@@ -87,42 +82,43 @@ def read_like(schema: Schema, X: Any, n_jobs: int | None = 1) -> Table:
         return Table(schema, len(X), X)
     if (cells := match_rows(schema, _few_plain_rows(schema, X))) is not None:
         return Table(schema, len(cells), cells)
-    source = open_table([X] if schema.names and is_named_row(X, schema.names) else X, "X")
-    positions = match_columns(schema, source)
-    if source.rows and source.numbers is None and source.shape[0] <= MAX_ROWS_BY_CELL:
-        rows = [[row[at] for at in positions] for row in source.rows()]
+    container = open_container([X] if schema.names and is_named_row(X, schema.names) else X, "X")
+    positions = match_columns(schema, container)
+    if container.rows and container.numbers is None and container.shape[0] <= MAX_ROWS_BY_CELL:
+        rows = [[row[at] for at in positions] for row in container.rows()]
         if (cells := match_rows(schema, rows)) is not None:
             return Table(schema, len(cells), cells)
-    return _match_table(schema, source, positions, n_jobs)
+    return _match_table(schema, container, positions, n_jobs)
 
 
 def _match_table(
-    schema: Schema, source: Source, positions: Sequence[int], n_jobs: int | None
+    schema: Schema, container: Container, positions: Sequence[int], n_jobs: int | None
 ) -> Table:
-    numbers = source.numbers
-    if isinstance(positions, list) and positions != list(range(source.shape[1])):
+    numbers = container.numbers
+    if isinstance(positions, list) and positions != list(range(container.shape[1])):
         numbers = None
     if numbers is not None and schema.is_numeric:
-        return Table(schema, source.shape[0], numbers)
+        return Table(schema, container.shape[0], numbers)
 
     def convert(feature: int) -> Column:
-        learnt, subject = schema.types[feature], _subject(schema, feature)
-        given = read_column(source.vector(positions[feature]), subject, learnt.kind == "category")
+        learnt, subject = schema.types[feature], _subject(schema.names, feature)
+        vector = read_vector(container.column(positions[feature]))
+        given = infer_column(vector, subject, learnt.kind == "category")
         return match_values(learnt, given, subject)
 
-    # Numbers are read as they are, which is over before threads could share it.
-    n_rows, features = source.shape[0], range(len(schema.types))
+    # Numbers need no conversion, so only the other columns are worth giving to threads.
+    n_rows, features = container.shape[0], range(len(schema.types))
     others = [at for at in features if not schema.is_number[at]]
     columns = _each_column(convert, others, n_rows, n_jobs)
-    if numbers is None:
-        columns = {at: columns.get(at) or convert(at) for at in features}
-    return Table(schema, n_rows, _cells(numbers, columns))
+    if numbers is not None:
+        return Table(schema, n_rows, replace_columns(numbers, columns))
+    return Table(schema, n_rows, [columns.get(at) or convert(at) for at in features])
 
 
 def _each_column(
     convert: Callable[[int], Converted], features: Sequence[int], n_rows: int, n_jobs: int | None
 ) -> dict[int, Converted]:
-    with Threads(count_threads(n_jobs) if n_rows >= MIN_ROWS_TO_SHARE else 1) as threads:
+    with Threads(count_threads(n_jobs) if n_rows >= MIN_ROWS_FOR_THREADS else 1) as threads:
         return dict(zip(features, threads.map(convert, features), strict=True))
 
 
@@ -143,31 +139,18 @@ def _few_plain_rows(schema: Schema, X: Any) -> list[list[Any]]:
     return list(map(list, X)) if is_plain else []
 
 
-def _subject(schema: Schema, feature: int) -> str:
-    return f"Column {schema.name(feature)!r}"
+def _subject(names: Sequence[str] | None, feature: int) -> str:
+    return f"Column {names[feature]!r}" if names else f"Column 'x{feature}'"
 
 
-def _cells(
-    numbers: Array | SparseColumns | None, converted: Mapping[int, Column]
-) -> Array | Sequence[Column]:
-    """The source's own numbers, except in the columns that had to be converted."""
-    if numbers is None:
-        return list(converted.values())
-    if not converted:
-        return numbers
-    if isinstance(numbers, SparseColumns):
-        return SparseColumns(numbers.csc, converted)
-    return [converted.get(at) or Column(values) for at, values in enumerate(numbers.T)]
-
-
-def _names(source: Source, feature_names: Any) -> tuple[str, ...] | None:
-    own = None if source.is_unnamed else source.names
+def _names(container: Container, feature_names: Any) -> tuple[str, ...] | None:
+    own = None if container.is_unnamed else container.names
     if feature_names is None:
         return own
     names = tuple(map(str, _as_list(feature_names, "feature_names must be a list of names")))
-    if len(names) != source.shape[1]:
+    if len(names) != container.shape[1]:
         raise ValueError(
-            f"feature_names has {len(names)} names, but X has {source.shape[1]} columns. "
+            f"feature_names has {len(names)} names, but X has {container.shape[1]} columns. "
             "Pass one name for each column."
         )
     if own not in (None, names):
@@ -179,18 +162,16 @@ def _names(source: Source, feature_names: Any) -> tuple[str, ...] | None:
     return names
 
 
-def _is_default(categorical_features: Any) -> bool:
-    if isinstance(categorical_features, str):
-        return categorical_features == "from_dtype"
-    return categorical_features is None
+def _is_default(setting: Any) -> bool:
+    return setting is None or (isinstance(setting, str) and setting == "from_dtype")
 
 
-def _chosen_features(setting: Any, source: Source, names: tuple[str, ...] | None) -> set[int]:
+def _chosen_features(setting: Any, container: Container, names: tuple[str, ...] | None) -> set[int]:
     """The positions of the columns that `categorical_features` makes categorical."""
     if _is_default(setting):
         return set()
     rule = "categorical_features must be 'from_dtype' or a list of names, positions or booleans"
-    items, n_features = _as_list(setting, rule), source.shape[1]
+    items, n_features = _as_list(setting, rule), container.shape[1]
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != n_features:
             raise ValueError(

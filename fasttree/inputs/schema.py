@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -11,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.frozen import Frozen, read_only
-from fasttree.inputs.aliases import alias_of
 from fasttree.inputs.times import exact_values
 
 Kind = Literal["float", "int", "uint", "bool", "date", "datetime", "duration", "category"]
 NUMBERS = ("float", "int", "uint", "bool")
+_WHOLE_INTERVAL = re.compile(r"([(\[]-?\d+)(\.0|)(, -?\d+)\2([)\]])")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +57,10 @@ class ColumnType(Frozen):
 
     @cached_property
     def codes(self) -> dict[Any, int]:
-        """The code of each category, by its `times.exact_values` and then by its alias."""
+        """The code of each category, keyed by its `times.exact_values`. Aliases follow those."""
         values = () if self.categories is None else exact_values(self.categories)
         codes = dict(zip(values, range(self.n_categories), strict=True))
-        for code, alias in enumerate(map(alias_of, values)):
+        for code, alias in enumerate(map(_alias_of, values)):
             if alias is not None:
                 codes.setdefault(alias, code)
         return codes
@@ -91,13 +92,13 @@ class Schema(Frozen):
 
     @cached_property
     def n_categories(self) -> NDArray[np.intp]:
-        """Of each nominal column. Like `is_float`, it spares each tree of a forest a loop."""
+        """The number of categories of each nominal column, and 0 for the others."""
         sizes = [one.n_categories * one.is_nominal for one in self.types]
         return read_only(np.array(sizes, np.intp))
 
     @cached_property
     def n_ordered_categories(self) -> NDArray[np.intp]:
-        """Of each ordered column."""
+        """The number of categories of each ordered column, and 0 for the others."""
         sizes = [one.n_categories * one.is_ordered for one in self.types]
         return read_only(np.array(sizes, np.intp))
 
@@ -107,9 +108,27 @@ class Schema(Frozen):
 
     @cached_property
     def is_number(self) -> tuple[bool, ...]:
-        """Of each column."""
+        """Whether each column holds numbers or booleans."""
         return tuple(column.kind in NUMBERS for column in self.types)
 
     def name(self, feature: int) -> str:
         """What to call a column in messages and exports."""
         return f"x{feature}" if self.names is None else self.names[feature]
+
+
+def _alias_of(category: Any) -> Any:
+    """The other form that a library may give this category, or None.
+
+    pandas turns the interval (0, 10] into (0.0, 10.0] in a column with gaps. A float32 and a
+    float64 that both print as 0.1 are different numbers.
+    """
+    if type(category) is str and (found := _WHOLE_INTERVAL.fullmatch(category)):
+        left, decimals, right, bracket = found.groups()
+        return f"{left}{right}{bracket}" if decimals else f"{left}.0{right}.0{bracket}"
+    if type(category) is float and not category.is_integer():
+        with np.errstate(under="ignore"):
+            single = np.float32(category)
+        widened, as_printed = float(single), float(str(single))
+        if widened != as_printed:
+            return {widened: as_printed, as_printed: widened}.get(category)
+    return None

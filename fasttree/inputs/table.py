@@ -60,12 +60,11 @@ class SparseColumns(Sequence[Column]):
     def take(self, rows: NDArray[Any]) -> SparseColumns:
         matrix = self.matrix[rows]
         matrix.sort_indices()
-        return SparseColumns(
-            matrix, {at: codes.take(rows) for at, codes in self.categorical.items()}
-        )
+        categorical = {at: codes.take(rows) for at, codes in self.categorical.items()}
+        return SparseColumns(matrix, categorical)
 
 
-@dataclass(eq=False, slots=True)  # frozen, it would take a fifth of the time to predict a row
+@dataclass(eq=False, slots=True)  # not frozen: that would add a fifth to one-row prediction
 class Table:
     """Rows that follow a schema: one 2-D array of any layout, or a `Column` per feature.
 
@@ -92,3 +91,15 @@ class Table:
         if isinstance(self.cells, Sequence):
             return Table(self.schema, len(rows), [column.take(rows) for column in self.cells])
         return Table(self.schema, len(rows), self.cells[rows])
+
+
+def replace_columns(
+    cells: NDArray[Any] | Sequence[Column], new: Mapping[int, Column]
+) -> NDArray[Any] | Sequence[Column]:
+    """A table's cells with `new` columns at some positions. The others are not copied."""
+    if not new:
+        return cells
+    if isinstance(cells, SparseColumns):
+        return SparseColumns(cells.csc, new)
+    old = cells if isinstance(cells, Sequence) else map(Column, cells.T)
+    return [new.get(feature, column) for feature, column in enumerate(old)]

@@ -36,7 +36,10 @@ def in_usual_unit(times: Array, subject: str) -> Array:
 
 
 def rescale(counts: Array, unit: str, new_unit: str) -> Array:
-    """Counts of `new_unit` that are at or below any cut just where these times are. NaT stays."""
+    """Times in `new_unit`, on the same side of every cut as before. NaT stays NaT.
+
+    A cut is a whole number of `new_unit`, so rounding up keeps `time <= cut` as it was.
+    """
     old, new = NANOSECONDS[unit], NANOSECONDS[new_unit]
     if old == new:
         return counts
@@ -49,7 +52,7 @@ def rescale(counts: Array, unit: str, new_unit: str) -> Array:
 
 
 def exact_values(values: Array) -> list[Any]:
-    """Python values that are equal just where the array's are: times become nanoseconds."""
+    """The array as Python values that compare exactly. Times of any unit become nanoseconds."""
     if values.dtype.kind not in "mM":
         return list(values.tolist())
     values = in_usual_unit(values, "A time")

@@ -12,10 +12,10 @@ from fasttree.inputs.containers.alignment import check_aligned
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.reading import read_like, read_table
 from fasttree.inputs.schema import Schema
-from fasttree.inputs.table import Column, SparseColumns, Table
+from fasttree.inputs.table import Table, replace_columns
 from fasttree.inputs.targets.weights import read_weights, weigh_classes
 from fasttree.inputs.targets.y import read_labels, read_labels_like, read_numbers
-from fasttree.inputs.types.inference import Typed, without_unused
+from fasttree.inputs.types.inference import TypedColumn, without_unused
 from fasttree.kernels.encoded import MAX_ROWS
 from fasttree.kernels.records import Array
 
@@ -69,10 +69,8 @@ def read_examples_like(
     if isinstance(table.cells, np.ndarray) and not schema.is_numeric:
         # A few rows come as one array of floats, but growth takes categories as integer codes.
         table = Table(schema, table.n_rows, list(map(table.column, range(len(schema.types)))))
-    if classes:
-        targets = read_labels_like(classes, y, table.n_rows)
-    else:
-        targets = read_numbers(y, table.n_rows)
+    n_rows = table.n_rows
+    targets = read_labels_like(classes, y, n_rows) if classes else read_numbers(y, n_rows)
     return _weighted(table, targets, classes, sample_weight, class_weight)
 
 
@@ -80,9 +78,7 @@ def _weighted(
     table: Table, y: Array, classes: Sequence[Array], sample_weight: Any, class_weight: Any
 ) -> Examples:
     given = read_weights(sample_weight, table.n_rows)
-    weights, factors = given, None
-    if classes:
-        weights, factors = weigh_classes(class_weight, y, classes, weights)
+    weights, factors = weigh_classes(class_weight if classes else None, y, classes, given)
     kept, n_given = None, table.n_rows
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
@@ -95,16 +91,13 @@ def _weighted(
 
 
 def without_unused_categories(table: Table) -> Table:
+    """The table with only the nominal categories that its rows have."""
     if table.schema.is_numeric:
         return table
     types, columns = list(table.schema.types), {}
     for feature, column_type in enumerate(table.schema.types):
         if column_type.is_nominal:
-            typed = Typed(column_type, table.column(feature))
+            typed = TypedColumn(column_type, table.column(feature))
             types[feature], columns[feature] = without_unused(typed)
-    cells: Sequence[Column]
-    if isinstance(table.cells, SparseColumns):
-        cells = SparseColumns(table.cells.matrix, columns)
-    else:
-        cells = [columns.get(feature) or table.column(feature) for feature in range(len(types))]
+    cells = replace_columns(table.cells, columns)
     return Table(Schema(tuple(types), table.schema.names), table.n_rows, cells)

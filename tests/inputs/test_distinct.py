@@ -45,6 +45,6 @@ def test_equal_objects_share_a_code_wherever_they_are_stored():
 def test_a_rare_code_that_a_sample_misses_is_found():
     codes = np.zeros(50_000, np.int8)
     codes[[0, 7, 9]] = -1, 2, 5
-    used, closed = distinct.close_gaps(codes)
+    used, closed = distinct.drop_unused_codes(codes)
     assert (used.tolist(), closed[[0, 1, 7, 9]].tolist()) == ([0, 2, 5], [-1, 0, 1, 2])
-    assert closed[distinct.rows_of(closed, 3)].tolist() == [0, 1, 2]
+    assert closed[distinct.example_rows(closed, 3)].tolist() == [0, 1, 2]

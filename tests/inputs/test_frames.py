@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from fasttree.inputs import reading
-from fasttree.inputs.columns import series as frames
+from fasttree.inputs.containers import frames
 from fasttree.inputs.reading import read_like, read_table
 from tests import datasets
 from tests.inputs.cells import CONTAINERS, cells, numbers, summary
@@ -98,7 +98,7 @@ TREES, LEVELS = ["oak", None, "ash", "oak"], ["yew", "oak", "elm", "ash"]
 )
 @pytest.mark.parametrize("min_rows_to_encode", [0, 100])
 def test_categories_are_those_that_occur_in_sorted_order(series, min_rows_to_encode, monkeypatch):
-    monkeypatch.setattr(frames, "MIN_ROWS_TO_ENCODE", min_rows_to_encode)
+    monkeypatch.setattr("fasttree.inputs.columns.series.MIN_ROWS_TO_ENCODE", min_rows_to_encode)
     table = read_table({"a": series})
     assert table.schema.types[0].categories.tolist() == ["ash", "oak"]
     assert numbers(table) == [1, None, 0, 1]
@@ -172,7 +172,7 @@ def test_strings_that_share_a_hash_stay_apart(monkeypatch):
 
 @pytest.mark.parametrize("library", [pd, pl])
 def test_threads_read_the_same_table(library, monkeypatch):
-    monkeypatch.setattr(reading, "MIN_ROWS_TO_SHARE", 0)
+    monkeypatch.setattr(reading, "MIN_ROWS_FOR_THREADS", 0)
     X = library.DataFrame({"a": TREES * 200, "b": LEVELS * 200, "c": [3, 1] * 400})
     assert summary(read_table(X, ["c"], n_jobs=3)) == summary(read_table(X, ["c"], n_jobs=1))
 

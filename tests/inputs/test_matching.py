@@ -76,7 +76,7 @@ def test_the_users_rows_stay_as_they_are():
 
 
 def test_long_columns_on_threads(monkeypatch):
-    monkeypatch.setattr(reading, "MIN_ROWS_TO_SHARE", 1)
+    monkeypatch.setattr(reading, "MIN_ROWS_FOR_THREADS", 1)
     X = pd.DataFrame({"a": ["x", "y"] * 50, "b": range(100), "c": ["u", None] * 50})
     table = read_like(read_table(X).schema, X[["c", "b", "a"]], n_jobs=2)
     assert [cells(table, at)[:2] for at in range(3)] == [["x", "y"], [0, 1], ["u", None]]

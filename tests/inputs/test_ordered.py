@@ -12,7 +12,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fasttree
 from fasttree import DecisionTreeClassifier, DecisionTreeRegressor, RandomForestRegressor
-from fasttree.inputs.columns import series as frames
 from fasttree.inputs.reading import read_like, read_table
 from fasttree.pruning import CostComplexity
 from tests.inputs.cells import numbers
@@ -51,7 +50,7 @@ def noisy(n_rows=80):
 )
 @pytest.mark.parametrize("min_rows_to_encode", [0, 100])
 def test_every_library_declares_its_order(series, min_rows_to_encode, monkeypatch):
-    monkeypatch.setattr(frames, "MIN_ROWS_TO_ENCODE", min_rows_to_encode)
+    monkeypatch.setattr("fasttree.inputs.columns.series.MIN_ROWS_TO_ENCODE", min_rows_to_encode)
     table = read_table({"size": series}, keeps_order=True)
     assert table.schema.types[0].is_ordered
     assert table.schema.types[0].categories.tolist() == SIZES

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fasttree.inputs.arrays import mask_of, object_array
 from fasttree.kernels.records import Array
 
 
@@ -17,47 +17,19 @@ class Vector(NamedTuple):
     is_null: Array | None = None  # marks the `values` that are only placeholders
     time_zone: str | None = None  # where there is one, `values` are in UTC
     codes: Array | None = None  # int32, or -1 for null; every position in `values` occurs
-    # All the levels of an ordered category, from the lowest. Only fitting asks for them.
-    ordered_levels: Callable[[], Vector] | None = None
-
-    @property
-    def n_rows(self) -> int:
-        return len(self.values if self.codes is None else self.codes)
+    # The levels of an ordered category, from the lowest, as a column that has not been read yet.
+    ordered_levels: Any = None
 
 
-def array_vector(values: Array) -> Vector:
-    """A 1-D array, whose mask, if it has one, marks nulls."""
-    plain = np.asarray(values)
-    if plain.dtype.kind == "T":  # strings of any length, which have no fixed-width bits to hash
-        plain = plain.astype(object)
-    return Vector(plain, mask_of(values))
+def read_vector(column: Any) -> Vector:
+    """Read a 1-D array, a list, or a series of any library."""
+    if isinstance(column, np.ndarray):
+        values = np.asarray(column)
+        if values.dtype.kind == "T":  # strings of any length have no fixed-width bits to hash
+            values = values.astype(object)
+        return Vector(values, mask_of(column))
+    if isinstance(column, list):
+        return Vector(object_array(column))
+    from fasttree.inputs.columns.series import read_series  # narwhals is slow to import
 
-
-def list_vector(values: Sequence[Any]) -> Vector:
-    """Python values, just as they are: NumPy would turn a mixture into floats or into text."""
-    return Vector(np.fromiter(values, object, len(values)))
-
-
-def mask_of(values: Any) -> Array | None:
-    """The mask of a masked array that hides something."""
-    mask = getattr(values, "mask", None) if isinstance(values, np.ndarray) else None
-    return mask if mask is not None and mask.any() else None
-
-
-def native_numbers(values: Array, subject: str) -> Array:
-    """An array of numbers in a dtype that `Column` allows; itself, if it has one."""
-    if values.dtype.kind == "c":
-        raise ValueError(
-            f"Complex data not supported: {subject} has type {values.dtype}. "
-            "Pass the real and imaginary parts as separate columns."
-        )
-    if values.itemsize <= 8:
-        return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("="))
-    with np.errstate(over="ignore", under="ignore"):
-        narrowed = values.astype(np.float64)
-    if not np.array_equal(narrowed, values, equal_nan=True):
-        raise ValueError(
-            f"{subject} has {values.dtype} values that float64 cannot hold exactly. "
-            "If rounding is acceptable, convert them with astype(float)."
-        )
-    return narrowed
+    return read_series(column)

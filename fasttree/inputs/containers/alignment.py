@@ -1,4 +1,4 @@
-"""Rows are paired by position, which is a slip where pandas' labels pair them otherwise."""
+"""Rows are paired by position, so refuse pandas indexes that would pair them differently."""
 
 from __future__ import annotations
 
@@ -34,4 +34,4 @@ def _is_reordered(first: Any, second: Any) -> bool:
         return False
     if not (first.isin(second).all() and second.isin(first).all()):
         return False
-    return not first.astype(object).equals(second.astype(object))  # `equals` may mind their types
+    return not first.astype(object).equals(second.astype(object))  # ignore the indexes' dtypes

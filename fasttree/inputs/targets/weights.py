@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.inputs.columns.vector import mask_of
+from fasttree.inputs.arrays import mask_of
 from fasttree.kernels.records import Array
 
 
@@ -32,14 +32,14 @@ def weigh_classes(
 ) -> tuple[Array | None, Array | None]:
     """`weights` times the weight of each row's class in every output. Label -1 weighs 1.
 
-    Also those factors, as in `Examples`. A class whose rows are left out has the factor 1.
+    The second result is `Examples.class_factors`. There a class of weight 0 has the factor 1.
     """
     if class_weight is None:
         return weights, None
     product = np.ones(len(y)) if weights is None else weights.copy()
     settings, by_class = _by_output(class_weight, len(classes)), []
     for setting, labels, known in zip(settings, y.T, classes, strict=True):
-        with np.errstate(over="ignore", invalid="ignore"):  # the total shows both
+        with np.errstate(over="ignore", invalid="ignore"):  # `_check_total` reports both
             if isinstance(setting, Mapping):
                 factors = _listed(setting, known)
             else:
@@ -75,12 +75,12 @@ def _listed(by_label: Mapping[Any, Any], classes: Array) -> Array:
     labels = classes.tolist()
     if classes.dtype.kind in "mM":  # keys may be NumPy's times or Python's
         labels = [time if time in by_label else time.item() for time in classes]
-    # A fold may lack a class, so a stray key counts as a slip only if some class has no key.
-    strays = by_label.keys() - set(labels)
+    # A fold may lack a class, so an unknown key is an error only if some class has no key.
+    unknown = by_label.keys() - set(labels)
     unlisted = [label for label in labels if label not in by_label]
-    if strays and unlisted:
+    if unknown and unlisted:
         raise ValueError(
-            f"class_weight names {min(strays, key=repr)!r}, which is not a label in y, and not "
+            f"class_weight names {min(unknown, key=repr)!r}, which is not a label in y, and not "
             f"{unlisted[0]!r}, which is. Use the labels as keys."
         )
     factors = _as_floats([by_label.get(label, 1.0) for label in labels], "class_weight")

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.inputs.columns.vector import Vector, list_vector, native_numbers
-from fasttree.inputs.containers.sources import open_table, open_vector
-from fasttree.inputs.distinct import close_gaps, factorize, recode
+from fasttree.inputs.arrays import native_numbers, object_array
+from fasttree.inputs.columns.vector import Vector, read_vector
+from fasttree.inputs.containers.container import as_column, open_container
+from fasttree.inputs.distinct import factorize, recode
 from fasttree.inputs.schema import NUMBERS
 from fasttree.inputs.times import exact_values, in_usual_unit
-from fasttree.inputs.types.inference import as_values, read_column
+from fasttree.inputs.types.inference import as_values, infer_column
 from fasttree.inputs.types.objects import distinct_objects, is_text, numbers_of, sort_key
 from fasttree.kernels.records import Array
 
@@ -49,8 +50,11 @@ def read_labels_like(classes: Sequence[Array], y: Any, n_rows: int) -> Array:
     for labels, own, known in zip(codes.T, found, classes, strict=True):
         positions = {label: at for at, label in enumerate(_comparable(known, own))}
         new_codes = [positions.get(label, -1) for label in _comparable(own, known)]
-        if max(new_codes) < 0 and _has_text(own) != _has_text(known):
-            raise _foreign_labels(own, known)
+        if max(new_codes) < 0 and isinstance(own[-1], str) != isinstance(known[-1], str):
+            raise ValueError(
+                f"y has labels such as {own[-1:].tolist()[0]!r}, but the model's are such as "
+                f"{known[-1:].tolist()[0]!r}. Convert y to the type that the model was fitted on."
+            )
         labels[:] = recode(labels, new_codes)
     return codes
 
@@ -74,21 +78,21 @@ def _outputs(y: Any, n_rows: int, several: bool) -> list[Vector]:
             "This estimator requires y to be passed, but the target y is None. "
             "Pass a label for each row of X."
         )
-    if (vector := open_vector(y)) is not None:
-        vectors = [vector]
+    if (column := as_column(y)) is not None:
+        columns = [column]
     elif isinstance(y, str) or (not hasattr(y, "__len__") and not hasattr(y, "__array__")):
         raise TypeError(f"y must have a label for each row of X; got {y!r:.60}.")
     else:
-        source = open_table(y, "y")
+        container = open_container(y, "y")
         if not several:
-            _check_one_output(source.shape)
-        vectors = [source.vector(at) for at in range(source.shape[1])]
-    if vectors[0].n_rows != n_rows:
+            _check_one_output(container.shape)
+        columns = list(map(container.column, range(container.shape[1])))
+    if len(columns[0]) != n_rows:
         raise ValueError(
-            f"X has {n_rows} rows, but y has {vectors[0].n_rows}: inconsistent numbers of samples. "
+            f"X has {n_rows} rows, but y has {len(columns[0])}: inconsistent numbers of samples. "
             "Pass one label for each row."
         )
-    return vectors
+    return list(map(read_vector, columns))
 
 
 def _check_one_output(shape: tuple[int, ...]) -> None:
@@ -97,13 +101,10 @@ def _check_one_output(shape: tuple[int, ...]) -> None:
             f"y should be a 1d array, but has shape {shape}. This estimator predicts one output; "
             "DecisionTreeClassifier can predict several."
         )
-    warnings.warn(
-        "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead.",
-        getattr(
-            sys.modules.get("sklearn.exceptions"), "DataConversionWarning", DataConversionWarning
-        ),
-        stacklevel=6,
-    )
+    message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead."
+    exceptions = sys.modules.get("sklearn.exceptions")
+    category = getattr(exceptions, "DataConversionWarning", DataConversionWarning)
+    warnings.warn(message, category, stacklevel=6)
 
 
 def _side_by_side(columns: Sequence[Array]) -> Array:
@@ -113,41 +114,32 @@ def _side_by_side(columns: Sequence[Array]) -> Array:
 
 
 def _floats(vector: Vector) -> Array:
-    typed = as_values(read_column(vector, "y"), "y")
-    if typed.type.kind not in NUMBERS and not typed.column.is_missing().all():
-        categories = typed.type.categories
-        held = (
-            f"{typed.type.kind}s" if categories is None else f"text, such as {categories[-1]!r:.60}"
-        )
+    found, column = as_values(infer_column(vector, "y"), "y")
+    if found.kind not in NUMBERS and not column.is_missing().all():
+        text = found.categories
+        held = f"{found.kind}s" if text is None else f"text, such as {text[-1]!r:.60}"
         raise ValueError(
             f"A regression needs numbers in y, but it holds {held}. "
             "Convert it to numbers, or use a classifier."
         )
-    floats = typed.column.values.astype(np.float64, copy=False)
-    return (
-        floats
-        if typed.column.missing is None
-        else np.where(typed.column.is_missing(), np.nan, floats)
-    )
+    floats = column.values.astype(np.float64, copy=False)
+    return floats if column.missing is None else np.where(column.is_missing(), np.nan, floats)
 
 
 def _classes(vector: Vector) -> tuple[Array, Array]:
     """The sorted distinct labels, in their own type, and codes into them; -1 where missing."""
-    values = vector.values
-    if values.dtype == object:
-        classes, codes = _object_classes(values)
-    else:
-        if values.dtype.kind in "biufc":
-            values = native_numbers(values, "y")
-        elif values.dtype.kind in "mM":
-            values = values.astype(values.dtype.newbyteorder("="), copy=False)
-        classes, codes = factorize(values)
-    is_null = vector.is_null
-    if classes.dtype.kind in "fmM" and len(classes) and classes[-1] != classes[-1]:  # NaN is last
+    values, is_null = vector.values, vector.is_null
+    if values.dtype.kind in "biufc":
+        values = native_numbers(values, "y")
+    elif values.dtype.kind in "mM":
+        values = values.astype(values.dtype.newbyteorder("="), copy=False)
+    if values.dtype.kind in "fmM":
         is_null = np.isnan(values) if is_null is None else is_null | np.isnan(values)
-    if is_null is not None:
-        used, codes = close_gaps(np.where(is_null, -1, codes))
-        classes = classes[used]
+    if values.dtype == object:
+        objects = values if is_null is None else np.where(is_null, np.array(None), values)
+        classes, codes = _object_classes(objects)
+    else:
+        classes, codes = factorize(values, is_null)
     if classes.dtype.kind == "f":
         _check_whole(classes)
     if vector.time_zone is not None:
@@ -164,7 +156,7 @@ def _object_classes(objects: Array) -> tuple[Array, Array]:
     except TypeError:  # members of an Enum, say
         order.sort(key=lambda at: repr(labels[at]))
     labels = [labels[at] for at in order]
-    classes = list_vector(labels).values
+    classes = object_array(labels)
     _check_whole(label for label in labels if isinstance(label, float))
     if labels and set(map(type, labels)) <= _PLAIN_NUMBERS:
         with suppress(ValueError):  # integers beyond 64 bits stay Python's
@@ -197,37 +189,25 @@ def _in_zone(instants: Array, time_zone: str) -> Array:
         )
     # `zone_name` gives UTC where there is no database of zones, so UTC must not need one.
     zone = UTC if time_zone == "UTC" else ZoneInfo(time_zone)
-    return list_vector(
-        [one.replace(tzinfo=UTC).astimezone(zone) for one in rounded.tolist()]
-    ).values
+    return object_array([one.replace(tzinfo=UTC).astimezone(zone) for one in rounded.tolist()])
 
 
 def _as_numpy_would(classes: Array) -> Array:
-    """The strings of a list in a string array, as `np.asarray(y)` has them, if none is altered."""
+    """Text labels from a list go in a string array, as in scikit-learn, unless that alters one."""
     labels = classes.tolist()
-    if classes.dtype == object and is_text(labels):
-        strings = np.array(labels)
-        return strings if strings.tolist() == labels else classes
-    return classes
+    is_exact = classes.dtype == object and is_text(labels) and np.array(labels).tolist() == labels
+    return np.array(labels) if is_exact else classes
 
 
 def _comparable(labels: Array, others: Array) -> list[Any]:
-    """Times as nanoseconds beside other NumPy times; else as Python's, like any other label."""
+    """The labels as Python values that can be compared with those of `others`.
+
+    NumPy times become nanoseconds, or Python times if the others are Python objects.
+    """
     if labels.dtype.kind in "mM" and others.dtype == object:
         labels = in_usual_unit(labels, "y")
         return list(labels.astype(labels.dtype.str.replace("ns", "us")).tolist())
     return exact_values(labels)
-
-
-def _has_text(labels: Array) -> bool:
-    return isinstance(labels[-1], str)
-
-
-def _foreign_labels(own: Array, known: Array) -> ValueError:
-    return ValueError(
-        f"y has labels such as {own[-1:].tolist()[0]!r}, but the model's are such as "
-        f"{known[-1:].tolist()[0]!r}. Convert y to the type that the model was fitted on."
-    )
 
 
 def _count_rows(is_marked: Array) -> str:

@@ -7,28 +7,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.inputs.columns.vector import Vector, list_vector, native_numbers
-from fasttree.inputs.distinct import close_gaps, factorize, recode
+from fasttree.inputs.arrays import native_numbers, object_array
+from fasttree.inputs.columns.vector import Vector
+from fasttree.inputs.distinct import drop_unused_codes, factorize, recode
 from fasttree.inputs.schema import ColumnType
 from fasttree.inputs.table import Column
 from fasttree.inputs.times import NAT, in_usual_unit, unit_of
-from fasttree.inputs.types.objects import is_text, settle, sort_key
+from fasttree.inputs.types.objects import infer_objects, is_text, sort_key
 from fasttree.kernels.records import Array
 
 
-class Typed(NamedTuple):
+class TypedColumn(NamedTuple):
+    """A column's numbers, and the type that says what they stand for."""
+
     type: ColumnType
     column: Column
 
 
-def read_column(vector: Vector, subject: str, declared: bool = False) -> Typed:
-    """`subject` is what errors call the column; `declared` says that it is meant as categories."""
+def infer_column(vector: Vector, subject: str, is_categorical: bool = False) -> TypedColumn:
+    """Type a vector by its values. `subject` is what errors call the column."""
     if vector.codes is None:
-        return _read(vector, subject, declared)
+        return _infer(vector, subject, is_categorical)
     if vector.values.dtype == object and is_text(vector.values.tolist()):
-        return _objects(vector, subject)
-    levels = as_categories(_read(vector, subject, declared=True))
-    return Typed(levels.type, Column(recode(vector.codes, levels.column.values), -1))
+        return _object_categories(vector.values.tolist(), vector.codes)
+    levels = as_categories(_infer(vector, subject, is_categorical=True))
+    return TypedColumn(levels.type, Column(recode(vector.codes, levels.column.values), -1))
 
 
 @cache
@@ -38,17 +41,12 @@ def number_type(dtype: np.dtype[Any]) -> ColumnType:
     return ColumnType("uint" if dtype == np.uint64 else "int")
 
 
-def as_categories(typed: Typed) -> Typed:
+def as_categories(typed: TypedColumn) -> TypedColumn:
     """A category for each distinct value."""
     kind, (values, _) = typed.type.kind, typed.column
     if kind == "category":
         return typed
-    is_present = ~typed.column.is_missing()
-    if is_present.all():
-        categories, codes = factorize(values)
-    else:
-        codes = np.full(len(values), -1, np.int32)
-        categories, codes[is_present] = factorize(values[is_present])
+    categories, codes = factorize(values, typed.column.is_missing())
     if kind == "bool":
         categories = categories.astype(np.bool_)
     elif kind in ("date", "datetime", "duration"):
@@ -57,70 +55,65 @@ def as_categories(typed: Typed) -> Typed:
     return _categorical(categories, codes, typed.type.time_zone)
 
 
-def as_values(typed: Typed, subject: str) -> Typed:
+def as_values(typed: TypedColumn, subject: str) -> TypedColumn:
     """Undo `as_categories`. Text stays as it is."""
     categories = typed.type.categories
     if categories is None or categories.dtype == object or not len(categories):
         return typed
     codes = typed.column.values
-    return read_column(Vector(categories[codes], codes < 0, typed.type.time_zone), subject)
+    return infer_column(Vector(categories[codes], codes < 0, typed.type.time_zone), subject)
 
 
-def without_unused(typed: Typed) -> Typed:
+def without_unused(typed: TypedColumn) -> TypedColumn:
     """A nominal column with only the categories that its rows have."""
     assert typed.type.categories is not None
-    used, codes = close_gaps(typed.column.values)
+    used, codes = drop_unused_codes(typed.column.values)
     return _categorical(typed.type.categories[used], codes, typed.type.time_zone)
 
 
-def _read(vector: Vector, subject: str, declared: bool) -> Typed:
+def _infer(vector: Vector, subject: str, is_categorical: bool) -> TypedColumn:
+    """Type the vector's `values`, leaving its codes aside."""
     values, is_null = vector.values, vector.is_null
+    if values.dtype == object:
+        objects = values if is_null is None else np.where(is_null, np.array(None), values)
+        vector = infer_objects(objects, subject, is_categorical)
+        values, is_null = vector.values, vector.is_null
+        if vector.codes is not None:
+            return _object_categories(values.tolist(), vector.codes)
     if values.dtype.kind in "biufc":
         values = native_numbers(values, subject)
-        return Typed(number_type(values.dtype), _with_missing(values, is_null))
+        return TypedColumn(number_type(values.dtype), _with_missing(values, is_null))
     if values.dtype.kind in "mM":
         return _times(in_usual_unit(values, subject), is_null, vector.time_zone)
     if values.dtype.kind in "US":
-        distinct, codes = factorize(values)
-        if is_null is not None:
-            used, codes = close_gaps(np.where(is_null, -1, codes))
-            distinct = distinct[used]
-        return read_column(Vector(distinct.astype(object), codes=codes), subject)
-    if values.dtype != object:
-        raise TypeError(
-            f"{subject} has type {values.dtype}. Convert it to numbers or text, or leave it out."
-        )
-    objects = values if is_null is None else np.where(is_null, np.array(None), values)
-    return _objects(settle(objects, subject, declared), subject)
+        distinct, codes = factorize(values, is_null)
+        return infer_column(Vector(distinct.astype(object), codes=codes), subject)
+    raise TypeError(
+        f"{subject} has type {values.dtype}. Convert it to numbers or text, or leave it out."
+    )
 
 
-def _objects(settled: Vector, subject: str) -> Typed:
-    values, zone, codes = settled.values, settled.time_zone, settled.codes
-    if codes is None:
-        return read_column(settled, subject)
-    if values.dtype != object:
-        return read_column(Vector(values[codes], codes < 0, zone), subject)
-    found = values.tolist()
+def _object_categories(found: list[Any], codes: Array) -> TypedColumn:
+    """Sort the objects that `codes` point to, and merge those that are equal."""
     categories = sorted(dict.fromkeys(found), key=None if is_text(found) else sort_key)
-    column_type = ColumnType("category", list_vector(categories).values)
     positions = dict(zip(categories, range(len(categories)), strict=True))
-    return Typed(column_type, Column(recode(codes, list(map(positions.get, found))), -1))
+    return _categorical(object_array(categories), recode(codes, list(map(positions.get, found))))
 
 
-def _categorical(categories: Array, codes: Array, time_zone: str | None) -> Typed:
-    return Typed(ColumnType("category", categories, time_zone=time_zone), Column(codes, -1))
+def _categorical(categories: Array, codes: Array, time_zone: str | None = None) -> TypedColumn:
+    return TypedColumn(ColumnType("category", categories, time_zone=time_zone), Column(codes, -1))
 
 
-def _times(times: Array, is_null: Array | None, time_zone: str | None) -> Typed:
+def _times(times: Array, is_null: Array | None, time_zone: str | None) -> TypedColumn:
     unit, counts = unit_of(times), times.view(np.int64)
     if is_null is not None:
         counts = np.where(is_null, NAT, counts)
     column = Column(counts, NAT if counts.min(initial=0) == NAT else None)
     if times.dtype.kind == "m":
-        return Typed(ColumnType("duration", unit=unit), column)
+        return TypedColumn(ColumnType("duration", unit=unit), column)
     if unit == "D":
-        return Typed(ColumnType("date"), column)
-    return Typed(ColumnType("datetime", unit=unit, time_zone=time_zone), column)
+        return TypedColumn(ColumnType("date"), column)
+    return TypedColumn(ColumnType("datetime", unit=unit, time_zone=time_zone), column)
 
 
 def _with_missing(values: Array, is_null: Array | None) -> Column:
@@ -130,7 +123,8 @@ def _with_missing(values: Array, is_null: Array | None) -> Column:
         return Column(np.where(is_null, np.nan, values))
     if values.dtype.kind == "b":
         return Column(np.where(is_null, np.int8(-1), values), -1)
-    # A mark next to the values keeps their range small, which lets them be counted, not sorted.
+    # Integers mark nulls with a value that they lack. One just outside their range keeps that
+    # range narrow, so that they can still be counted and need no sorting.
     low, high, limits = int(values.min()), int(values.max()), np.iinfo(values.dtype)
     if low > limits.min or high < limits.max:
         mark = low - 1 if low > limits.min else high + 1

@@ -8,36 +8,36 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.inputs.containers.sources import Source
+from fasttree.inputs.arrays import EXACT_INTEGERS
+from fasttree.inputs.containers.container import Container
 from fasttree.inputs.distinct import recode
 from fasttree.inputs.schema import NUMBERS, ColumnType, Schema
 from fasttree.inputs.table import Column
 from fasttree.inputs.times import exact_values, rescale
-from fasttree.inputs.types.inference import Typed, as_categories, as_values
-from fasttree.inputs.types.objects import EXACT_INTEGERS
+from fasttree.inputs.types.inference import TypedColumn, as_categories, as_values
 from fasttree.kernels.records import Array
 
 _PLAIN = {str: "text", bool: "numbers", int: "numbers", float: "numbers"}
 _NUMPY_NUMBERS = {np.dtype(letter).type for letter in "?bBhHiIlLqQfd"}
 
 
-def match_columns(schema: Schema, source: Source) -> Sequence[int]:
-    """The position in `source` of each of the model's columns."""
-    n_features, n_given = len(schema.types), source.shape[1]
-    if (names := source.names) is not None:
+def match_columns(schema: Schema, container: Container) -> Sequence[int]:
+    """The position in `container` of each of the model's columns."""
+    n_features, n_given = len(schema.types), container.shape[1]
+    if (names := container.names) is not None:
         positions = dict(zip(names, range(n_given), strict=True))
         wanted = schema.names or list(map(schema.name, range(n_features)))
         absent = [name for name in wanted if name not in positions]
         if not absent:
             by_name = [positions[name] for name in wanted]
-            if schema.names is None and source.is_ordered:
+            if schema.names is None and container.has_column_order:
                 _check_in_order(by_name, n_given)
             return by_name
-        if not source.is_unnamed:
+        if not container.is_unnamed:
             numbered = [positions.get(str(feature), -1) for feature in range(n_features)]
-            if schema.names is not None or (not source.is_ordered and -1 in numbered):
+            if schema.names is not None or (not container.has_column_order and -1 in numbered):
                 raise _absent_columns(absent, names)
-            if not source.is_ordered:
+            if not container.has_column_order:
                 return numbered
             if -1 not in numbered:
                 _check_in_order(numbered, n_given)
@@ -50,7 +50,7 @@ def match_columns(schema: Schema, source: Source) -> Sequence[int]:
 
 
 def _check_in_order(numbered: list[int], n_given: int) -> None:
-    """Refuse a table that one match would read by its labels' numbers, and another by position."""
+    """Refuse numbered columns that are out of order: number and position would disagree."""
     if n_given == len(numbered) and numbered != sorted(numbered):
         raise ValueError(
             "The model's columns have no names, and those of X are numbered out of order. "
@@ -58,17 +58,16 @@ def _check_in_order(numbered: list[int], n_given: int) -> None:
         )
 
 
-def match_values(learnt: ColumnType, given: Typed, subject: str) -> Column:
+def match_values(learnt: ColumnType, given: TypedColumn, subject: str) -> Column:
     """A column's values as the model's tests read them. Numbers stay as they come."""
     if learnt.kind in NUMBERS and given.type.kind in NUMBERS:
         return given.column
     expected, found = _contents(learnt), _contents(given.type)
-    if expected and not (found <= expected or (learnt.kind == "category" and found & expected)):
-        if given.column.is_missing().all():
-            return _all_missing(len(given.column.values))
-        raise _mismatch(subject, given, found, expected)
-    if not expected or not found:
-        return _all_missing(len(given.column.values))
+    is_comparable = found <= expected or (learnt.kind == "category" and found & expected)
+    if not (expected and found and is_comparable):
+        if expected and not is_comparable and not given.column.is_missing().all():
+            raise _mismatch(subject, given, found, expected)
+        return Column(np.full(len(given.column.values), -1, np.int32), -1)  # all are missing
     if learnt.kind == "category":
         given = as_categories(given)
         assert given.type.categories is not None
@@ -82,9 +81,10 @@ def match_values(learnt: ColumnType, given: Typed, subject: str) -> Column:
 
 
 def match_rows(schema: Schema, rows: list[list[Any]]) -> Array | None:
-    """Rows, which it overwrites, as floats; None unless there are some, all of the plainest types.
+    """The fast path of `match_values`, for a service that predicts a few rows at a time.
 
-    This is `match_values` for a service that predicts a few rows at a time.
+    It overwrites `rows` and returns them as floats. It returns None if there are no rows, or if
+    some cell is not a plain number, string or None that suits its column.
     """
     is_number, low, high = schema.is_number, -EXACT_INTEGERS, EXACT_INTEGERS
     for row in rows:
@@ -128,15 +128,11 @@ def _contents(column: ColumnType) -> set[str]:
     return {"durations" if letter == "m" else "numbers"}
 
 
-def _all_missing(n_rows: int) -> Column:
-    return Column(np.full(n_rows, -1, np.int32), -1)
-
-
-def _mismatch(subject: str, given: Typed, found: set[str], expected: set[str]) -> ValueError:
+def _mismatch(subject: str, given: TypedColumn, found: set[str], expected: set[str]) -> ValueError:
     categories = given.type.categories
-    example = (
-        f" (such as {categories[-1]!r:.60})" if "text" in found and categories is not None else ""
-    )
+    example = ""
+    if "text" in found and categories is not None:
+        example = f" (such as {categories[-1]!r:.60})"
     held, wanted = " and ".join(sorted(found - expected)), " and ".join(sorted(expected))
     return ValueError(
         f"{subject} holds {held}{example}, but the model learnt it as {wanted}. "

@@ -12,12 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.inputs.columns.vector import Vector, list_vector, native_numbers
+from fasttree.inputs.arrays import EXACT_INTEGERS, native_numbers, object_array
+from fasttree.inputs.columns.vector import Vector
 from fasttree.inputs.distinct import factorize_objects, recode
 from fasttree.inputs.times import from_python_times
 from fasttree.kernels.records import Array
-
-EXACT_INTEGERS = 2**53  # float64 holds every integer up to it
 
 _FLOATS = {float, np.float64, np.float32, type(None)}
 _FAMILIES: dict[str, Any] = {  # in this order, since NumPy's durations are also integers
@@ -28,10 +27,10 @@ _FAMILIES: dict[str, Any] = {  # in this order, since NumPy's durations are also
 }
 
 
-def settle(objects: Array, subject: str, declared: bool = False) -> Vector:
-    """Numbers or times in their NumPy dtype; anything with text as distinct, plain objects.
+def infer_objects(objects: Array, subject: str, is_categorical: bool) -> Vector:
+    """Numbers or times in their NumPy dtype, or else distinct plain objects with codes.
 
-    Where the objects were `declared` as categories, those of other types become their text.
+    Objects of other types are an error, unless the column `is_categorical`: then they become text.
     """
     if len(objects) and not isinstance(objects[0], str):
         types = set(map(type, objects))
@@ -42,20 +41,21 @@ def settle(objects: Array, subject: str, declared: bool = False) -> Vector:
                 return Vector(objects.astype(np.int64))
     values, codes = distinct_objects(objects, subject)
     if is_text(values):
-        return list_vector(values)._replace(codes=codes)
+        return Vector(object_array(values), codes=codes)
     families = set(map(_family, set(map(type, values))))
     if families == {"numbers"}:
-        return Vector(numbers_of(values, subject), codes=codes)
+        return Vector(numbers_of(values, subject)[codes], codes < 0)
     if families == {"dates"} and getattr(values[0], "tzinfo", None):
-        # Python calls the two 02:30s of an autumn night equal, so every row is converted.
+        # When clocks go back, 02:30 occurs twice and Python calls the two equal. So every row
+        # is converted, and not only the distinct ones.
         values = objects[codes >= 0].tolist()
-        codes = np.where(codes < 0, -1, np.cumsum(codes >= 0) - 1).astype(np.int32)
+        codes = np.where(codes < 0, -1, np.cumsum(codes >= 0) - 1)
     if families in ({"dates"}, {"durations"}):
         times, zone = from_python_times(values, subject)
-        return Vector(times, time_zone=zone, codes=codes)
-    if not (declared or families <= {"text", "numbers"}):
+        return Vector(times[codes], codes < 0, zone)
+    if not (is_categorical or families <= {"text", "numbers"}):
         raise _unusable(subject, values)
-    return list_vector([_plain(value, subject) for value in values])._replace(codes=codes)
+    return Vector(object_array([_plain(value, subject) for value in values]), codes=codes)
 
 
 def is_text(values: list[Any]) -> bool:
@@ -133,7 +133,7 @@ def _family(cls: type) -> str | None:
 
 
 def _is_missing(value: Any) -> bool:
-    # NaN and NaT differ from themselves; pandas' NA will not say.
+    # NaN and NaT differ from themselves; comparing pandas' NA gives no boolean.
     return value is None or type(value).__name__ == "NAType" or bool(value != value)
 
 

@@ -1,4 +1,4 @@
-"""Every container of rows behind one interface, which converts a column only when asked."""
+"""Every container of rows behind one interface, which extracts a column only when asked."""
 
 from __future__ import annotations
 
@@ -7,29 +7,24 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from operator import itemgetter
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttree.inputs.columns.vector import (
-    Vector,
-    array_vector,
-    list_vector,
-    mask_of,
-    native_numbers,
-)
+from fasttree.inputs.arrays import EXACT_INTEGERS, mask_of, native_numbers
 from fasttree.inputs.containers.alignment import check_aligned
 from fasttree.inputs.table import SparseColumns
-from fasttree.inputs.types.objects import EXACT_INTEGERS
 from fasttree.kernels.records import Array
 
 
-class Source(NamedTuple):
+class Container(NamedTuple):
+    """The shape, labels and columns of X, whatever holds them."""
+
     shape: tuple[int, ...]
-    vector: Callable[[int], Vector]  # the column at a position
+    column: Callable[[int], Any]  # the 1-D array, list or series at a position
     labels: tuple[Any, ...] | None = None  # of the columns; they need not be strings
     numbers: Array | SparseColumns | None = None  # all the cells, if they can be used as they are
-    is_ordered: bool = True  # the keys of a dict have no order to rely on
+    has_column_order: bool = True  # the keys of a dict have no order to rely on
     rows: Callable[[], Sequence[Sequence[Any]]] | None = None  # a frame's, as Python values
 
     @property
@@ -43,27 +38,22 @@ class Source(NamedTuple):
 
 
 def is_plain_matrix(X: Any) -> bool:
-    """Whether X can be a table's cells as it is. Nothing that takes a microsecond belongs here."""
+    """Whether X can be a table's cells as it is. Every prediction asks, so this must be fast."""
     if type(X) is not np.ndarray or X.ndim != 2 or not X.size:
         return False
     return X.dtype.char in "dflq?bBhHiILQe" and X.dtype.isnative
 
 
-def open_table(X: Any, parameter: str) -> Source:
-    """A source with at least one row and one column, and no name twice."""
-    source = _open(X, parameter)
-    if not source.shape[0]:
+def open_container(X: Any, parameter: str) -> Container:
+    """Recognise X, and check that it has a row, a column, and no name twice."""
+    container = _open(X, parameter)
+    if 0 in container.shape:
+        lack = "columns: 0 feature(s)" if container.shape[0] else "rows: 0 sample(s)"
         raise ValueError(
-            f"{parameter} has no rows: 0 sample(s) (shape={source.shape}) while a minimum of 1 "
-            "is required."
+            f"{parameter} has no {lack} (shape={container.shape}) while a minimum of 1 is required."
         )
-    if not source.shape[1]:
-        raise ValueError(
-            f"{parameter} has no columns: 0 feature(s) (shape={source.shape}) while a minimum of 1 "
-            "is required."
-        )
-    check_unique(source.names or (), parameter)
-    return source
+    check_unique(container.names or (), parameter)
+    return container
 
 
 def is_named_row(X: Any, names: Iterable[str]) -> bool:
@@ -72,17 +62,16 @@ def is_named_row(X: Any, names: Iterable[str]) -> bool:
     return labels is not None and set(map(str, labels)).issuperset(names)
 
 
-def open_vector(values: Any) -> Vector | None:
-    """A 1-D array, a flat list or a series; None for anything else."""
+def as_column(values: Any) -> Any:
+    """A 1-D array, a flat list or a series; None if `values` is no kind of column."""
     if isinstance(values, np.ndarray):
-        return array_vector(values) if values.ndim == 1 and not values.dtype.names else None
+        return values if values.ndim == 1 and not values.dtype.names else None
     if _is_list(values):
-        return None if len(values) and _is_row(values[0]) else list_vector(values)
+        return None if len(values) and _is_row(values[0]) else list(values)
     if not hasattr(values, "__array__") or hasattr(type(values), "columns"):
         return None
-    from fasttree.inputs.columns.series import series_vector
-
-    return series_vector(values) or open_vector(np.asarray(values))
+    is_series = hasattr(type(values), "to_numpy") and getattr(values, "ndim", 1) == 1
+    return values if is_series else as_column(np.asarray(values))
 
 
 def check_unique(names: Sequence[str], parameter: str) -> None:
@@ -93,7 +82,7 @@ def check_unique(names: Sequence[str], parameter: str) -> None:
         )
 
 
-def _open(X: Any, parameter: str) -> Source:
+def _open(X: Any, parameter: str) -> Container:
     if isinstance(X, np.ndarray):
         return _from_array(X, parameter)
     if hasattr(type(X), "tocsc"):  # before Mapping, which one sparse format is
@@ -102,10 +91,15 @@ def _open(X: Any, parameter: str) -> Source:
         return _from_dict(X, parameter)
     if _is_list(X):
         return _from_rows(X, parameter)
-    from fasttree.inputs.columns.series import as_frame
+    from fasttree.inputs.containers import frames  # narwhals is slow to import
 
-    if (frame := as_frame(X)) is not None:
-        return _from_frame(frame, parameter)
+    if (frame := frames.as_frame(X)) is not None:
+        # A pandas index is converted at once, since iterating over it is slow.
+        labels = tuple(columns if isinstance(columns := frame.columns, list) else columns.tolist())
+        numbers = None if len(frame) == 1 else frames.as_matrix(frame)
+        numbers = None if numbers is None else native_numbers(numbers, parameter)
+        rows = partial(frames.python_rows, frame)
+        return Container(frame.shape, lambda at: frame[labels[at]], labels, numbers, rows=rows)
     array = np.asarray(X)
     if array.ndim == 0:
         raise TypeError(
@@ -115,44 +109,23 @@ def _open(X: Any, parameter: str) -> Source:
     return _from_array(array, parameter)
 
 
-def _from_frame(frame: Any, parameter: str) -> Source:
-    from fasttree.inputs.columns import series as frames
-
-    columns = frame.columns  # pandas would hand them over one by one
-    labels = tuple(columns if isinstance(columns, list) else columns.tolist())
-
-    def vector(at: int) -> Vector:
-        return cast(Vector, frames.series_vector(frame[labels[at]]))
-
-    numbers = None if len(frame) == 1 else _checked_numbers(frames.as_matrix(frame), parameter)
-    return Source(frame.shape, vector, labels, numbers, rows=partial(frames.python_rows, frame))
-
-
-def _from_array(X: Array, parameter: str) -> Source:
+def _from_array(X: Array, parameter: str) -> Container:
     if (fields := X.dtype.names) and X.ndim == 1:
-        return Source((len(X), len(fields)), lambda at: _field(X, fields[at]), fields)
+        return Container((len(X), len(fields)), lambda at: _field(X, fields[at]), fields)
     _check_2d(X.shape, parameter)
-    cells, mask = np.asarray(X), mask_of(X)
-
-    def vector(at: int) -> Vector:
-        return array_vector(cells[:, at])._replace(is_null=None if mask is None else mask[:, at])
-
-    numbers = _checked_numbers(cells, parameter) if mask is None else None
-    return Source(cells.shape, vector, numbers=numbers)
+    cells = np.asarray(X)
+    if (mask := mask_of(X)) is not None:
+        return Container(cells.shape, lambda at: np.ma.MaskedArray(cells[:, at], mask[:, at]))
+    numbers = native_numbers(cells, parameter) if cells.dtype.kind in "biufc" else None
+    return Container(cells.shape, lambda at: cells[:, at], numbers=numbers)
 
 
-def _field(records: Array, name: str) -> Vector:
+def _field(records: Array, name: str) -> Any:
     values = records[name]
-    return array_vector(values) if values.ndim == 1 else list_vector(values.tolist())
+    return values if values.ndim == 1 else values.tolist()
 
 
-def _checked_numbers(cells: Array | None, parameter: str) -> Array | None:
-    if cells is None or cells.dtype.kind not in "biufc":
-        return None
-    return native_numbers(cells, parameter)
-
-
-def _from_sparse(X: Any, parameter: str) -> Source:
+def _from_sparse(X: Any, parameter: str) -> Container:
     _check_2d(X.shape, parameter)
     X = X if X.format in ("csr", "csc") else X.tocsr()
     # A second matrix over the same arrays, since SciPy's checks replace a matrix's attributes.
@@ -162,46 +135,43 @@ def _from_sparse(X: Any, parameter: str) -> Source:
         matrix = matrix.copy()
         matrix.sum_duplicates()
     columns = SparseColumns(matrix, {})
-    return Source(X.shape, lambda at: Vector(columns[at].values), numbers=columns)
+    return Container(X.shape, lambda at: columns[at].values, numbers=columns)
 
 
-def _from_dict(X: Mapping[Any, Any], parameter: str) -> Source:
-    """One row, or else a column for each key."""
-    labels, cells = tuple(X), list(X.values())
-    if not cells or not all(map(_is_row, cells)):
+def _from_dict(X: Mapping[Any, Any], parameter: str) -> Container:
+    """A column for each key if every value holds several cells, and otherwise one row."""
+    if not X or not all(map(_is_row, X.values())):
         return _from_records([X])
     check_aligned(X)
-    vectors = []
-    for label, values in X.items():
-        vector = open_vector(values)
-        if vector is None or vector.n_rows != len(cells[0]):
+    columns, n_rows = list(map(as_column, X.values())), len(next(iter(X.values())))
+    for label, column in zip(X, columns, strict=True):
+        if column is None or len(column) != n_rows:
             raise ValueError(
-                f"Column {label!r} of {parameter} must be a flat list of {len(cells[0])} values, "
-                f"like the first; got {values!r:.60}."
+                f"Column {label!r} of {parameter} must be a flat list of {n_rows} values, "
+                f"like the first; got {X[label]!r:.60}."
             )
-        vectors.append(vector)
-    return Source((len(cells[0]), len(cells)), vectors.__getitem__, labels, is_ordered=False)
+    return Container((n_rows, len(X)), columns.__getitem__, tuple(X), has_column_order=False)
 
 
-def _from_records(rows: Sequence[Mapping[Any, Any]]) -> Source:
+def _from_records(rows: Sequence[Mapping[Any, Any]], has_column_order: bool = False) -> Container:
     """A key that only some rows have is missing in the others."""
     labels = tuple(dict.fromkeys(chain.from_iterable(rows)))
 
-    def vector(at: int) -> Vector:
-        return list_vector([row.get(labels[at]) for row in rows])
+    def column(at: int) -> list[Any]:
+        return [row.get(labels[at]) for row in rows]
 
-    return Source((len(rows), len(labels)), vector, labels, is_ordered=False)
+    return Container((len(rows), len(labels)), column, labels, has_column_order=has_column_order)
 
 
-def _from_rows(rows: Sequence[Any], parameter: str) -> Source:
+def _from_rows(rows: Sequence[Any], parameter: str) -> Container:
     types = set(map(type, rows))
     if all(issubclass(cls, Mapping) for cls in types):
         return _from_records(rows)
     if not _is_row(rows[0]):
         _check_2d((len(rows),), parameter)
     if not types <= {list, tuple}:
-        if _labels_of(rows[0]) is not None and (source := _from_labelled(rows)) is not None:
-            return source
+        if all(_labels_of(row) is not None for row in rows):  # named tuples or pandas series
+            return _from_records(list(map(_as_record, rows)), has_column_order=True)
         rows = [_cells(row) for row in rows]
     width = len(rows[0])
     if set(map(len, rows)) != {width}:
@@ -212,31 +182,27 @@ def _from_rows(rows: Sequence[Any], parameter: str) -> Source:
         )
     if (cells := _exact_matrix(rows)) is not None:
         return _from_array(cells, parameter)
-    return Source((len(rows), width), lambda at: list_vector(list(map(itemgetter(at), rows))))
+    return Container((len(rows), width), lambda at: list(map(itemgetter(at), rows)))
 
 
-def _from_labelled(rows: Sequence[Any]) -> Source | None:
-    """Named tuples or pandas series, if all the rows are such."""
-    labels = list(map(_labels_of, rows))
-    if None in labels:
-        return None
-    for own in set(labels):
-        check_unique(list(map(str, own or ())), "A row")
-    records = [
-        dict(zip(own or (), row, strict=True)) for own, row in zip(labels, rows, strict=True)
-    ]
-    return _from_records(records)._replace(is_ordered=True)
+def _as_record(row: Any) -> dict[Any, Any]:
+    labels = _labels_of(row) or ()
+    record = dict(zip(labels, row, strict=True))
+    if len(record) < len(labels):
+        check_unique(list(map(str, labels)), "A row")
+    return record
 
 
 def _labels_of(row: Any) -> tuple[Any, ...] | None:
     if hasattr(type(row), "iloc") and row.ndim == 1:
         return tuple(row.index)
     fields = getattr(type(row), "_fields", ())
-    # An underscore marks a field that has lost its name, which was no identifier.
+    # namedtuple renames a field that is not an identifier to _0, _1, ..., so its name is lost.
     return fields if fields and not any(name.startswith("_") for name in fields) else None
 
 
 def _cells(row: Any) -> Any:
+    """A row as a list, or as the plain 1-D array that it is."""
     if isinstance(row, np.ndarray) and row.ndim == 1 and mask_of(row) is None:
         return row
     if not _is_row(row) or isinstance(row, Mapping):
