@@ -181,7 +181,7 @@ def test_a_forest_of_nominal_categories_is_extended_with_such():
 def test_scores_are_of_id3s_branches_and_of_carts_cut():
     [score] = fasttree.score_splits(sizes(["XS", "S", "L"]), [0, 1, 0])
     assert score.split == "size = XS | size = S | size = L"
-    assert score.gini == pytest.approx(1 / 3)
+    assert (score.gini, score.binary_gini) == pytest.approx((0, 1 / 3))
 
 
 def test_codes_are_never_handed_over_as_values():
