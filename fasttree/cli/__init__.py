@@ -1,7 +1,6 @@
 """The `fasttree` command: a thin layer over the library's public API.
 
-A file becomes a table in steps: `decoding` gives UTF-8 text, `formats` splits it, `tables` finds
-the header and the rows of data, and `cells` reads those as numbers, dates or text: as `inference`
-decides in training, and as `conforming` requires later. Each command has a module of its own,
-imported only when it runs, because imports are most of the time that a small job takes.
+`main` parses the `arguments` and runs a module of `commands`, which uses `reading` for its data and
+`output` for its results. A command is imported only when it runs, because imports are most of the
+time that a small job takes.
 """

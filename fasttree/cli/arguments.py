@@ -79,10 +79,8 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add("--depth", type=_count, metavar="N", help="levels of the tree to print")
     add("--folds", type=_count, metavar="N", help="folds of the error estimate; 0 skips it")
     task = parser.add_mutually_exclusive_group()
-    for name, aim in (("regression", "a quantity"), ("classification", "a class")):
-        task.add_argument(
-            f"--{name}", dest="task", action="store_const", const=name, help=f"the target is {aim}"
-        )
+    _task(task.add_argument, "regression", "the target is a quantity")
+    _task(task.add_argument, "classification", "the target is a class")
     _columns(parser)
     _learning(parser)
     _file(parser)
@@ -101,7 +99,12 @@ def _learning(parser: argparse.ArgumentParser) -> None:
     add("--min-samples-split", type=_count, metavar="N", help="the fewest rows worth splitting")
     add("--min-samples-leaf", type=_count, metavar="N", help="the fewest rows in a leaf")
     add("--min-gain", type=float, metavar="X", help="what a split must gain")
-    add("--max-features", type=_share, metavar="X", help="columns a split tries: 5, 0.5 or sqrt")
+    add(
+        "--max-features",
+        type=_number_or_text,
+        metavar="X",
+        help="columns a split tries: 5, 0.5 or sqrt",
+    )
     add("--surrogates", action="store_true", help="cart: route missing values by other columns")
     add("--balanced", action="store_true", help="weigh the classes equally")
     add("--seed", type=_count, default=0, metavar="N", help="for every random choice (default: 0)")
@@ -156,11 +159,7 @@ def _show(parser: argparse.ArgumentParser) -> None:
 
 def _rank(parser: argparse.ArgumentParser) -> None:
     _training_data(parser)
-    parser.set_defaults(task=None)
-    parser.add_argument(
-        "--classification", dest="task", action="store_const", const="classification",
-        help="treat a numeric target as classes",
-    )  # fmt: skip
+    _task(parser.add_argument, "classification", "treat a numeric target as classes")
     _columns(parser)
     _file(parser)
 
@@ -171,10 +170,8 @@ def _model(parser: argparse.ArgumentParser) -> None:
 
 def _training_data(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help=_DATA)
-    parser.add_argument(
-        "-t", "--target", required=True, metavar="COLUMN",
-        help="the column to predict: its name, its position from 1, or 'last'",
-    )  # fmt: skip
+    summary = "the column to predict: its name, its position from 1, or 'last'"
+    parser.add_argument("-t", "--target", required=True, metavar="COLUMN", help=summary)
 
 
 def _columns(parser: argparse.ArgumentParser) -> None:
@@ -185,9 +182,8 @@ def _columns(parser: argparse.ArgumentParser) -> None:
 
 
 def _file(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group(
-        "reading DATA (needed only where a guess is wrong)"
-    ).add_argument
+    title = "reading DATA (needed only where a guess is wrong)"
+    add = parser.add_argument_group(title).add_argument
     add("--no-header", action="store_true", help="the columns are column1, column2, ...")
     add("--names", type=_list, metavar="A,B,...", help="name the columns of a file with no header")
     add("--skip", type=_count, default=0, metavar="N", help="lines to pass over at the top")
@@ -198,6 +194,10 @@ def _file(parser: argparse.ArgumentParser) -> None:
     add("--dates", choices=["day-first", "month-first"], help="how to read 01/02/2020")
     _repeatable(add, "--missing", "TEXT", "one more spelling of a missing value, such as -999")
     _repeatable(add, "--not-missing", "TEXT", "an ordinary value, such as NA for Namibia")
+
+
+def _task(add: Any, name: str, summary: str) -> None:
+    add(f"--{name}", dest="task", action="store_const", const=name, help=summary)
 
 
 def _jobs(add: Any) -> None:
@@ -214,7 +214,7 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _share(text: str) -> int | float | str:
+def _number_or_text(text: str) -> int | float | str:
     try:
         return int(text) if text.isdecimal() else float(text)
     except ValueError:

@@ -13,7 +13,7 @@ import polars as pl
 from fasttree.cli.commands.scoring import load_model, with_progress
 from fasttree.cli.output.console import count, figure, note, say, shorten, some, table
 from fasttree.cli.reading import names
-from fasttree.cli.reading.conforming import Conformer, feature_names
+from fasttree.cli.reading.matching import SchemaMatcher, feature_names
 from fasttree.cli.reading.tables import ROW, DataFile, open_data
 
 Pairs = Iterator[tuple[pl.Series, pl.Series]]  # batches of true and predicted values
@@ -24,59 +24,54 @@ _MOST_CONFUSIONS = 20
 def run(options: Namespace) -> None:
     model = load_model(options)
     with open_data(options, feature_names(model._schema)) as file:
-        conformer = Conformer(model._schema, file, options)
-        pairs = _pairs(model, file, conformer, _find_target(model, file, conformer, options))
+        matcher = SchemaMatcher(model._schema, file, options)
+        pairs = _pairs(model, file, matcher, _find_target(model, file, matcher, options))
         if hasattr(model, "classes_"):
             say(_score_classes(pairs, pl.Series(model.classes_).to_list()))
         else:
             say(_score_quantities(pairs))
 
 
-def _find_target(model: Any, file: DataFile, conformer: Conformer, options: Namespace) -> str:
+def _find_target(model: Any, file: DataFile, matcher: SchemaMatcher, options: Namespace) -> str:
     if options.target is not None:
         return names.find(options.target, file.names, "--target")
     learnt = getattr(model, "target_name_", None)
     if learnt is not None and (found := names.match([learnt], file.names)):
         return found[learnt]
-    spare = [name for name in file.names if name not in conformer.sources.values()]
+    spare = [name for name in file.names if name not in matcher.sources.values()]
     if learnt is None and len(spare) == 1:
         note(f"Took {spare[0]!r} for the true values.")
         return spare[0]
-    lack = (
-        "the model does not name its target" if learnt is None else f"{file.name} has no {learnt!r}"
-    )
+    lack = f"{file.name} has no {learnt!r}" if learnt else "the model does not name its target"
     raise ValueError(f"{lack}. Name the column of true values with --target.")
 
 
-def _pairs(model: Any, file: DataFile, conformer: Conformer, target: str) -> Pairs:
+def _pairs(model: Any, file: DataFile, matcher: SchemaMatcher, target: str) -> Pairs:
     known = pl.Series(getattr(model, "classes_", [0.0]))
-    n_rows = n_unlabelled = 0
+    n_unlabelled = 0
     for batch in with_progress(file.batches()):
-        actual = conformer.like(batch[target], known, batch[ROW])
-        (actual,) = conformer.reader.settle([actual], batch[ROW])
+        actual = matcher.like(batch[target], known, batch[ROW])
+        (actual,) = matcher.reader.resolve([actual], batch[ROW])
         n_unlabelled += actual.null_count()
         if actual.count():
-            n_rows += actual.count()
-            features = conformer.features(batch.filter(actual.is_not_null()))
+            features = matcher.features(batch.filter(actual.is_not_null()))
             yield actual.drop_nulls(), pl.Series(model.predict(features))
-    if not n_rows:
+    if not matcher.n_rows:
         raise ValueError(f"{file.name} has no rows with a value in {target!r}.")
     file.note_odd_rows()
     if n_unlabelled:
         note(f"Left out {count(n_unlabelled, 'row')} without a value in {target!r}.")
-    conformer.note_unseen()
+    matcher.note_unseen()
 
 
 def _score_classes(pairs: Pairs, classes: list[Any]) -> str:
-    cells: Counter[tuple[Any, Any]] = Counter()
+    cells, n_actual, n_predicted = Counter[tuple[Any, Any]](), Counter[Any](), Counter[Any]()
     for actual, predicted in pairs:
         batch = pl.DataFrame({"actual": actual, "predicted": predicted})
-        cells.update({(a, p): n for a, p, n in batch.group_by(batch.columns).len().iter_rows()})
-    n_actual: Counter[Any] = Counter()
-    n_predicted: Counter[Any] = Counter()
-    for (a, p), n in cells.items():
-        n_actual[a] += n
-        n_predicted[p] += n
+        for a, p, n in batch.group_by(batch.columns).len().iter_rows():
+            cells[a, p] += n
+            n_actual[a] += n
+            n_predicted[p] += n
     if unknown := sorted(set(n_actual).difference(classes)):
         note(f"The model never saw {some(unknown)}, so those rows count as mistakes.")
     labels = [*classes, *unknown]
@@ -84,8 +79,9 @@ def _score_classes(pairs: Pairs, classes: list[Any]) -> str:
     commonest = max(labels, key=n_actual.__getitem__)
     rows = [("class", "precision", "recall", "rows")]
     for label in labels:
-        shares = (_share(cells[label, label], of[label]) for of in (n_predicted, n_actual))
-        rows.append((shorten(str(label)), next(shares), next(shares), f"{n_actual[label]:,}"))
+        totals = n_predicted[label], n_actual[label]
+        precision, recall = (f"{cells[label, label] / n:.1%}" if n else "-" for n in totals)
+        rows.append((shorten(str(label)), precision, recall, f"{n_actual[label]:,}"))
     return (
         f"Accuracy {n_right / n_rows:.2%} ({n_right:,} of {count(n_rows, 'row')}); always "
         f"{str(commonest)!r} would get {n_actual[commonest] / n_rows:.2%}\n\n"
@@ -93,22 +89,18 @@ def _score_classes(pairs: Pairs, classes: list[Any]) -> str:
     )
 
 
-def _share(part: int, whole: int) -> str:
-    return f"{part / whole:.1%}" if whole else "-"
-
-
 def _confusions(cells: Counter[tuple[Any, Any]], labels: list[Any], classes: list[Any]) -> str:
     if len(labels) > _MOST_IN_MATRIX:
         mistakes = sorted((-n, str(a), str(p)) for (a, p), n in cells.items() if a != p)
         listed = [(shorten(a), shorten(p), f"{-n:,}") for n, a, p in mistakes[:_MOST_CONFUSIONS]]
         return "Commonest mistakes\n" + table([("actual", "predicted", "rows"), *listed], "<<>")
-    stubs = heads = [shorten(str(label)) for label in labels]
+    row_names = heads = [shorten(str(label)) for label in labels]
     if sum(len(head) + 2 for head in heads) > 60:  # too wide: number the classes
         heads = [f"({number})" for number in range(1, len(labels) + 1)]
-        stubs = [f"{head} {stub}" for head, stub in zip(heads, stubs, strict=True)]
+        row_names = [f"{head} {name}" for head, name in zip(heads, row_names, strict=True)]
     rows = [["", *heads[: len(classes)]]]
-    for stub, label in zip(stubs, labels, strict=True):
-        rows.append([stub, *(f"{cells[label, predicted]:,}" for predicted in classes)])
+    for name, label in zip(row_names, labels, strict=True):
+        rows.append([name, *(f"{cells[label, predicted]:,}" for predicted in classes)])
     title = "Confusion matrix (a row for each actual class, a column for each predicted one)"
     return f"{title}\n{table(rows, '<' + '>' * len(classes))}"
 
@@ -124,6 +116,7 @@ def _score_quantities(pairs: Pairs) -> str:
         parts.append((len(actual), actual.mean(), actual.var()))
     sizes, means, variances = np.transpose(parts)
     n_rows = int(sizes.sum())
+    # The total sum of squares is that within the batches plus that between their means.
     spread = sizes @ (variances + (means - np.average(means, weights=sizes)) ** 2)
     rows = [
         ("RMSE", figure(np.sqrt(squared / n_rows))),

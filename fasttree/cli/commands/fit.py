@@ -15,7 +15,7 @@ from fasttree.cli.reading.dataset import read_dataset
 
 _MOST_LEAVES = 12
 _MOST_COLUMNS = 10
-_BAR = 20
+_BAR_WIDTH = 20
 _FEW_ROWS = 100
 
 
@@ -52,7 +52,7 @@ def run(options: Namespace) -> None:
 
 
 def _representative(model: Any) -> tuple[str, Any]:
-    """The model, or the first of its several parts and words that say so."""
+    """A title and the model to show: the first tree or rule set if there are several."""
     parts = getattr(model, "estimators_", [model])
     if len(parts) == 1:
         return "", parts[0]
@@ -74,11 +74,11 @@ def _describe(model: Any, title: str, depth: int | None) -> str:
 
 
 def _importances(model: Any, names: list[str]) -> str:
-    shares = sorted(zip(model.feature_importances_, names, strict=True), key=lambda pair: -pair[0])
+    ranking = sorted(zip(model.feature_importances_, names, strict=True), key=lambda pair: -pair[0])
     rows = [
-        (shorten(name), f"{share:.1%}", "#" * round(_BAR * share / shares[0][0]))
-        for share, name in shares[:_MOST_COLUMNS]
-        if share >= 0.0005
+        (shorten(name), f"{importance:.1%}", "#" * round(_BAR_WIDTH * importance / ranking[0][0]))
+        for importance, name in ranking[:_MOST_COLUMNS]
+        if importance >= 0.0005
     ]
     return table(rows, "<><")
 

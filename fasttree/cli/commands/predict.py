@@ -13,8 +13,8 @@ from fasttree.cli.output.batches import write_table
 from fasttree.cli.output.console import count, note
 from fasttree.cli.output.files import check_outputs
 from fasttree.cli.reading import names
-from fasttree.cli.reading.conforming import Conformer, feature_names
-from fasttree.cli.reading.tables import DataFile, open_data
+from fasttree.cli.reading.matching import SchemaMatcher, feature_names
+from fasttree.cli.reading.tables import open_data
 
 
 def run(options: Namespace) -> None:
@@ -23,35 +23,31 @@ def run(options: Namespace) -> None:
     if options.proba and not hasattr(model, "classes_"):
         raise ValueError(f"--proba needs classes, and {options.model} predicts a quantity.")
     with open_data(options, feature_names(model._schema)) as file:
-        conformer = Conformer(model._schema, file, options)
-        batches = _predictions(model, file, conformer, options)
-        n_rows = write_table(batches, options.output, verbatim=options.verbatim)
+        matcher = SchemaMatcher(model._schema, file, options)
+        write_table(
+            _predictions(model, matcher, options), options.output, verbatim=options.verbatim
+        )
     file.note_odd_rows()
-    conformer.note_unseen()
+    matcher.note_unseen()
     if options.output not in (None, "-"):
-        note(f"Wrote {count(n_rows, 'prediction')} to {options.output}.")
+        note(f"Wrote {count(matcher.n_rows, 'prediction')} to {options.output}.")
 
 
-def _predictions(
-    model: Any, file: DataFile, conformer: Conformer, options: Namespace
-) -> Iterator[pl.DataFrame]:
+def _predictions(model: Any, matcher: SchemaMatcher, options: Namespace) -> Iterator[pl.DataFrame]:
     """At least one batch, so that a file with no rows still gives a header."""
+    file = matcher.file
     kept = names.find_all(options.keep, file.names, "--keep")
     headings = ["prediction"]
     if options.proba:
         headings += [f"proba_{label}" for label in model.classes_]
     if clashes := set(kept).intersection(headings):
         raise ValueError(f"--keep: the output has a column {min(clashes)!r} of its own.")
-    is_empty = True
     for batch in with_progress(file.aligned_batches()):
-        is_empty = False
-        features = conformer.features(batch)
+        features = matcher.features(batch)
         columns = pl.DataFrame({"prediction": model.predict(features)})
         if options.proba:
-            shares = pl.DataFrame(model.predict_proba(features), headings[1:], orient="row")
-            columns = columns.hstack(shares)
-        yield columns.hstack(
-            [batch[n] if file.is_typed else batch[n].cast(pl.String) for n in kept]
-        )
-    if is_empty:
+            probabilities = model.predict_proba(features)
+            columns = columns.hstack(pl.DataFrame(probabilities, headings[1:], orient="row"))
+        yield columns.hstack([batch[n] if file.is_typed else batch[n].cast(str) for n in kept])
+    if not matcher.n_rows:
         yield pl.DataFrame(schema=dict.fromkeys([*headings, *kept], pl.String))

@@ -1,4 +1,4 @@
-"""Load a model, and feed it the batches of a file."""
+"""What `predict` and `evaluate` share: a model, and a file of new rows to feed it."""
 
 from __future__ import annotations
 

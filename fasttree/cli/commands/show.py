@@ -45,8 +45,7 @@ def _chosen(model: Any, kind: str, number: int | None) -> Any:
     if getattr(model, "rules", False) and kind in ("svg", "html", "dot"):
         raise ValueError(f"{kind} draws a tree, and this model is rules. Use --format text.")
     if number is None:
-        is_whole = kind not in _READABLE or (kind == "text" and hasattr(model, "to_text"))
-        if is_whole:
+        if kind not in _READABLE or (kind == "text" and hasattr(model, "to_text")):
             return model
         if len(parts) > 1:
             note(f"This is the first of {len(parts):,}; --tree picks another.")

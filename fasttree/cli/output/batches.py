@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
@@ -19,56 +18,50 @@ _HARMLESS = r"^\s*([+-]+|[+-](\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?%?)\s*$"
 _UNWRITTEN = {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gz", ".bz2", ".xz", ".zst", ".zip"}
 
 
-def write_table(batches: Iterator[pl.DataFrame], name: str | None, *, verbatim: bool) -> int:
-    """Write in the format that the name suggests, and return the number of rows."""
+def write_table(batches: Iterator[pl.DataFrame], name: str | None, *, verbatim: bool) -> None:
+    """Write one or more batches in the format that the name suggests."""
     suffix = Path(name or "").suffix.lower()
     if suffix in _UNWRITTEN:
         raise ValueError(f"can't write {suffix} files. End the name with .csv, .tsv or .parquet.")
     with open_output(name) as file:
         if suffix in (".parquet", ".pq"):
-            return _write_parquet(batches, file)
-        return _write_text(batches, file, "\t" if suffix == ".tsv" else ",", verbatim)
+            _write_parquet(batches, file)
+        else:
+            _write_text(batches, file, "\t" if suffix == ".tsv" else ",", verbatim)
 
 
-def _write_parquet(batches: Iterator[pl.DataFrame], file: IO[bytes]) -> int:
+def _write_parquet(batches: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
     from pyarrow.parquet import ParquetWriter
 
-    n_rows, writer = 0, None
-    with ExitStack() as stack:
+    first = next(batches).to_arrow()
+    with ParquetWriter(file, first.schema) as writer:
+        writer.write_table(first)
         for batch in batches:
-            rows = batch.to_arrow()
-            writer = writer or stack.enter_context(ParquetWriter(file, rows.schema))
-            writer.write_table(rows)
-            n_rows += len(batch)
-    return n_rows
+            writer.write_table(batch.to_arrow())
 
 
-def _write_text(
-    batches: Iterator[pl.DataFrame], file: IO[bytes], delimiter: str, verbatim: bool
-) -> int:
-    n_rows, guarded = 0, list[str]()
+def _write_text(batches: Iterator[pl.DataFrame], file: IO[bytes], sep: str, verbatim: bool) -> None:
+    escaped: list[str] = []
     for number, batch in enumerate(batches):
         batch = batch.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
         header = pl.Series(batch.columns)
         if not verbatim:
-            header = _guard(header, guarded)
-            batch = batch.with_columns(_guard(c, guarded) for c in batch if c.dtype == pl.String)
+            header = _escape(header, escaped)
+            batch = batch.with_columns(_escape(c, escaped) for c in batch if c.dtype == pl.String)
         # Through a buffer, because polars would hide which error the file raised.
         text = io.BytesIO()
         if number == 0:
-            header.to_frame().transpose().write_csv(text, include_header=False, separator=delimiter)
-        batch.write_csv(text, include_header=False, separator=delimiter)
+            header.to_frame().transpose().write_csv(text, include_header=False, separator=sep)
+        batch.write_csv(text, include_header=False, separator=sep)
         file.write(text.getbuffer())
-        n_rows += len(batch)
-    if guarded:
+    if escaped:
         note(
-            f"Put ' before text such as {guarded[0]!r}, which a spreadsheet would run as a "
+            f"Put ' before text such as {escaped[0]!r}, which a spreadsheet would run as a "
             "formula. --verbatim leaves it as it is."
         )
-    return n_rows
 
 
-def _guard(text: pl.Series, examples: list[str]) -> pl.Series:
+def _escape(text: pl.Series, examples: list[str]) -> pl.Series:
     """Text with an apostrophe before each formula. The first one met is added to `examples`."""
     is_formula = text.str.contains(_FORMULA).fill_null(False)
     if is_formula.any():

@@ -44,17 +44,15 @@ def table(rows: Sequence[Sequence[object]], align: str) -> str:
     """Indented columns, each aligned by its letter of `align`, "<" or ">"."""
     cells = [[_printable(str(cell)).replace("\n", "\\n") for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-    lines = []
-    for row in cells:
-        line = ""
-        for cell, width, side in zip(row, widths, align, strict=True):
-            gap = " " * (width - _width(cell))
-            line += "  " + (cell + gap if side == "<" else gap + cell)
-        lines.append(line.rstrip())
-    return "\n".join(lines)
+
+    def pad(cell: str, width: int, side: str) -> str:
+        return f"  {cell:{side}{width - _width(cell) + len(cell)}}"
+
+    return "\n".join("".join(map(pad, row, widths, align)).rstrip() for row in cells)
 
 
 def _width(text: str) -> int:
+    """The terminal columns that the text takes. East Asian letters take two."""
     return len(text) + sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
@@ -19,27 +19,34 @@ MISSING = (
 # Among text these may be categories.
 _MISSING_NUMBERS = ("-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "None", "none", "na")
 _BOOLEANS = {"true": True, "false": False}
+_PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}"
+Parser = Callable[[pl.Series, list[str]], dict[str, pl.Series]]  # the values by convention
 
 
-@dataclass(frozen=True)
-class Readings:
-    """A column's values under each of the conventions that read the most of its cells."""
+class Readings(NamedTuple):
+    """The ways to parse a column: its values under each convention that fits the most cells.
+
+    A convention is a decimal mark, or an order of day and month.
+    """
 
     cells: pl.Series  # null where missing
-    values: dict[str, pl.Series]  # by decimal mark, or by order of day and month
+    values: dict[str, pl.Series]  # by convention
 
     @property
     def first(self) -> pl.Series:
         return next(iter(self.values.values()))
 
     @property
-    def is_stray(self) -> pl.Series:
+    def is_invalid(self) -> pl.Series:
         """Marks the cells that are neither read nor missing."""
         return self.first.is_null() & self.cells.is_not_null()
 
     @property
-    def n_strays(self) -> int:
+    def n_invalid(self) -> int:
         return self.first.null_count() - self.cells.null_count()
+
+
+Parsed = Readings | pl.Series  # a column whose reading may still have to be chosen
 
 
 class CellReader:
@@ -58,7 +65,7 @@ class CellReader:
         self.conventions: dict[str, str] = {}  # by column
 
     def text(self, cells: pl.Series) -> pl.Series:
-        """Cells trimmed and composed, with null where they are missing."""
+        """Cells trimmed and in Unicode's normal form C, with null where they are missing."""
         return _without(tidy(cells.cast(pl.String)), self._missing)
 
     def typed(self, values: pl.Series) -> pl.Series:
@@ -75,11 +82,7 @@ class CellReader:
     def plain_decimals(self, cells: pl.DataFrame) -> dict[str, pl.Series]:
         """What `numbers` would give for the columns that are simple to read."""
         plain = plain_decimals(cells, self._missing) if "." in self._marks else {}
-        return {
-            name: column
-            for name, column in plain.items()
-            if self.conventions.setdefault(name, ".") == "."
-        }
+        return {n: c for n, c in plain.items() if self.conventions.setdefault(n, ".") == "."}
 
     def numbers(self, cells: pl.Series) -> Readings:
         return self._readings(cells, read_numbers, self._marks)
@@ -93,21 +96,15 @@ class CellReader:
         values = cells.str.to_lowercase().replace_strict(words, default=None)
         return Readings(cells, {"": values})
 
-    def settle(self, columns: Sequence[Readings | pl.Series], rows: pl.Series) -> list[pl.Series]:
-        """One reading of each column. What one column shows settles the others."""
+    def resolve(self, columns: Sequence[Parsed], rows: pl.Series) -> list[pl.Series]:
+        """Choose one reading of each column. A column that has only one decides for the others."""
         for column in columns:
             if isinstance(column, Readings) and len(column.values) == 1:
                 self.conventions[column.cells.name] = next(iter(column.values))
-        return [
-            self.typed(self._choose(c, rows) if isinstance(c, Readings) else c) for c in columns
-        ]
+        chosen = (self._choose(c, rows) if isinstance(c, Readings) else c for c in columns)
+        return list(map(self.typed, chosen))
 
-    def _readings(
-        self,
-        cells: pl.Series,
-        read: Callable[[pl.Series, list[str]], dict[str, pl.Series]],
-        conventions: list[str],
-    ) -> Readings:
+    def _readings(self, cells: pl.Series, read: Parser, conventions: list[str]) -> Readings:
         if self.conventions.get(cells.name) in conventions:
             conventions = [self.conventions[cells.name]]
         markers = [m for m in (*self._missing, *_MISSING_NUMBERS) if m not in self._not_missing]
@@ -137,9 +134,6 @@ class CellReader:
         )
 
 
-_PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}"
-
-
 def tidy(text: pl.Series) -> pl.Series:
     """Text without the differences that can't be seen."""
     text = text.str.strip_chars(_PADDING)
@@ -148,9 +142,9 @@ def tidy(text: pl.Series) -> pl.Series:
     return text.str.normalize("NFC").str.replace_many(["\N{NO-BREAK SPACE}", "\r\n"], [" ", "\n"])
 
 
-def stray_error(column: Readings, rows: pl.Series, kind: str, remedy: str) -> ValueError:
-    position = column.is_stray.arg_max() or 0
-    cell, others = column.cells[position], column.n_strays - 1
+def invalid_cell_error(column: Readings, rows: pl.Series, kind: str, remedy: str) -> ValueError:
+    position = column.is_invalid.arg_max() or 0
+    cell, others = column.cells[position], column.n_invalid - 1
     return ValueError(
         f"{cell!r} in row {rows[position]:,} of column {column.cells.name!r} is not {kind}"
         + (f", and {others:,} more like it" if others else "")

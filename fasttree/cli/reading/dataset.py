@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
 from fasttree.cli.output.console import count, note, shorten, some, table
 from fasttree.cli.reading import names
-from fasttree.cli.reading.cells import CellReader, Readings, stray_error
+from fasttree.cli.reading.cells import CellReader, Parsed, Readings, invalid_cell_error
 from fasttree.cli.reading.inference import as_labels, infer, looks_like_id
 from fasttree.cli.reading.numbers import unit_of
 from fasttree.cli.reading.tables import ROW, DataFile, open_data
@@ -19,8 +19,7 @@ _MOST_LISTED = 30
 _CONVENTIONS = {",": "decimal commas", "day-first": "day first", "month-first": "month first"}
 
 
-@dataclass(frozen=True)
-class Dataset:
+class Dataset(NamedTuple):
     features: pl.DataFrame
     target: pl.Series
     is_regression: bool
@@ -30,7 +29,7 @@ class Dataset:
 def read_dataset(options: Namespace) -> Dataset:
     """Read `options.data`, and note each decision together with the option that changes it."""
     with open_data(options, [options.target]) as file:
-        target = find_target(options.target, file, options)
+        target = _find_target(options.target, file, options)
         ignored = names.find_all(options.ignore, file.names, "--ignore")
         categorical = names.find_all(options.categorical, file.names, "--categorical")
         used = names.find_all(options.use, file.names, "--use")
@@ -39,31 +38,34 @@ def read_dataset(options: Namespace) -> Dataset:
     note(f"Read {file.name} ({file.description}): {shape}.")
     file.note_odd_rows()
     reader = CellReader(options, file.delimiter)
-    cells = labelled_rows(cells, target, file, reader)
+    cells = _labelled(cells, target, file, reader)
 
-    kept = [name for name in file.names if name != target and name not in ignored]
-    plain = (
-        {} if file.is_typed else reader.plain_decimals(cells[kept].drop(categorical, strict=False))
-    )
-    columns = [
-        plain[n]
-        if n in plain
-        else _read_feature(cells[n], n in categorical, file, reader, cells[ROW])
-        for n in kept
-    ]
-    labels, is_regression, task = _read_target(cells[target], file, reader, cells[ROW], options)
-    *features, labels = reader.settle([*columns, labels], cells[ROW])
+    kept, rows = [name for name in file.names if name not in (target, *ignored)], cells[ROW]
+    parsed = cells[kept].drop(categorical, strict=False)
+    decimals = {} if file.is_typed else reader.plain_decimals(parsed)
+
+    def read_feature(name: str) -> Parsed:
+        if name in decimals or file.is_typed or cells[name].dtype != pl.String:
+            return _plain(decimals.get(name, cells[name]))
+        if name in categorical:
+            return as_labels(cells[name], reader)
+        remedy = f", or make the column text with --categorical {name!r}"
+        return infer(cells[name], reader, rows, remedy)
+
+    columns = list(map(read_feature, kept))
+    labels, is_regression, task = _read_target(cells[target], file, reader, rows, options)
+    *features, labels = reader.resolve([*columns, labels], rows)
     features = _without_unusable(features, [*used, *categorical], target)
     categorical = [f.name for f in features if f.dtype == pl.String or f.name in categorical]
     remarks = {c.cells.name: _remark(c, reader) for c in columns if isinstance(c, Readings)}
     _note_columns(features, categorical, remarks)
     for column in (*features, labels):
-        _note_near_twins(column)
+        _note_near_duplicates(column)
     note(task)
     return Dataset(pl.DataFrame(features), labels, is_regression, categorical)
 
 
-def find_target(wanted: str, file: DataFile, options: Namespace) -> str:
+def _find_target(wanted: str, file: DataFile, options: Namespace) -> str:
     """The target's column, unless the header seems to be a row of data."""
     numbers = pl.Series(file.names).cast(pl.Float64, strict=False)
     is_named = wanted in file.names and not wanted.isdecimal()
@@ -78,9 +80,7 @@ def find_target(wanted: str, file: DataFile, options: Namespace) -> str:
     return names.find(wanted, file.names, "--target")
 
 
-def labelled_rows(
-    cells: pl.DataFrame, target: str, file: DataFile, reader: CellReader
-) -> pl.DataFrame:
+def _labelled(cells: pl.DataFrame, target: str, file: DataFile, reader: CellReader) -> pl.DataFrame:
     labels = reader.typed(cells[target]) if file.is_typed else as_labels(cells[target], reader)
     if labels.null_count() == len(labels):
         raise ValueError(f"column {target!r} of {file.name} has no values.")
@@ -90,18 +90,6 @@ def labelled_rows(
     return cells.filter(labels.is_not_null())
 
 
-def _read_feature(
-    cells: pl.Series, is_categorical: bool, file: DataFile, reader: CellReader, rows: pl.Series
-) -> Readings | pl.Series:
-    if file.is_typed or cells.dtype != pl.String:
-        return _plain(cells)
-    if is_categorical:
-        return as_labels(cells, reader)
-    return infer(
-        cells, reader, rows, f", or make the column text with --categorical {cells.name!r}"
-    )
-
-
 def _plain(values: pl.Series) -> pl.Series:
     """A typed column, with every kind of text as pl.String."""
     return values.cast(pl.String) if values.dtype in (pl.Categorical, pl.Enum, pl.Time) else values
@@ -109,15 +97,15 @@ def _plain(values: pl.Series) -> pl.Series:
 
 def _read_target(
     cells: pl.Series, file: DataFile, reader: CellReader, rows: pl.Series, options: Namespace
-) -> tuple[Readings | pl.Series, bool, str]:
+) -> tuple[Parsed, bool, str]:
     """The target's values, whether they are a quantity, and a sentence that says so."""
     labels = reader.typed(_plain(cells)) if file.is_typed else as_labels(cells, reader)
     n_distinct = labels.n_unique()
-    numbers: Readings | pl.Series = labels
+    numbers: Parsed = labels
     if options.task == "regression" and not labels.dtype.is_numeric():
         numbers = reader.numbers(cells)
-        if numbers.n_strays:
-            raise stray_error(numbers, rows, "a number", ", or leave out --regression")
+        if numbers.n_invalid:
+            raise invalid_cell_error(numbers, rows, "a number", ", or leave out --regression")
     elif options.task is None and labels.dtype == pl.String and not file.is_typed:
         numbers = infer(cells, reader, rows, ", or give --classification")
     values = numbers.first if isinstance(numbers, Readings) else numbers
@@ -167,19 +155,17 @@ def _remark(column: Readings, reader: CellReader) -> str:
     return ", ".join(word.strip() for word in (unit, convention) if word)
 
 
-def _note_columns(
-    features: list[pl.Series], categorical: list[str], remarks: dict[str, str]
-) -> None:
-    """A line for each column; of very many, only for those that are not plain full numbers."""
+def _note_columns(columns: list[pl.Series], categorical: list[str], notes: dict[str, str]) -> None:
+    """Print a line for each column. If there are very many, complete numeric ones share a line."""
     rows = [("column", "type", "missing")]
-    for column in features:
+    for column in columns:
         kind = "number" if column.dtype.is_numeric() else column.dtype.base_type().__name__.lower()
         if column.name in categorical:
             kind = count(column.drop_nulls().n_unique(), "category", "categories")
-        elif remark := remarks.get(column.name):
+        elif remark := notes.get(column.name):
             kind += f" ({remark})"
         rows.append((shorten(column.name), kind, f"{column.null_count():,}"))
-    if len(features) > _MOST_LISTED:
+    if len(columns) > _MOST_LISTED:
         odd = [row for row in rows if row[1:] != ("number", "0")]
         n_plain, n_hidden = len(rows) - len(odd), len(odd[_MOST_LISTED:])
         rows = odd[:_MOST_LISTED]
@@ -188,12 +174,12 @@ def _note_columns(
     note(f"\n{table(rows, '<<>')}\n")
 
 
-def _note_near_twins(column: pl.Series) -> None:
-    """Point out categories that may be one, typed in two ways. "a" and "A" may also be two."""
+def _note_near_duplicates(column: pl.Series) -> None:
+    """Point out categories that may be one typed in two ways, such as "a" and "A". Keep both."""
     if column.dtype != pl.String:
         return
     distinct = column.drop_nulls().unique().sort()
     folded = distinct.str.normalize("NFKC").str.to_lowercase().str.replace(r"\.0*$", "")
-    if len(twins := folded.filter(folded.is_duplicated())):
-        alike = distinct.filter(folded == twins[0]).to_list()
+    if len(repeated := folded.filter(folded.is_duplicated())):
+        alike = distinct.filter(folded == repeated[0]).to_list()
         note(f"Check {column.name!r}: {some(alike)} count as different values.")

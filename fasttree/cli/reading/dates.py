@@ -12,18 +12,18 @@ _TIME = (
     r"(?:(?:t|,? +)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?"
     r"\s?(?<half>am|pm)? ?(?<zone>z|utc|[+-]\d\d(?::?\d\d)?)?)?"
 )
-_CLEAR = [
+_UNAMBIGUOUS = [
     rf"{_Y4}[-/.年]{_M}[-/.月]{_D}日?",
     rf"{_D}[- ]{_NAME}[- ]{_Y}",
     rf"{_NAME} {_D},? {_Y4}",
     rf"{_D}\.{_M}\.{_Y4}",
     r"(?<day>\d\d)\.(?<month>\d\d)\.(?<year>\d\d)",
 ]
-_ORDERED = {
+_BY_ORDER = {
     "day-first": [rf"{_D}/{_M}/{_Y}", rf"{_D}-{_M}-{_Y4}"],
     "month-first": [rf"{_M}/{_D}/{_Y}", rf"{_M}-{_D}-{_Y4}"],
 }
-_ANY = r"\d.*[-/. 年].*[-/. 月].*\d|^[A-Za-z]+\.? \d"
+_MAY_BE_DATE = r"\d.*[-/. 年].*[-/. 月].*\d|^[A-Za-z]+\.? \d"
 
 
 def read_dates(cells: pl.Series, orders: list[str]) -> dict[str, pl.Series]:
@@ -31,14 +31,14 @@ def read_dates(cells: pl.Series, orders: list[str]) -> dict[str, pl.Series]:
 
     A column with a time of day becomes datetimes, in UTC if any of them names a zone.
     """
-    if not cells.str.contains(_ANY).any():
+    if not cells.str.contains(_MAY_BE_DATE).any():
         return dict.fromkeys(orders, pl.Series(cells.name, dtype=pl.Date).clear(len(cells)))
     distinct = cells.drop_nulls().unique()
     positions = cells.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
     text = distinct.str.to_lowercase()
     readings = {}
     for order in orders:
-        parts = _split(text, _CLEAR + _ORDERED[order])
+        parts = _split(text, _UNAMBIGUOUS + _BY_ORDER[order])
         readings[order] = _assemble(parts).gather(positions).alias(cells.name)
         if parts["day"].null_count() == 0 and not text.str.contains(r"^\d\d?[/-]\d").any():
             return dict.fromkeys(orders, readings[order])
@@ -47,22 +47,18 @@ def read_dates(cells: pl.Series, orders: list[str]) -> dict[str, pl.Series]:
 
 def _split(text: pl.Series, patterns: list[str]) -> pl.DataFrame:
     """A column for each part of a date, from the first pattern that a cell fits."""
-    parts = None
-    for pattern in patterns:
-        found = text.str.extract_groups(f"^{pattern}{_TIME}$").struct.unnest()
-        parts = found if parts is None else parts.update(found)
-        if not parts["day"].has_nulls():
-            break
-    assert parts is not None
+    fits = (text.str.extract_groups(f"^{pattern}{_TIME}$").struct.unnest() for pattern in patterns)
+    parts = next(fits)
+    while parts["day"].has_nulls() and (found := next(fits, None)) is not None:
+        parts = parts.update(found)
     return parts
 
 
 def _assemble(parts: pl.DataFrame) -> pl.Series:
     year, hour = pl.col("year").cast(pl.Int32), pl.col("hour").cast(pl.Int32).fill_null(0)
     # POSIX's reading of two digits: 1969 to 2068.
-    year = (
-        pl.when(pl.col("year").str.len_bytes() == 2).then((year + 31) % 100 + 1969).otherwise(year)
-    )
+    is_short = pl.col("year").str.len_bytes() == 2
+    year = pl.when(is_short).then((year + 31) % 100 + 1969).otherwise(year)
     month = pl.col("month").replace(_MONTHS, [str(number) for number in range(1, 13)])
     date = pl.format("{}-{}-{}", year, month, "day")
     if parts["hour"].is_null().all():

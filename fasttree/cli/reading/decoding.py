@@ -10,26 +10,20 @@ import shutil
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from charset_normalizer import from_bytes
 
 from fasttree.cli.output.console import some
 
-# Offered every encoding, the detector takes Windows-1252 for 1250, and GBK for Big5.
+# Only these are tried: given every encoding, the detector mistakes Windows-1252 for 1250, and GBK
+# for Big5.
 _LIKELY = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252", "gb18030": "GBK"}
 _BLOCK = 1 << 20
-
-
-class Text(NamedTuple):
-    """A UTF-8 file with one kind of line end."""
-
-    path: Path
-    encoding: str  # of the original
 
 
 def unpack(path: Path, name: str, folder: Path) -> tuple[Path, str]:
@@ -55,8 +49,13 @@ def unpack(path: Path, name: str, folder: Path) -> tuple[Path, str]:
     return plain, inner
 
 
-def decode(path: Path, name: str, encoding: str | None, skip: int, folder: Path) -> Text:
-    """The file itself if it will do, else a copy in `folder` without the first `skip` lines."""
+def decode(
+    path: Path, name: str, encoding: str | None, skip: int, folder: Path
+) -> tuple[Path, str]:
+    """A UTF-8 file with one kind of line end, and the name of the original's encoding.
+
+    That is the file itself if it will do, else a copy in `folder` without the first `skip` lines.
+    """
     sample, line_ends = _survey(path)
     if encoding is None:
         with suppress(UnicodeDecodeError):  # the detector takes some valid UTF-8 for GBK
@@ -69,13 +68,13 @@ def decode(path: Path, name: str, encoding: str | None, skip: int, folder: Path)
         encoding = best.encoding
     shown = _LIKELY.get(encoding, encoding)
     if codecs.lookup(encoding).name == "utf-8" and len(line_ends) <= 1 and not skip:
-        return Text(path, shown)
+        return path, shown
     copy = folder / "decoded"
     try:
         copy_text(path, encoding, copy, skip=skip)
     except UnicodeError:
         raise ValueError(f"{name} is not {shown}. Name its encoding with --encoding.") from None
-    return Text(copy, shown)
+    return copy, shown
 
 
 def copy_text(path: Path, encoding: str, copy: Path, *, skip: int = 0, ending: str = "") -> None:
@@ -92,23 +91,22 @@ def copy_text(path: Path, encoding: str, copy: Path, *, skip: int = 0, ending: s
 def _survey(path: Path) -> tuple[bytes, set[bytes]]:
     """Lines that show the encoding, and the kinds of line end."""
     sample, line_ends = b"", set()
-    for block in _blocks(path):
-        if not sample and block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            sample = block[:2]
-        elif not sample and not block.isascii():
-            # The detector looks at a few places only, so ASCII lines would hide the evidence.
-            sample = b"\n".join([line for line in block.splitlines() if not line.isascii()][:500])
-        if b"\r" in block:
-            line_ends |= {b"\r\n"} if b"\r\n" in block else set()
-            block = block.replace(b"\r\n", b"")
-        line_ends |= {end for end in (b"\r", b"\n") if end in block}
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK) + file.readline(_BLOCK):
+            sample = sample or _evidence(block)
+            if b"\r" in block:
+                line_ends |= {b"\r\n"} if b"\r\n" in block else set()
+                block = block.replace(b"\r\n", b"")
+            line_ends |= {end for end in (b"\r", b"\n") if end in block}
     return sample, line_ends
 
 
-def _blocks(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        while block := file.read(_BLOCK):
-            yield block + file.readline(_BLOCK)
+def _evidence(block: bytes) -> bytes:
+    """The part of a block that shows its encoding. The detector would miss it among ASCII lines."""
+    if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return block[:2]
+    lines = [] if block.isascii() else block.splitlines()
+    return b"\n".join([line for line in lines if not line.isascii()][:500])
 
 
 def _open_zstandard(path: Path) -> Any:
@@ -119,10 +117,8 @@ def _open_zstandard(path: Path) -> Any:
 
 def _open_only_member(path: Path) -> IO[bytes]:
     with zipfile.ZipFile(path) as archive:
-        members = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
-        members = [name for name in members if not name.endswith("/")]
+        members = [n for n in archive.namelist() if n[-1:] != "/" and not n.startswith("__MACOSX/")]
         if len(members) != 1:
-            raise ValueError(
-                f"the archive holds [{some(members)}]. Unpack the table that you mean."
-            )
+            held = some(members)
+            raise ValueError(f"the archive holds [{held}]. Unpack the table that you mean.")
         return archive.open(members[0])

@@ -6,33 +6,31 @@ import glob
 import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
 from fasttree.cli.output.console import some
-from fasttree.cli.reading.decoding import Text, copy_text
-from fasttree.cli.reading.names import fold
+from fasttree.cli.reading.decoding import copy_text
+from fasttree.cli.reading.names import normalize
 from fasttree.cli.reading.plain_text import read_plain
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 CELLS_PER_BATCH = 1_000_000
-HEADER_WITHIN = 50  # rows of the top
+HEADER_WITHIN = 50  # the header is looked for among this many first rows
 _END = "\x02"
-_DIALECT = "Delimiter, Escape, Columns"
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 Batches = Generator[pl.DataFrame, None, None]
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(NamedTuple):
     """A file's cells, in batches of rows. Without `names`, the header is among the rows.
 
-    Unless `is_typed`, cells are text, or integers that print as it; null ends a short row.
+    Unless `is_typed`, cells are text, or integers that print exactly as the text was written, and
+    nulls pad a row that is too short.
     """
 
     description: str
@@ -42,14 +40,16 @@ class Grid:
     delimiter: str | None = None
 
 
-def read_delimited(text: Text, name: str, delimiter: str | None, folder: Path) -> Grid:
+def read_delimited(
+    path: Path, name: str, encoding: str, delimiter: str | None, folder: Path
+) -> Grid:
     # Left to itself, the sniffer takes "#N/A" for a comment and one ragged row for another dialect.
     fixed = {"header": False, "comment": "", "null_padding": True}
     given = {} if delimiter is None else {"delim": delimiter}
     with _duckdb(name) as database:
         options = {"all_varchar": True, "sample_size": 2048, "parallel": False, **fixed, **given}
-        sniffed = _call(database, "sniff_csv", text.path, options)
-        delimiter, escape, columns = sniffed.select(_DIALECT).fetchall()[0]
+        sniffed = _call(database, "sniff_csv", path, options)
+        delimiter, escape, columns = sniffed.select("Delimiter, Escape, Columns").fetchall()[0]
     # A spare column shows rows that are too long. With one column, a blank line is an empty cell.
     width = len(columns) + (len(columns) > 1)
     options = {
@@ -64,12 +64,12 @@ def read_delimited(text: Text, name: str, delimiter: str | None, folder: Path) -
         "compression": "none",
         "buffer_size": 1 << 21,  # just over the longest line; each thread's cells wait in memory
     }
-    description = f"{text.encoding}, {_DELIMITERS.get(delimiter, repr(delimiter))}"
-    return Grid(description, _split(text.path, name, options, folder), delimiter=delimiter)
+    description = f"{encoding}, {_DELIMITERS.get(delimiter, repr(delimiter))}"
+    return Grid(description, _split(path, name, options, folder), delimiter=delimiter)
 
 
 def _split(path: Path, name: str, options: dict[str, Any], folder: Path) -> Batches:
-    """Rows from the quickest reader, and from where one refuses, from the next."""
+    """Batches from the fastest of three readers. If one fails, the next goes on from that row."""
     n_given = 0
     last_resort = _split_on_one_thread(path, name, options, folder)
     plain = read_plain(path, options["delim"], options["escape"])
@@ -88,9 +88,10 @@ def _split(path: Path, name: str, options: dict[str, Any], folder: Path) -> Batc
 
 
 def _split_on_one_thread(path: Path, name: str, options: dict[str, Any], folder: Path) -> Batches:
-    """Only so does DuckDB pad short rows in a file where cells span lines.
+    """Read on one thread, the only way that DuckDB pads short rows if some cells span lines.
 
-    It then silently drops whatever follows an unclosed quote, so the end needs a mark.
+    It then silently drops whatever follows an unclosed quote. To detect that, it reads a copy that
+    ends with a marker row.
     """
     marked, n_read, is_complete = folder / "marked", 0, False
     try:
@@ -105,14 +106,14 @@ def _split_on_one_thread(path: Path, name: str, options: dict[str, Any], folder:
         raise ValueError(f"can't read {name}: a quote near row {n_read:,} is not closed.")
 
 
-def read_json_lines(text: Text, name: str) -> Grid:
+def read_json_lines(path: Path, name: str, encoding: str) -> Grid:
     options: dict[str, Any] = {"records": "true", "compression": "uncompressed"}
     whole_file = {"sample_size": -1, "map_inference_threshold": -1, "field_appearance_threshold": 0}
     with _duckdb(name) as database:
-        names = _call(database, "read_json", text.path, options | whole_file).columns
+        names = _call(database, "read_json", path, options | whole_file).columns
     options["columns"] = dict.fromkeys(names, "VARCHAR")
-    batches = _stream("read_json", text.path, name, options)
-    return Grid(f"{text.encoding}, JSON", batches, names)
+    batches = _stream("read_json", path, name, options)
+    return Grid(f"{encoding}, JSON", batches, names)
 
 
 def read_parquet(path: Path, name: str) -> Grid:
@@ -147,7 +148,7 @@ def read_workbook(
             rows = _rows_of(book, sheet)[skip:]
     except CalamineError as error:
         raise ValueError(f"{name} is not a workbook, or it is damaged: {error}") from None
-    columns = [list(map(_as_typed, column)) for column in zip(*rows, strict=True)]
+    columns = [list(map(_as_text, column)) for column in zip(*rows, strict=True)]
     others = f" of {len(sheets)}; --sheet picks another" if len(sheets) > 1 else ""
     return Grid(f"sheet {sheet!r}{others}", (pl.DataFrame(c, orient="col") for c in [columns]))
 
@@ -157,7 +158,9 @@ def _likeliest_sheet(book: Any, wanted: Sequence[str]) -> str:
     filled: list[str] = []
     for sheet in book.sheet_names:
         top = _rows_of(book, sheet, HEADER_WITHIN)
-        if {fold(str(cell)) for row in top for cell in row}.intersection(map(fold, wanted)):
+        if {normalize(str(cell)) for row in top for cell in row}.intersection(
+            map(normalize, wanted)
+        ):
             return str(sheet)
         filled += [sheet] if top else []
     return (filled or book.sheet_names)[0]
@@ -168,7 +171,7 @@ def _rows_of(book: Any, sheet: str, most: int | None = None) -> Any:
     return cells.to_python(skip_empty_area=False, nrows=most)
 
 
-def _as_typed(value: object) -> str:
+def _as_text(value: object) -> str:
     """A workbook's cell as it would be typed in. People mix numbers and text in one column."""
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
@@ -181,7 +184,7 @@ def _batch_rows(n_columns: int) -> int:
 
 def _stream(reader: str, path: Path, name: str, options: dict[str, Any]) -> Batches:
     with _duckdb(name) as database:
-        if options.get("parallel") is False:  # it keeps what it has read until it meets a limit
+        if options.get("parallel") is False:  # without a limit, DuckDB keeps all that it has read
             database.execute(f"SET memory_limit = '{200 + len(options['columns']) // 4}MB'")
         rows = _call(database, reader, path, options)
         yield from map(pl.DataFrame, rows.to_arrow_reader(_batch_rows(len(rows.columns))))
@@ -217,10 +220,10 @@ def _duckdb(name: str) -> Iterator[DuckDBPyConnection]:
             database.execute("SET enable_progress_bar = false")
             yield database
     except (duckdb.Error, OSError) as error:  # through Arrow, DuckDB's errors are OSErrors
-        raise ValueError(f"can't read {name}: {_plainly(str(error))}") from None
+        raise ValueError(f"can't read {name}: {_reword(str(error))}") from None
 
 
-def _plainly(message: str) -> str:
+def _reword(message: str) -> str:
     """DuckDB's complaint without its advice, which is about options of its own."""
     line = re.search(r"(?:Line:|in line) (\d+)", message)
     where = f"line {line[1]}" if line else "a line"

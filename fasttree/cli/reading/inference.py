@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 
 import polars as pl
 
-from fasttree.cli.reading.cells import CellReader, Readings, stray_error
+from fasttree.cli.reading.cells import CellReader, Parsed, Readings, invalid_cell_error
 
 _SAMPLE = 200
 _ID_NAME = re.compile(
@@ -15,30 +14,24 @@ _ID_NAME = re.compile(
 )
 
 
-def infer(
-    cells: pl.Series, reader: CellReader, rows: pl.Series, remedy: str
-) -> Readings | pl.Series:
+def infer(cells: pl.Series, reader: CellReader, rows: pl.Series, remedy: str) -> Parsed:
     """Text as numbers, dates or booleans where it is those, else as categories."""
     sample = _sample(cells, reader)
     if len(sample) == 0:
         return reader.text(cells)
-    if not reader.booleans(sample).n_strays and not (flags := reader.booleans(cells)).n_strays:
+    if not reader.booleans(sample).n_invalid and not (flags := reader.booleans(cells)).n_invalid:
         return flags.first
-    readers: dict[str, Callable[[pl.Series], Readings]] = {
-        "a number": reader.numbers,
-        "a date": reader.dates,
-    }
-    for kind, read in readers.items():
+    for kind, read in (("a number", reader.numbers), ("a date", reader.dates)):
         trial = read(sample)
-        if 2 * trial.n_strays > len(sample) or trial.first.is_null().all():
+        if 2 * trial.n_invalid > len(sample) or trial.first.is_null().all():
             continue
         column = read(cells)
         if _are_codes(column):
             break
-        if not column.n_strays:
+        if not column.n_invalid:
             return column
-        if _are_slips(column):
-            raise stray_error(column, rows, kind, remedy)
+        if _are_typos(column):
+            raise invalid_cell_error(column, rows, kind, remedy)
     return reader.text(cells)
 
 
@@ -83,9 +76,9 @@ def _are_codes(column: Readings) -> bool:
     return bool(column.cells.str.contains(r"^(0\d+|\d{21,})$").any())
 
 
-def _are_slips(column: Readings) -> bool:
-    """Whether the cells that can't be read are slips, as opposed to "3+" among 0, 1 and 2."""
+def _are_typos(column: Readings) -> bool:
+    """Whether the cells that can't be read are typos, and not values like "3+" among 0, 1 and 2."""
     n_filled = len(column.cells) - column.cells.null_count()
-    share = column.n_strays / n_filled
-    are_few = column.cells.filter(column.is_stray).n_unique() <= 5
+    share = column.n_invalid / n_filled
+    are_few = column.cells.filter(column.is_invalid).n_unique() <= 5
     return share <= (0.2 if are_few else 0.05) and column.first.drop_nulls().n_unique() > 5

@@ -10,21 +10,21 @@ from collections.abc import Sequence
 from fasttree.cli.output.console import some
 
 
-def fold(name: str) -> str:
+def normalize(name: str) -> str:
     """A name without what retyping changes: letter case, spaces and underscores."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def match(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
-    """The column for each wanted name that has one: itself, else the only one that folds alike."""
+    """The column for each wanted name: the exact one, or else the only one equal if normalized."""
     found = {name: name for name in set(wanted).intersection(names)}
     free: dict[str, list[str]] = {}
     for name in names:
         if name not in found:
-            free.setdefault(fold(name), []).append(name)
+            free.setdefault(normalize(name), []).append(name)
     for name in wanted:
-        if name not in found and len(free.get(fold(name), ())) == 1:
-            found[name] = free.pop(fold(name))[0]
+        if name not in found and len(free.get(normalize(name), ())) == 1:
+            found[name] = free.pop(normalize(name))[0]
     return found
 
 
@@ -49,9 +49,9 @@ def find_all(wanted: Sequence[str], names: Sequence[str], option: str) -> list[s
 
 def advice(wanted: str, names: Sequence[str], candidates: Sequence[str]) -> str:
     """What to try where no column has the wanted name."""
-    folded = {fold(name): name for name in candidates}
-    if near := difflib.get_close_matches(fold(wanted), folded, n=1):
-        return f"Did you mean {folded[near[0]]!r}?"
+    normalized = {normalize(name): name for name in candidates}
+    if near := difflib.get_close_matches(normalize(wanted), normalized, n=1):
+        return f"Did you mean {normalized[near[0]]!r}?"
     return (
         f"The columns are {some(names, 20)}. If those are not their names, "
         "see --no-header, --skip, --delimiter and --encoding."

@@ -17,7 +17,7 @@ import polars as pl
 from fasttree.kernels.records import Array
 
 BLOCK = 1 << 22
-_MOST_LINES = 100  # of a cell that the end of a block falls in
+_MOST_LINES = 100  # a block grows by at most this many lines to finish a quoted cell
 
 
 def read_plain(path: Path, delimiter: str, escape: str = '"') -> Iterator[pl.DataFrame]:
@@ -25,24 +25,26 @@ def read_plain(path: Path, delimiter: str, escape: str = '"') -> Iterator[pl.Dat
 
     A column of a block is integers only if those would print as they are written.
     """
-    mark = delimiter.encode()
+    separator = delimiter.encode()
     with path.open("rb") as file:
         header = file.readline(BLOCK).removeprefix(BOM_UTF8)
-        _require(len(mark) == 1 and mark in header and header.endswith(b"\n"))
-        names = [f"c{position}" for position in range(_n_delimiters(header, mark) + 1)]
-        first = _split(_rest_of_block(header, file, mark, escape), mark, names, set())
+        _require(len(separator) == 1 and separator in header and header.endswith(b"\n"))
+        names = [f"c{position}" for position in range(_n_delimiters(header, separator) + 1)]
+        first = _split(_rest_of_block(header, file, separator, escape), separator, names, set())
         yield first
-        whole = {column.name for column in first[-1].cast(pl.Int64, strict=False) if column.count()}
-        while block := _rest_of_block(b"", file, mark, escape):
-            is_padded = bool(whole) and _has_padded_number(block, mark)
-            cells = _split(block, mark, names, set() if is_padded else whole)
+        integers = {
+            column.name for column in first[-1].cast(pl.Int64, strict=False) if column.count()
+        }
+        while block := _rest_of_block(b"", file, separator, escape):
+            is_padded = bool(integers) and _has_padded_number(block, separator)
+            cells = _split(block, separator, names, set() if is_padded else integers)
             if others := {column.name for column in cells if column.has_nulls()}:
-                whole -= others
-                cells = _split(block, mark, names, whole)
+                integers -= others
+                cells = _split(block, separator, names, integers)
             yield cells
 
 
-def _rest_of_block(start: bytes, file: IO[bytes], mark: bytes, escape: str) -> bytes:
+def _rest_of_block(start: bytes, file: IO[bytes], separator: bytes, escape: str) -> bytes:
     """Whole rows, in which quotes stand only around a cell, or doubled inside one."""
     block = start + file.read(BLOCK) + file.readline()
     if b'"' not in block:
@@ -55,8 +57,9 @@ def _rest_of_block(start: bytes, file: IO[bytes], mark: bytes, escape: str) -> b
         n_quotes += lines[-1].count(b'"')
     block = b"".join(lines)
     is_quote = _is(block, b'"')
+    # The bytes on both sides of a quote must be quoted, or be quotes, line ends or delimiters.
     may_touch = _is_quoted(is_quote)
-    for character in (b'"', b"\r", b"\n", mark):
+    for character in (b'"', b"\r", b"\n", separator):
         may_touch |= _is(block, character)
     _require((may_touch[1:] >= is_quote[:-1]).all() and (may_touch[:-1] >= is_quote[1:]).all())
     return block
@@ -67,7 +70,7 @@ def _is(block: bytes, character: bytes) -> Array:
 
 
 def _is_quoted(is_quote: Array) -> Array:
-    """`logical_xor.accumulate`, taking 64 places at a time."""
+    """Whether each byte lies inside quotes: a running XOR, computed on 64 bits at a time."""
     bits = np.packbits(is_quote, bitorder="little")
     words = np.pad(bits, (0, -len(bits) % 8)).view("<u8")
     for shift in (1, 2, 4, 8, 16, 32):
@@ -76,19 +79,19 @@ def _is_quoted(is_quote: Array) -> Array:
     return np.unpackbits(words.view(np.uint8), count=len(is_quote), bitorder="little").view(bool)
 
 
-def _n_delimiters(block: bytes, mark: bytes) -> int:
-    """Those outside quotes."""
-    return int(np.count_nonzero(_is(block, mark) & ~_is_quoted(_is(block, b'"'))))
+def _n_delimiters(block: bytes, separator: bytes) -> int:
+    """Count the delimiters outside quotes."""
+    return int(np.count_nonzero(_is(block, separator) & ~_is_quoted(_is(block, b'"'))))
 
 
-def _split(block: bytes, mark: bytes, names: list[str], whole: set[str]) -> pl.DataFrame:
+def _split(block: bytes, separator: bytes, names: list[str], integers: set[str]) -> pl.DataFrame:
     """The block's cells. Only a cell that should be an integer, and is not, becomes null."""
     try:
         cells = pl.read_csv(
             block,
             has_header=False,
-            separator=mark.decode(),
-            schema={name: pl.Int64 if name in whole else pl.String for name in names},
+            separator=separator.decode(),
+            schema={name: pl.Int64 if name in integers else pl.String for name in names},
             ignore_errors=True,
             empty_string_is_null=False,
         )
@@ -96,20 +99,20 @@ def _split(block: bytes, mark: bytes, names: list[str], whole: set[str]) -> pl.D
         raise ValueError from error
     last = cells[names[-1]]
     if last.has_nulls() or (last.dtype == pl.String and (last == "").any()):  # or a short row
-        _require(_n_delimiters(block, mark) == len(cells) * (len(names) - 1))
+        _require(_n_delimiters(block, separator) == len(cells) * (len(names) - 1))
     return cells
 
 
-def _has_padded_number(block: bytes, mark: bytes) -> bool:
+def _has_padded_number(block: bytes, separator: bytes) -> bool:
     """Whether a cell may be an integer that would print otherwise: 07, +7, -07, -0 or " 7"."""
     text = np.frombuffer(b"\n" + block + b"\n", np.uint8)
     before, first, second, third = text[:-3], text[1:-2], text[2:-1], text[3:]
     is_padded = (first == ord("0")) & (second - ord("0") < 10)
     is_padded |= first == ord("+")
     is_padded |= (first == ord("-")) & (second == ord("0")) & (third != ord("."))
-    for blank in {ord(" "), ord("\t")} - {ord(mark)}:
+    for blank in {ord(" "), ord("\t")} - {ord(separator)}:
         is_padded |= (first == blank) & (second <= ord("9"))
-    return bool(np.isin(before[is_padded], list(mark + b'"\n')).any())
+    return bool(np.isin(before[is_padded], list(separator + b'"\n')).any())
 
 
 def _require(condition: object) -> None:

@@ -8,7 +8,7 @@ import tempfile
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from fasttree.cli.reading import formats
 from fasttree.cli.reading.cells import tidy
 from fasttree.cli.reading.decoding import decode, unpack
 from fasttree.cli.reading.formats import Grid
-from fasttree.cli.reading.names import fold
+from fasttree.cli.reading.names import normalize
 
 # The column that numbers the rows below the header from 1. No column of a file has this name.
 ROW = "\0row"
@@ -37,10 +37,9 @@ class DataFile:
     """A table that can be read once. `wanted` names columns that help to find its header."""
 
     def __init__(self, grid: Grid, name: str, options: Namespace, wanted: Sequence[str]) -> None:
-        self.name = name
-        self.description = grid.description
-        self.is_typed = grid.is_typed
-        self.delimiter = grid.delimiter
+        self.name, self.description = name, grid.description
+        self.is_typed, self.delimiter = grid.is_typed, grid.delimiter
+        # Only text and workbooks can have titles, empty rows, short rows and totals.
         self._has_layout = grid.names is None
         self._n_empty = self._n_short = 0
         first = next(grid.batches, pl.DataFrame())
@@ -59,10 +58,8 @@ class DataFile:
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The rows of data, under `names` and ROW: no empty ones, and no closing row of totals."""
-        batches = (self._without_empty_rows(batch) for batch in self._all_rows())
-        filled = (batch for batch in batches if len(batch))
         n_totals = 0
-        for batch, following in pairwise(chain(filled, [None])):
+        for batch, following in pairwise(chain(self._filled_rows(), [None])):
             assert batch is not None
             is_total = self._totals(batch)
             n_totals += int(is_total.sum())
@@ -104,9 +101,8 @@ class DataFile:
     def _take_header(
         self, first: pl.DataFrame, options: Namespace, wanted: Sequence[str]
     ) -> tuple[list[str], pl.DataFrame]:
-        rows = [
-            [c for c in row if c is not None] for row in first.head(formats.HEADER_WITHIN).rows()
-        ]
+        top = first.head(formats.HEADER_WITHIN)
+        rows = [[cell for cell in row if cell is not None] for row in top.rows()]
         if not any(cell.strip() for row in rows for cell in row):
             raise ValueError(f"{self.name} is empty.")
         if any("\0" in cell for cell in rows[0]):
@@ -151,10 +147,12 @@ class DataFile:
             is_empty &= ~_is_filled(batch[name])
         return is_empty
 
-    def _without_empty_rows(self, batch: pl.DataFrame) -> pl.DataFrame:
-        is_empty = self._empty_rows(batch)
-        self._n_empty += int(is_empty.sum())
-        return batch.filter(~is_empty) if is_empty.any() else batch
+    def _filled_rows(self) -> Iterator[pl.DataFrame]:
+        for batch in self._all_rows():
+            is_empty = self._empty_rows(batch)
+            self._n_empty += int(is_empty.sum())
+            if not is_empty.all():
+                yield batch.filter(~is_empty) if is_empty.any() else batch
 
     def _totals(self, batch: pl.DataFrame) -> pl.Series:
         first = batch.to_series(0)
@@ -163,6 +161,7 @@ class DataFile:
         return pl.repeat(False, len(batch), eager=True)
 
     def _finished(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """Count the batch's short rows, and cast its integers."""
         if self._has_layout and len(self.names) > 1:
             self._n_short += batch[self.names[-1]].null_count()
         return batch if self.is_typed else _with_integers(batch)
@@ -173,31 +172,26 @@ def open_data(options: Namespace, wanted: Sequence[str]) -> Iterator[DataFile]:
     """The file of `options.data`, where "-" is standard input."""
     name = "standard input" if options.data == "-" else options.data
     with tempfile.TemporaryDirectory(prefix="fasttree-") as temporary:
-        folder = Path(temporary)
-        grid = _open_grid(_as_file(options.data, folder), name, options, wanted, folder)
-        try:
+        grid = _open_grid(name, options, wanted, Path(temporary))
+        with closing(grid.batches):
             yield DataFile(grid, name, options, wanted)
-        finally:
-            grid.batches.close()
 
 
 def _as_file(given: str, folder: Path) -> Path:
-    """A file that can be read more than once, as a pipe can't."""
+    """The file itself, or a copy if it is a pipe, which can be read only once."""
     if given != "-" and Path(given).is_file():
         return Path(given).absolute()
     copy = folder / "piped"
-    with copy.open("wb") as target:
-        if given == "-":
-            shutil.copyfileobj(sys.stdin.buffer, target)
-        else:
-            with open(given, "rb") as source:
-                shutil.copyfileobj(source, target)
+    with (
+        nullcontext(sys.stdin.buffer) if given == "-" else open(given, "rb") as source,
+        copy.open("wb") as target,
+    ):
+        shutil.copyfileobj(source, target)
     return copy
 
 
-def _open_grid(
-    path: Path, name: str, options: Namespace, wanted: Sequence[str], folder: Path
-) -> Grid:
+def _open_grid(name: str, options: Namespace, wanted: Sequence[str], folder: Path) -> Grid:
+    path = _as_file(options.data, folder)
     inner = f"{name}.gz" if _format_of(path, "") == "gz" and not name.endswith(".gz") else name
     path, inner = unpack(path, inner, folder)
     if not path.stat().st_size:
@@ -207,10 +201,10 @@ def _open_grid(
         return formats.read_parquet(path, name)
     if kind == "xlsx":
         return formats.read_workbook(path, name, options.sheet, options.skip, wanted)
-    text = decode(path, name, options.encoding, options.skip, folder)
+    path, encoding = decode(path, name, options.encoding, options.skip, folder)
     if kind == "jsonl":
-        return formats.read_json_lines(text, name)
-    return formats.read_delimited(text, name, options.delimiter, folder)
+        return formats.read_json_lines(path, name, encoding)
+    return formats.read_delimited(path, name, encoding, options.delimiter, folder)
 
 
 def _format_of(path: Path, name: str) -> str:
@@ -226,11 +220,11 @@ def _find_header(rows: list[list[str]], wanted: Sequence[str]) -> int:
     Titles and notes fill less of a row, and the header is never below the first full row.
     """
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    full = sorted(filled)[len(filled) * 3 // 4] or max(filled)  # a rare long row is a fault
+    full = sorted(filled)[len(filled) * 3 // 4] or max(filled)  # ignore a rare long row
     last = next(position for position, size in enumerate(filled) if size >= full)
-    names = set(map(fold, wanted))
+    names = set(map(normalize, wanted))
     likely = [position for position in range(last + 1) if 2 * filled[position] > full]
-    return next((p for p in likely if names.intersection(map(fold, rows[p]))), likely[0])
+    return next((p for p in likely if names.intersection(map(normalize, rows[p]))), likely[0])
 
 
 def _distinct(header: Sequence[str]) -> list[str]:
@@ -271,5 +265,5 @@ def _with_integers(batch: pl.DataFrame) -> pl.DataFrame:
     whole = [c for c in cast if not c.has_nulls() and not odd[c.name][0]]
     if not whole:
         return batch
-    # A copy of the other columns, since any one of DuckDB's keeps all of its batch alive.
+    # Adding "" copies the text columns. Any column of DuckDB's would keep its whole batch alive.
     return batch.with_columns(whole).with_columns(pl.col(pl.String) + "")

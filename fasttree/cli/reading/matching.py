@@ -4,28 +4,26 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections import Counter
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from fasttree.cli.output.console import count, note, some
 from fasttree.cli.reading import names
-from fasttree.cli.reading.cells import CellReader, Readings, stray_error, tidy
+from fasttree.cli.reading.cells import CellReader, Parsed, invalid_cell_error, tidy
 from fasttree.cli.reading.tables import ROW, DataFile
-
-if TYPE_CHECKING:
-    from fasttree.inputs.schema import ColumnType, Schema
+from fasttree.inputs.schema import Schema
 
 _QUANTITIES = ("float", "int", "uint")
 _FLAGS = {"1": True, "0": False, "yes": True, "no": False}
 
 
-class Conformer:
+class SchemaMatcher:
     """Turns the batches of one file into tables that a model can predict."""
 
     def __init__(self, schema: Schema, file: DataFile, options: Namespace) -> None:
         self.reader = CellReader(options, file.delimiter)
-        self._file = file
+        self.file = file
+        self.n_rows = 0  # that `features` has converted
         self._types = dict(zip(feature_names(schema), schema.types, strict=True))
         is_unnamed = schema.names is None or (options.no_header and not options.names)
         self.sources = _find_sources(list(self._types), file, is_unnamed)
@@ -40,26 +38,26 @@ class Conformer:
 
     def features(self, batch: pl.DataFrame) -> pl.DataFrame:
         cells = {name: batch[source].alias(name) for name, source in self.sources.items()}
-        cells |= self.reader.plain_decimals(
-            pl.DataFrame([cells[name] for name in self._quantities])
-        )
-        columns = [self._read(cells[name], kind, batch[ROW]) for name, kind in self._types.items()]
-        features = pl.DataFrame(self.reader.settle(columns, batch[ROW]))
+        quantities = pl.DataFrame([cells[name] for name in self._quantities])
+        cells |= self.reader.plain_decimals(quantities)
+        columns = [self._read(cells[name], batch[ROW]) for name in self._types]
+        self.n_rows += len(batch)
+        features = pl.DataFrame(self.reader.resolve(columns, batch[ROW]))
         for name, known in self._categories.items():
             self._count_unseen(features[name], known)
         return features
 
-    def like(self, cells: pl.Series, known: pl.Series, rows: pl.Series) -> Readings | pl.Series:
+    def like(self, cells: pl.Series, known: pl.Series, rows: pl.Series) -> Parsed:
         """Cells in the type of the known categories or classes."""
         if known.dtype == pl.String:
             return self._as_known_text(cells, known)
         if known.dtype == pl.Boolean:
-            return self.read_as(cells, "bool", rows)
-        return self.read_as(cells, "date" if known.dtype.is_temporal() else "float", rows)
+            return self._read_as(cells, "bool", rows)
+        return self._read_as(cells, "date" if known.dtype.is_temporal() else "float", rows)
 
-    def read_as(self, cells: pl.Series, kind: str, rows: pl.Series) -> Readings | pl.Series:
+    def _read_as(self, cells: pl.Series, kind: str, rows: pl.Series) -> Parsed:
         is_quantity = kind in _QUANTITIES
-        if cells.dtype not in (pl.String, pl.Categorical) and (self._file.is_typed or is_quantity):
+        if cells.dtype not in (pl.String, pl.Categorical) and (self.file.is_typed or is_quantity):
             return cells
         if kind == "duration":
             raise ValueError(f"column {cells.name!r} holds durations, which need a Parquet file.")
@@ -69,8 +67,8 @@ class Conformer:
             column, expected = self.reader.numbers(cells), "a number"
         else:
             column, expected = self.reader.dates(cells), "a date"
-        if column.n_strays:
-            raise stray_error(column, rows, f"{expected}, as it was in training", "")
+        if column.n_invalid:
+            raise invalid_cell_error(column, rows, f"{expected}, as it was in training", "")
         return column
 
     def note_unseen(self) -> None:
@@ -80,15 +78,15 @@ class Conformer:
                 f"in {count(n_rows, 'row')}; they count as missing."
             )
 
-    def _read(self, cells: pl.Series, column: ColumnType, rows: pl.Series) -> Readings | pl.Series:
-        if column.kind == "category":
+    def _read(self, cells: pl.Series, rows: pl.Series) -> Parsed:
+        if cells.name in self._categories:
             return self.like(cells, self._categories[cells.name], rows)
-        return self.read_as(cells, column.kind, rows)
+        return self._read_as(cells, self._types[cells.name].kind, rows)
 
     def _as_known_text(self, cells: pl.Series, known: pl.Series) -> pl.Series:
         """A model fitted in Python may know " a" or "NA", which tidying would lose."""
         cells = cells.cast(pl.String)
-        if self._file.is_typed:
+        if self.file.is_typed:
             return cells
         distinct = cells.drop_nulls().unique()
         spellings = dict(zip(tidy(known), known, strict=True)) | {text: text for text in known}
