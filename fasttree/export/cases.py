@@ -1,5 +1,8 @@
 """A tree as lists of "if this, then that", nested no deeper than a parser allows.
 
+At a split a row takes one *route*: a branch, STOP (it ends at this node) or SPREAD (it is shared
+among all the branches). Each route becomes a case.
+
 A node's deepest child is left for last and simply continues its parent's list, so a chain of 3,000
 nodes is one flat list, and a tree with n leaves nests at most log2(n) deep. Where that is still too
 much, a nested list is merged into the outer one with its condition put before each of its own.
@@ -8,131 +11,128 @@ much, a nested list is merged into the outer one with its condition put before e
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from fasttree.export.language import Language
 from fasttree.kernels.records import SPREAD, STOP
 from fasttree.predict.layout import parts_of
-from fasttree.tree.conditions import Split, split_at
+from fasttree.tree.conditions import split_at
 from fasttree.tree.tree import Tree
 
 
 class Case(NamedTuple):
-    """The first case of a list whose formulas all hold gives the result. The last has none."""
+    """In a list, the first case whose conditions all hold gives the result. The last has none."""
 
-    formulas: tuple[str, ...]
+    conditions: tuple[str, ...]
     result: str | list[Case]
 
 
 class TreeCases:
-    """One tree in one language. Each formula is written once, however many lists use it."""
+    """One tree's splits in one language.
 
-    def __init__(self, tree: Tree, formulas: Language) -> None:
-        self.tree, self.formulas = tree, formulas
-        self._written: dict[tuple[int, int], str] = {}
+    `takes(node, route)` is the expression for a route, which is written once however many lists
+    use it. If the tree `spreads` rows, `fractions` has each node's part of its parent's rows.
+    """
 
-    @cached_property
-    def splits(self) -> dict[int, Split]:
-        return {
-            node: split_at(self.tree, node) for node in (~self.tree.is_leaf).nonzero()[0].tolist()
-        }
+    def __init__(self, tree: Tree, language: Language) -> None:
+        splits = {node: split_at(tree, node) for node in (~tree.is_leaf).nonzero()[0].tolist()}
+        self.tree, self.splits = tree, splits
+        self.takes = cache(lambda node, route: language.takes(splits[node], route))
+        self.spreads = bool((tree.nodes["missing"] == SPREAD).any())
+        self.fractions: list[float] = parts_of(tree).tolist() if self.spreads else []
 
-    @cached_property
-    def spreads(self) -> bool:
-        return bool((self.tree.nodes["missing"] == SPREAD).any())
-
-    @cached_property
-    def parts(self) -> list[float]:
-        """How much each node gets of a row that is spread at its parent."""
-        return list(parts_of(self.tree).tolist())
-
-    def can_happen(self, node: int, outcome: int) -> bool:
+    def can_take(self, node: int, route: int) -> bool:
+        """Whether any row can take a route at a split."""
         split = self.splits[node]
-        if outcome == STOP == split.absent and split.stop_condition():
+        if route == STOP == split.absent and split.stop_condition():
             return True
-        return outcome >= 0 or outcome == split.missing
+        return route >= 0 or route == split.missing
 
-    def outcomes(self, node: int) -> tuple[int, ...]:
-        """What can happen at an inner node. Last come those that take the most words to tell."""
+    def routes(self, node: int) -> tuple[int, ...]:
+        """The routes that a row can take at a split. That of missing values comes last.
+
+        Its condition is the longest, and the last case of a list needs none.
+        """
         split = self.splits[node]
-        return _in_order(len(split.children), self.can_happen(node, STOP), split.missing)
-
-    def formula(self, node: int, outcome: int) -> str:
-        key = node, outcome
-        if (text := self._written.get(key)) is None:
-            text = self._written[key] = self.formulas.outcome(self.splits[node], outcome)
-        return text
+        return _routes(len(split.children), self.can_take(node, STOP), split.missing)
 
     def cases(
         self, results: Mapping[int, str], nesting: int, default: str = "", if_spread: str = ""
     ) -> str | list[Case]:
         """The result of the node where a row ends, in lists at most `nesting` deep.
 
-        A node that `results` lacks gives `default`, as must all below it.
+        A node that `results` lacks gives `default`, and so must all the nodes below it.
         """
         plan = _Plan(self, results, default, if_spread)
-        root = plan.end(0)
+        root = plan.target(0)
         return root if isinstance(root, str) else plan.cases(root, (), nesting)
 
 
 @lru_cache(maxsize=256)
-def _in_order(n_branches: int, can_stop: bool, missing: int) -> tuple[int, ...]:
-    outcomes = [*range(n_branches), *[STOP] * can_stop]
-    return *(outcome for outcome in outcomes if outcome != missing), missing
+def _routes(n_branches: int, can_stop: bool, missing: int) -> tuple[int, ...]:
+    routes = [*range(n_branches), *[STOP] * can_stop]
+    return *(route for route in routes if route != missing), missing
 
 
 class _Plan:
-    """Which nodes need a list of cases, and in what order."""
+    """Which nodes need a list of cases, and in what order.
+
+    A route's *target* is its result if that is the same for every row, or else the next split.
+    """
 
     def __init__(
-        self, decisions: TreeCases, results: Mapping[int, str], default: str, if_spread: str
+        self, tree: TreeCases, results: Mapping[int, str], default: str, if_spread: str
     ) -> None:
-        self.decisions, self.default, self.if_spread = decisions, default, if_spread
-        self.results = dict(results)  # a subtree that has only one gives it to its root
-        self.nesting: dict[int, int] = {}  # how deep the lists of any other inner node are
-        # Each outcome of those, with its result or the node that goes on. The deepest is last.
-        self.ways: dict[int, list[tuple[int, str | int]]] = {}
-        for node in sorted(results.keys() & decisions.splits.keys(), reverse=True):
-            self._measure(node)
+        self.tree, self.default, self.if_spread = tree, default, if_spread
+        self.results = dict(results)  # a subtree with only one result is replaced by it
+        # For the other splits: how deep their lists nest, and each route with its target. The
+        # route with the deepest target is last.
+        self.nesting: dict[int, int] = {}
+        self.targets: dict[int, list[tuple[int, str | int]]] = {}
+        for node in sorted(results.keys() & tree.splits.keys(), reverse=True):
+            self._add(node)
 
-    def end(self, node: int) -> str | int:
-        """The node's result, or the node itself if that depends on the row."""
+    def target(self, node: int) -> str | int:
         return node if node in self.nesting else self.results.get(node, self.default)
 
-    def cases(self, end: str | int, path: tuple[str, ...], nesting: int) -> list[Case]:
-        """This recurs only into children that are not the deepest, so at most log2(n) times."""
+    def cases(self, target: str | int, path: tuple[str, ...], nesting: int) -> list[Case]:
+        """The cases from a target on, each with the conditions of `path` before its own.
+
+        This recurses only into children that are not the deepest, so at most log2(n) times.
+        """
         cases: list[Case] = []
-        while not isinstance(end, str):
-            node = end
-            *others, (_, end) = self.ways[node]
-            for outcome, other in others:
-                formulas = (*path, self.decisions.formula(node, outcome))
+        while not isinstance(target, str):
+            node = target
+            *others, (_, target) = self.targets[node]
+            for route, other in others:
+                conditions = (*path, self.tree.takes(node, route))
                 if isinstance(other, str):
-                    cases.append(Case(formulas, other))
+                    cases.append(Case(conditions, other))
                 elif self.nesting[other] < nesting:
-                    cases.append(Case(formulas, self.cases(other, (), nesting - 1)))
+                    cases.append(Case(conditions, self.cases(other, (), nesting - 1)))
                 else:
-                    cases += self.cases(other, formulas, nesting)
-        cases.append(Case(path, end))
+                    cases += self.cases(other, conditions, nesting)
+        cases.append(Case(path, target))
         return cases
 
-    def _measure(self, node: int) -> None:
-        children = self.decisions.splits[node].children
-        ways: list[tuple[int, str | int]] = []
+    def _add(self, node: int) -> None:
+        """Plan a split whose children are planned already."""
+        children = self.tree.splits[node].children
+        targets: list[tuple[int, str | int]] = []
         second = deepest = last = 0
-        for outcome in self.decisions.outcomes(node):
-            if outcome >= 0:
-                end, depth = self.end(children[outcome]), self.nesting.get(children[outcome], 0)
+        for route in self.tree.routes(node):
+            if route >= 0:
+                target, depth = self.target(children[route]), self.nesting.get(children[route], 0)
             else:
-                end, depth = self.if_spread if outcome == SPREAD else self.results[node], 0
+                target, depth = self.if_spread if route == SPREAD else self.results[node], 0
             if depth >= deepest:
-                second, deepest, last = deepest, depth, len(ways)
+                second, deepest, last = deepest, depth, len(targets)
             elif depth > second:
                 second = depth
-            ways.append((outcome, end))
-        if isinstance(end, str) and not deepest and all(other == end for _, other in ways):
-            self.results[node] = end
+            targets.append((route, target))
+        if isinstance(target, str) and not deepest and all(other == target for _, other in targets):
+            self.results[node] = target
             return
-        ways.append(ways.pop(last))
-        self.ways[node], self.nesting[node] = ways, max(deepest, second + 1)
+        targets.append(targets.pop(last))
+        self.targets[node], self.nesting[node] = targets, max(deepest, second + 1)

@@ -1,34 +1,22 @@
-"""Conditions as true-or-false expressions. A language says how it spells the simplest ones."""
+"""Conditions as boolean expressions in some language, such as Python or a dialect of SQL."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from fasttree.inputs.schema import Schema
-from fasttree.kernels.records import SPREAD, STOP, UNDECIDED
+from fasttree.kernels.records import SPREAD, STOP, Array
 from fasttree.predict.scale import EXACT_HALVES
-from fasttree.tree.conditions import (
-    CategoryTest,
-    Condition,
-    Cut,
-    Interval,
-    Missing,
-    Split,
-    Subset,
-)
-
-
-def bound(cut: Cut) -> float:
-    """The number to compare with: a float, unless only an integer is exact."""
-    is_near = abs(cut.threshold) < EXACT_HALVES and cut.threshold // 1 == cut.number
-    return cut.threshold if is_near else cut.number
+from fasttree.tree.conditions import Condition, Cut, Missing, Split, Subset, python_values
 
 
 class Language(ABC):
-    """Nothing is ever negated, so SQL's NULL can stand for false.
+    """A subclass spells columns, literals and the simplest tests; this class builds the rest.
 
-    Every formula can be joined to others with AND as it is.
+    No expression is ever negated, so SQL's NULL can stand for false. Every expression can be
+    joined to others with AND without further parentheses.
     """
 
     AND: str
@@ -38,92 +26,105 @@ class Language(ABC):
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
+        self._categories: dict[int, list[str]] = {}
 
     @abstractmethod
-    def at_most(self, feature: int, cut: Cut) -> str:
-        """False for a missing value."""
+    def value(self, feature: int) -> str:
+        """A row's value in a column, in a form that compares with its cuts or categories."""
 
     @abstractmethod
-    def above(self, feature: int, cut: Cut) -> str:
-        """False for a missing value."""
+    def threshold(self, cut: Cut) -> str:
+        """The literal with which `value` is compared."""
 
     @abstractmethod
-    def is_known(self, feature: int) -> str: ...
+    def literal(self, value: Any, subject: str) -> str:
+        """A label or a category. `subject` says where it is from, for an error message."""
+
+    @abstractmethod
+    def is_known(self, feature: int) -> str:
+        """Whether a number or a time is not missing."""
 
     @abstractmethod
     def is_missing(self, feature: int) -> list[str]:
-        """Language of which one holds if a number or a time is missing."""
+        """Expressions of which one is true if a number or a time is missing."""
 
     @abstractmethod
-    def among(self, feature: int, codes: Sequence[int]) -> str: ...
-
-    @abstractmethod
-    def outside(self, feature: int, codes: Sequence[int]) -> str:
-        """True for a missing value."""
+    def is_in(self, feature: int, listed: str, negated: bool) -> str:
+        """Whether the category is among some literals, or is not. A missing one never is."""
 
     @abstractmethod
     def first_is(self, cases: Sequence[tuple[str, int]], default: int, wanted: int) -> str:
-        """Whether the number beside the first true formula, or else `default`, is `wanted`."""
+        """Whether the number beside the first true expression, or else `default`, is `wanted`."""
 
-    def all_of(self, formulas: Iterable[str]) -> str:
-        return self.AND.join(formulas) or self.TRUE
+    @abstractmethod
+    def category_literals(self, feature: int) -> list[str]:
+        """A literal for each category of a column; empty for one that no row can have."""
 
-    def any_of(self, formulas: Sequence[str]) -> str:
-        if len(formulas) > 1:
-            return f"({self.OR.join(formulas)})"
-        return formulas[0] if formulas else self.FALSE
+    def above(self, feature: int, cut: Cut) -> str:
+        """Whether the value is above a cut. It must be false for a missing value."""
+        return f"{self.value(feature)} > {self.threshold(cut)}"
 
-    def outcome(self, split: Split, outcome: int) -> str:
-        """Whether a split sends a row down a branch, or has it STOP or SPREAD."""
+    def labels(self, classes: Array) -> list[str]:
+        """A literal for each class."""
+        return [self.literal(label, "the labels") for label in python_values(classes)]
+
+    def literals_with_aliases(self, feature: int, categories: Iterable[Any]) -> list[str]:
+        """A literal for each category, followed by any other value that counts as the same."""
+        subject = f"column {self.schema.name(feature)!r}"
+        literals = [self.literal(value, subject) for value in categories]
+        for code, alias in self.schema.types[feature].aliases.items():
+            literals[code] += f", {self.literal(alias, subject)}"
+        return literals
+
+    def all_of(self, expressions: Iterable[str]) -> str:
+        return self.AND.join(expressions) or self.TRUE
+
+    def takes(self, split: Split, route: int) -> str:
+        """Whether a row takes a route at a split: a branch, STOP or SPREAD."""
         if len(split.tests) == 1:
-            return self.condition(_condition_for(split, outcome))
+            return self.condition(split.route_condition(route))
         cases = []
         for test in split.tests:
-            for branch in range(len(split.children)):
-                side = branch ^ (not isinstance(test, CategoryTest) and test.flipped)
-                cases.append((self.condition(test.condition(side)), side))
-            alone = split._replace(tests=(test,), missing=SPREAD)
-            if stop := alone.stop_condition():
+            # Branches are listed in the order of their values, which a flipped surrogate reverses.
+            for branch in range(len(split.children))[:: -1 if test.flipped else 1]:
+                cases.append((self.condition(test.condition(branch)), branch))
+            if stop := split._replace(tests=(test,), missing=SPREAD).stop_condition():
                 cases.append((self.condition(stop), STOP))
-        return self.first_is(cases, split.missing, outcome)
+        return self.first_is(cases, split.missing, route)
 
     def condition(self, condition: Condition) -> str:
-        """A missing value meets it only where that is a plain YES."""
+        """Whether a row meets a condition. A missing value does only if that says `Missing.YES`."""
         feature, with_missing = condition.feature, condition.missing is Missing.YES
         if isinstance(condition, Subset):
             return self._subset(feature, condition.codes, condition.negated, with_missing)
+        _, above, at_most, _, known = condition
         if (column := self.schema.types[feature]).kind == "category":
             # A language compares categories by their values, and knows nothing of their order.
-            first = int(condition.above.number) + 1 if condition.above else 0
-            end = int(condition.at_most.number) + 1 if condition.at_most else column.n_categories
-            codes = frozenset(range(first, end) if condition.known else ())
-            return self._subset(feature, codes, False, with_missing)
-        known = []
-        if condition.known:
-            bounds = [self.above(feature, condition.above)] if condition.above else []
-            bounds += [self.at_most(feature, condition.at_most)] if condition.at_most else []
-            known = [self.AND.join(bounds) or self.is_known(feature)]
-        return self.any_of(known + self.is_missing(feature) if with_missing else known)
+            first = int(above.number) + 1 if above else 0
+            end = int(at_most.number) + 1 if at_most else column.n_categories
+            return self._subset(feature, range(first, end) if known else (), False, with_missing)
+        either = self.is_missing(feature) if with_missing else []
+        if known:
+            bounds = [self.above(feature, above)] if above else []
+            bounds += [f"{self.value(feature)} <= {self.threshold(at_most)}"] if at_most else []
+            either.insert(0, self.AND.join(bounds) or self.is_known(feature))
+        if len(either) > 1:
+            return f"({self.OR.join(either)})"
+        return either[0] if either else self.FALSE
 
-    def _subset(
-        self, feature: int, codes: frozenset[int], negated: bool, with_missing: bool
-    ) -> str:
+    def _subset(self, feature: int, codes: Iterable[int], negated: bool, with_missing: bool) -> str:
         # An unseen category counts as missing, so that side can be told only by what it is not.
         if negated != with_missing:
-            codes = frozenset(range(self.schema.types[feature].n_categories)) - codes
-        if with_missing:
-            return self.outside(feature, sorted(codes)) if codes else self.TRUE
-        return self.among(feature, sorted(codes)) if codes else self.FALSE
+            codes = frozenset(range(self.schema.types[feature].n_categories)).difference(codes)
+        if codes := sorted(codes):
+            if feature not in self._categories:
+                self._categories[feature] = self.category_literals(feature)
+            if listed := ", ".join(filter(None, map(self._categories[feature].__getitem__, codes))):
+                return self.is_in(feature, listed, with_missing)
+        return self.TRUE if with_missing else self.FALSE
 
 
-def _condition_for(split: Split, outcome: int) -> Condition:
-    test = split.tests[0]
-    if outcome >= 0:
-        return split.condition(outcome)
-    if outcome == STOP:
-        stop = split.stop_condition()
-        assert stop is not None
-        return stop
-    if isinstance(test, CategoryTest) and split.absent == UNDECIDED:
-        return Subset(test.feature, frozenset().union(*test.codes), True, Missing.YES)
-    return Interval(test.feature, missing=Missing.YES, known=False)
+def exact_threshold(cut: Cut) -> float:
+    """The number to compare with: a float, unless only an integer is exact."""
+    is_exact = abs(cut.threshold) < EXACT_HALVES and cut.threshold // 1 == cut.number
+    return cut.threshold if is_exact else cut.number

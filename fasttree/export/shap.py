@@ -20,7 +20,7 @@ def to_shap(trees: Sequence[Tree]) -> dict[str, Any]:
         if column.kind not in NUMBERS:
             reason = f"column {schema.name(feature)!r} is a {column.kind}"
             raise _refusal(reason, "encode it as numbers")
-    # With background data shap holds values as float32, so they are given from the targets' centre.
+    # With background data shap keeps values as float32, so they are centred to lose fewer digits.
     centre = np.zeros(sum(trees[0].class_sizes)) if trees[0].class_sizes else trees[0].means[0]
     return {
         "trees": [_convert(tree, 1 / len(trees), centre) for tree in trees],
@@ -33,7 +33,7 @@ def to_shap(trees: Sequence[Tree]) -> dict[str, Any]:
 def _convert(tree: Tree, share: float, centre: Array) -> dict[str, Any]:
     _check(tree)
     left, right = tree.children_left, tree.children_right
-    thresholds, is_lost = _surviving_float32(tree)
+    thresholds, is_lost = _float32_thresholds(tree)
     weights = tree.weighted_n_node_samples.copy()  # shap writes to them
     if is_lost.any():
         weights = guarded = weights.view(_WithoutBackground)
@@ -49,8 +49,8 @@ def _convert(tree: Tree, share: float, centre: Array) -> dict[str, Any]:
     }
 
 
-def _surviving_float32(tree: Tree) -> tuple[Array, Array]:
-    """By node: the threshold, and whether as a float32 it would misplace a training value."""
+def _float32_thresholds(tree: Tree) -> tuple[Array, Array]:
+    """Each node's threshold, and whether as a float32 it would misplace a training value."""
     thresholds, is_lost = tree.threshold.copy(), np.zeros(tree.node_count, np.bool_)
     nodes = np.flatnonzero(~tree.is_leaf & np.isfinite(thresholds))
     tests = tree.tests[tree.nodes["first_test"][nodes]]
@@ -72,8 +72,9 @@ def _surviving_float32(tree: Tree) -> tuple[Array, Array]:
 class _WithoutBackground(np.ndarray[Any, Any]):
     """The node weights of a tree that shap gets right only without background data.
 
-    With such data shap rounds the thresholds to float32. The one sign of it that reaches a model
-    is that shap clears the weights, to count them anew, so that is where the tree refuses.
+    With such data shap rounds the thresholds to float32. A model can tell that it was given
+    background data only because shap then clears the node weights to count them anew, so clearing
+    them raises the error.
     """
 
     column = ""
@@ -87,7 +88,7 @@ class _WithoutBackground(np.ndarray[Any, Any]):
 
 
 def _check(tree: Tree) -> None:
-    """shap knows one cut of a float64 at each node, and one side for missing values."""
+    """Refuse a tree unless each split is one float64 threshold with a side for missing values."""
     features, cuts = tree.tests["feature"], tree.tests["threshold"]
     is_inexact = ~tree.schema.is_float[features] & np.isfinite(cuts) & (abs(cuts) > EXACT_HALVES)
     if is_inexact.any():

@@ -14,7 +14,7 @@ from enum import IntEnum
 from math import inf
 from operator import attrgetter, itemgetter
 from struct import Struct
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -100,6 +100,7 @@ class CategoryTest(NamedTuple):
     feature: int
     codes: tuple[tuple[int, ...], ...]  # sorted, for each branch; empty if it takes only missing
     column: ColumnType
+    flipped: bool = False  # never true, as the codes can be listed under any branch
 
     def condition(self, branch: int, missing: Missing = Missing.NO) -> Condition:
         """The categories that take a branch."""
@@ -139,6 +140,17 @@ class Split(NamedTuple):
         if len(listed) < test.column.n_categories and STOP in (self.absent, self.missing):
             return Subset(test.feature, listed, True, missing)
         return Subset(test.feature, frozenset(), False, missing) if missing else None
+
+    def route_condition(self, route: int) -> Condition:
+        """The values that take a route which some row can take: a branch, STOP or SPREAD."""
+        if route >= 0:
+            return self.condition(route)
+        if route == STOP:
+            return cast(Condition, self.stop_condition())
+        test = self.tests[0]
+        if isinstance(test, CategoryTest) and self.absent == UNDECIDED:
+            return Subset(test.feature, frozenset().union(*test.codes), True, Missing.YES)
+        return Interval(test.feature, missing=Missing.YES, known=False)
 
     def _missing(self, branch: int) -> Missing:
         """Whether a row without the value takes this branch, or ends here if `branch` is STOP."""

@@ -13,13 +13,13 @@ import numpy as np
 
 from fasttree.export.cases import Case, TreeCases
 from fasttree.export.code import python_parts as parts
-from fasttree.export.language import Language, bound
+from fasttree.export.language import Language, exact_threshold
 from fasttree.export.predictor import Predictor, node_scores
 from fasttree.inputs.schema import ColumnType, Schema
 from fasttree.inputs.times import NANOSECONDS, exact_values
 from fasttree.kernels.records import SPREAD, STOP
 from fasttree.kernels.tree.arrange import TIED_CLASSES
-from fasttree.tree.conditions import Cut, python_values
+from fasttree.tree.conditions import Cut
 
 _NESTING = 64  # Python allows 100 levels of indentation
 
@@ -70,17 +70,17 @@ def _mixture(
 
 
 def _function_per_split(tree: TreeCases, root: str, ends: list[str]) -> Iterator[str]:
-    """A row that is spread goes on from several nodes, so each must have a name."""
+    """A row that is spread goes on from several nodes, so each split needs its own function."""
 
     def step(node: int) -> str:
         return ends[node] if node not in tree.splits else f"{root}_{node}" if node else root
 
     for node, split in tree.splits.items():
-        shared = (f"({tree.parts[child]!r}, {step(child)})" for child in split.children)
+        shared = (f"({tree.fractions[child]!r}, {step(child)})" for child in split.children)
         results = dict(enumerate(map(step, split.children)))
         results |= {STOP: ends[node], SPREAD: f"[{', '.join(shared)}]"}
-        *others, last = tree.outcomes(node)
-        cases = [Case((tree.formula(node, outcome),), results[outcome]) for outcome in others]
+        *others, last = tree.routes(node)
+        cases = [Case((tree.takes(node, route),), results[route]) for route in others]
         yield f"def {step(node)}(row):\n{_statements([*cases, Case((), results[last])])}"
 
 
@@ -88,26 +88,25 @@ def _statements(cases: str | list[Case], indent: str = "    ") -> str:
     if isinstance(cases, str):
         return f"{indent}return {cases}\n"
     return "".join(
-        f"{indent}if {' and '.join(formulas)}:\n{_statements(result, indent + '    ')}"
-        if formulas
+        f"{indent}if {' and '.join(conditions)}:\n{_statements(result, indent + '    ')}"
+        if conditions
         else _statements(result, indent)
-        for formulas, result in cases
+        for conditions, result in cases
     )
 
 
 class Python(Language):
-    """Language over a `row` in which a missing value is NaN and a time counts nanoseconds."""
+    """Python expressions over a `row` in which a missing value is NaN and a time is nanoseconds."""
 
     AND, OR, TRUE, FALSE = " and ", " or ", "True", "False"
 
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)
         self._values = [f"row[{schema.name(feature)!r}]" for feature in range(len(schema.types))]
-        self._categories: dict[int, list[str]] = {}
         self._imports = {"from math import inf, isnan, nan"}
 
     def module(self, features: Sequence[int], definitions: Sequence[str]) -> str:
-        """The whole source, with what it takes to read these columns."""
+        """The whole source: the functions that read these columns, and then the definitions."""
         readers = {self.schema.name(at): _reader(self.schema.types[at]) for at in features}
         used = [source for name, source in parts.READERS.items() if name in readers.values()]
         if "_time" in readers.values():
@@ -120,14 +119,13 @@ class Python(Language):
             [parts.HEADER + imports, parts.NUMBER, *used, table, parts.READ, *definitions]
         )
 
-    def labels(self, classes: Any) -> list[str]:
-        return [self._literal(label, "the labels") for label in python_values(classes)]
+    def value(self, feature: int) -> str:
+        return self._values[feature]
 
-    def at_most(self, feature: int, cut: Cut) -> str:
-        return f"{self._values[feature]} <= {_bound(cut)!r}"
-
-    def above(self, feature: int, cut: Cut) -> str:
-        return f"{self._values[feature]} > {_bound(cut)!r}"
+    def threshold(self, cut: Cut) -> str:
+        if _reader(cut.column) == "_time":
+            return repr(cut.number * NANOSECONDS[cut.column.unit or "D"])
+        return repr(exact_threshold(cut))
 
     def is_known(self, feature: int) -> str:
         return f"not isnan({self._values[feature]})"
@@ -135,27 +133,19 @@ class Python(Language):
     def is_missing(self, feature: int) -> list[str]:
         return [f"isnan({self._values[feature]})"]
 
-    def among(self, feature: int, codes: Sequence[int]) -> str:
-        return f"{self._values[feature]} in {self._set(feature, codes)}"
-
-    def outside(self, feature: int, codes: Sequence[int]) -> str:
-        return f"{self._values[feature]} not in {self._set(feature, codes)}"
+    def is_in(self, feature: int, listed: str, negated: bool) -> str:
+        return f"{self._values[feature]} {'not in' if negated else 'in'} {{{listed}}}"
 
     def first_is(self, cases: Sequence[tuple[str, int]], default: int, wanted: int) -> str:
-        choices = "".join(f"{number == wanted} if {formula} else " for formula, number in cases)
+        choices = "".join(f"{number == wanted} if {condition} else " for condition, number in cases)
         return f"({choices}{default == wanted})"
 
-    def _set(self, feature: int, codes: Sequence[int]) -> str:
-        if feature not in self._categories:
-            column, subject = self.schema.types[feature], f"column {self.schema.name(feature)!r}"
-            assert column.categories is not None
-            literals = [self._literal(value, subject) for value in exact_values(column.categories)]
-            for code, alias in column.aliases.items():
-                literals[code] += f", {self._literal(alias, subject)}"
-            self._categories[feature] = literals
-        return f"{{{', '.join(map(self._categories[feature].__getitem__, codes))}}}"
+    def category_literals(self, feature: int) -> list[str]:
+        categories = self.schema.types[feature].categories
+        assert categories is not None
+        return self.literals_with_aliases(feature, exact_values(categories))
 
-    def _literal(self, value: Any, subject: str) -> str:
+    def literal(self, value: Any, subject: str) -> str:
         if isinstance(value, np.datetime64 | np.timedelta64):
             coarse = (
                 value if "ns" not in value.dtype.str else value.astype(f"{value.dtype.kind}8[us]")
@@ -174,7 +164,7 @@ class Python(Language):
             self._imports.add(f"from {kind.__module__} import {kind.__name__}")
             return repr(value)
         if kind is tuple:
-            return f"({''.join(f'{self._literal(item, subject)}, ' for item in value)})"
+            return f"({''.join(f'{self.literal(item, subject)}, ' for item in value)})"
         raise ValueError(
             f"Plain Python has no way to write {value!r}, which is in {subject}. "
             "Use text, numbers or Python's own dates there."
@@ -182,12 +172,7 @@ class Python(Language):
 
 
 def _reader(column: ColumnType) -> str:
+    """The name of the exported function that converts a column's values."""
     if column.categories is not None:
         return "_time" if column.categories.dtype.kind in "mM" else "_category"
     return "_time" if column.kind in ("date", "datetime", "duration") else "_number"
-
-
-def _bound(cut: Cut) -> float:
-    if _reader(cut.column) == "_time":
-        return cut.number * NANOSECONDS[cut.column.unit or "D"]
-    return bound(cut)

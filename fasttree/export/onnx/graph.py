@@ -24,7 +24,7 @@ _ML_OPERATORS = ("LabelEncoder", "TreeEnsembleRegressor")
 
 
 class Graph:
-    """Values are known by their names, of which none can clash with a column's."""
+    """Collects operators and constants. A value is referred to by its name, never a column's."""
 
     def __init__(self, column_names: Iterable[str]) -> None:
         self._taken = set(column_names)
@@ -36,19 +36,19 @@ class Graph:
         self._n_bytes = 0
 
     def input(self, name: str, dtype: Any, width: int) -> str:
-        self._inputs.append(_described(name, dtype, (width,)))
+        self._inputs.append(_value_info(name, dtype, (width,)))
         return name
 
     def output(self, name: str, value: str, dtype: Any, shape: tuple[int, ...]) -> None:
-        """`shape` is that of one row."""
-        name = self._free(name)
+        """Make a value an output of the model. `shape` is that of one row."""
+        name = self._unused(name)
         self._nodes.append(helper.make_node("Identity", [value], [name]))
-        self._outputs.append(_described(name, dtype, shape))
+        self._outputs.append(_value_info(name, dtype, shape))
 
     def apply(self, operator: str, *inputs: str | Array | float, **attributes: Any) -> str:
-        """The result of an operator. Inputs other than names become constants."""
+        """Add an operator and return the name of its result. Arrays become constants."""
         names = [one if isinstance(one, str) else self._constant(one) for one in inputs]
-        result = self._free(f"{operator}_{next(self._numbers)}")
+        result = self._unused(f"{operator}_{next(self._numbers)}")
         attributes = {
             key: numpy_helper.from_array(value) if isinstance(value, np.ndarray) else value
             for key, value in attributes.items()
@@ -61,7 +61,7 @@ class Graph:
         return self.apply("Cast", value, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
     def reserve(self, n_bytes: int) -> None:
-        """Count a part of the model before it is built."""
+        """Count the bytes of a part before building it, and refuse a model that is too large."""
         self._n_bytes += n_bytes
         if self._n_bytes > MAX_BYTES:
             raise ValueError(
@@ -80,17 +80,17 @@ class Graph:
         )
 
     def _constant(self, value: Array | float) -> str:
-        name = self._free(f"constant_{next(self._numbers)}")
+        name = self._unused(f"constant_{next(self._numbers)}")
         self._constants.append(numpy_helper.from_array(np.asarray(value), name))
         return name
 
-    def _free(self, name: str) -> str:
+    def _unused(self, name: str) -> str:
         while name in self._taken:
             name += "_"
         return name
 
 
-def _described(name: str, dtype: Any, shape: tuple[int, ...]) -> Any:
+def _value_info(name: str, dtype: Any, shape: tuple[int, ...]) -> Any:
     element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
     return helper.make_tensor_value_info(name, element, ["rows", *shape])
 

@@ -1,8 +1,8 @@
 """An ONNX model's inputs, and the matrix of doubles that its trees read.
 
-In the matrix NaN is a missing number, a category is its code, and a missing or unseen category is
-the code after the last, or NaN where they are ordered. Integers whose cuts a double cannot hold are
-ranks (see `predict.scale`).
+In the matrix a missing number is NaN, and a category is its code. A missing or unseen category is
+the code after the last, or NaN if the categories are ordered. Integers whose cuts a double cannot
+hold are replaced by their ranks among those cuts (see `predict.scale`).
 """
 
 from __future__ import annotations
@@ -22,11 +22,11 @@ from fasttree.predict.scale import EXACT_HALVES, Scale
 def read_inputs(
     graph: Graph, schema: Schema, scale: Scale, features: Sequence[int]
 ) -> tuple[str, Array]:
-    """The matrix, which holds at least `features`, and each feature's column in it."""
+    """Declare the inputs. Returns a matrix with at least `features`, and the column of each."""
     dtypes = [_input_type(column, at in scale.ranked) for at, column in enumerate(schema.types)]
     if schema.names is None and {column.kind for column in schema.types} in ({"int"}, {"uint"}):
         dtypes = [dtypes[next(iter(scale.ranked), 0)]] * len(dtypes)
-    features = features or [0]  # even a lone leaf must learn the number of rows
+    features = features or [0]  # a lone leaf needs a column too, for the number of rows
     if schema.names is None and len(set(dtypes)) == 1:
         whole = graph.input("X", dtypes[0], len(dtypes))
         if dtypes[0] is np.float64 and all(schema.types[at].kind in NUMBERS for at in features):
@@ -37,9 +37,9 @@ def read_inputs(
             raise ValueError("An ONNX input cannot be named ''. Name the column and fit again.")
         inputs = {at: graph.input(schema.name(at), dtype, 1) for at, dtype in enumerate(dtypes)}
     columns = [_as_doubles(graph, inputs[at], dtypes[at], schema, at, scale) for at in features]
-    places = np.zeros(len(dtypes), np.intp)
-    places[list(features)] = range(len(features))
-    return graph.apply("Concat", *columns, axis=1), places
+    positions = np.zeros(len(dtypes), np.intp)
+    positions[list(features)] = range(len(features))
+    return graph.apply("Concat", *columns, axis=1), positions
 
 
 def _input_type(column: ColumnType, is_ranked: bool) -> Any:
@@ -99,9 +99,9 @@ def _ranks(graph: Graph, values: str, cuts: Array) -> str:
         cuts = cuts.view(np.int64) ^ NAT
     n_steps = len(cuts).bit_length()
     padded = np.pad(cuts, (0, 2**n_steps - len(cuts)), constant_values=2**63 - 1)
-    place: str | int = 0  # the leading bits of the rank
+    prefix: str | int = 0  # the leading bits of the rank
     for step in reversed(range(n_steps)):
-        pivot = graph.apply("Gather", padded[2**step - 1 :: 2 ** (step + 1)], place)
+        pivot = graph.apply("Gather", padded[2**step - 1 :: 2 ** (step + 1)], prefix)
         is_above = graph.cast(graph.apply("Greater", values, pivot), np.int64)
-        place = graph.apply("Add", graph.apply("Add", place, place), is_above)
-    return str(place)
+        prefix = graph.apply("Add", graph.apply("Add", prefix, prefix), is_above)
+    return str(prefix)

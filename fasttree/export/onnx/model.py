@@ -39,13 +39,13 @@ def to_onnx(predictor: Predictor) -> ModelProto:
         graph.output("prediction", means, np.float64, shape)
         return graph.model()
     if predictor.uses_node_labels:
-        places = graph.apply("Gather", trees[0].nodes["label"][binary[0].ends], rows[0])
+        positions = graph.apply("Gather", trees[0].nodes["label"][binary[0].table_nodes], rows[0])
     else:
         columns = [_likeliest(graph, scores, output) for output in predictor.outputs]
-        places = graph.apply("Concat", *columns, axis=1)
-        places = places if shape else graph.apply("Gather", places, 0, axis=1)
+        positions = graph.apply("Concat", *columns, axis=1)
+        positions = positions if shape else graph.apply("Gather", positions, 0, axis=1)
     labels = tensor_of(np.concatenate(predictor.classes), "the labels")
-    graph.output("prediction", graph.apply("Gather", labels, places), labels.dtype, shape)
+    graph.output("prediction", graph.apply("Gather", labels, positions), labels.dtype, shape)
     graph.output("probabilities", scores, np.float64, (predictor.n_scores,))
     return graph.model()
 
@@ -66,10 +66,12 @@ def _check_expressible(tree: Tree) -> None:
 def _mean_scores(
     graph: Graph, predictor: Predictor, binary: list[BinaryTree], rows: list[str]
 ) -> str:
-    graph.reserve(8 * predictor.n_scores * sum(len(own.ends) for own in binary))
+    graph.reserve(8 * predictor.n_scores * sum(len(own.table_nodes) for own in binary))
     scores = []
     for tree, own, row in zip(predictor.trees, binary, rows, strict=True):
-        table = tree.class_shares(own.ends) if predictor.classes else tree.means[own.ends]
+        table = (
+            tree.class_shares(own.table_nodes) if predictor.classes else tree.means[own.table_nodes]
+        )
         scores.append(graph.apply("Gather", table, row))
     total = reduce(lambda first, second: graph.apply("Add", first, second), scores)
     return total if len(scores) == 1 else graph.apply("Div", total, float(len(scores)))

@@ -1,8 +1,11 @@
-"""Trees as ONNX's TreeEnsembleRegressor operator, in which every node asks "at most this?".
+"""Trees as ONNX's TreeEnsembleRegressor operator, whose only test is `value <= threshold`.
 
-The operator compares doubles but returns float32, so a leaf gives the row of a table, where the
-class shares or means are looked up afterwards. Its successor, TreeEnsemble, has sets of categories,
-but ONNX Runtime 1.22 takes exponential time to load them and gives wrong answers for forests.
+A split on categories, or one with more than two routes, is therefore expanded into several such
+tests. The operator compares doubles but returns float32, so a leaf returns only a row number. The
+class shares or means are then looked up in a table of doubles.
+
+The newer operator TreeEnsemble has sets of categories, but ONNX Runtime 1.22 takes exponential time
+to load them and gives wrong answers for forests.
 """
 
 from __future__ import annotations
@@ -16,58 +19,64 @@ from fasttree.kernels.records import STOP, UNDECIDED, Array, record
 from fasttree.tree.conditions import CategoryTest, Split, split_at
 from fasttree.tree.tree import Tree
 
-# `yes` and `no` are the number of a fork, or ~row for a leaf. NaN takes `yes` where `missing`.
-# Several forks may lead to the same one, but ONNX Runtime allows that only by their `yes`.
-_FORK = record(feature=np.int64, threshold=np.float64, missing=np.int64, yes=np.int64, no=np.int64)
-_Fork = tuple[int, float, int, int, int]
+# A binary test. Its targets `yes` and `no` are the number of another test, or ~row for a leaf.
+# NaN takes `yes` where `missing` is set. Several tests may lead to the same one, but ONNX Runtime
+# allows that only through their `yes`.
+_TEST = record(feature=np.int64, threshold=np.float64, missing=np.int64, yes=np.int64, no=np.int64)
+_Test = tuple[int, float, int, int, int]
 
-_BYTES_PER_FORK = 110  # in the model, with its leaf
+_BYTES_PER_TEST = 110  # about what a test and its leaf take in the file
 
 
 class BinaryTree:
-    """One tree's `forks`, the root first, and the `ends`: a node for each row of its table."""
+    """One tree as binary `tests`, the root first.
+
+    `table_nodes` has, for each row number that a leaf can return, the node whose scores it means.
+    """
 
     def __init__(self, tree: Tree, thresholds: Array) -> None:
         nodes, inner = tree.nodes, np.flatnonzero(~tree.is_leaf)
-        self.ends, rows = _table_rows(tree)
+        self.table_nodes, rows = _table_rows(tree)
         self._rows, self._targets = rows, ~rows
         self._targets[inner] = np.arange(len(inner))
         splits = nodes[inner]
         features = tree.tests["feature"][splits["first_test"]]
-        # A lone leaf gets a fork whose branches both lead to it.
-        self.forks = np.zeros(max(len(inner), 1), _FORK)
-        self.forks["yes"] = self.forks["no"] = ~0
-        forks = self.forks[: len(inner)]
-        forks["feature"], forks["missing"] = features, splits["missing"] == 0
-        forks["threshold"] = thresholds[splits["first_test"]]
-        forks["yes"] = self._targets[splits["first_child"]]
-        forks["no"] = self._targets[splits["first_child"] + splits["n_children"] - 1]
+        # A lone leaf gets a test whose branches both lead to it.
+        self.tests = np.zeros(max(len(inner), 1), _TEST)
+        self.tests["yes"] = self.tests["no"] = ~0
+        tests = self.tests[: len(inner)]
+        tests["feature"], tests["missing"] = features, splits["missing"] == 0
+        tests["threshold"] = thresholds[splits["first_test"]]
+        tests["yes"] = self._targets[splits["first_child"]]
+        tests["no"] = self._targets[splits["first_child"] + splits["n_children"] - 1]
         n_categories = tree.schema.n_categories[features]
         is_simple = (splits["n_children"] == 2) & (splits["missing"] != STOP) & (n_categories == 0)
-        self._extra: list[_Fork] = []
-        for fork in np.flatnonzero(~is_simple).tolist():
-            split = split_at(tree, inner[fork])
-            self.forks[fork] = self._expand(fork, inner[fork], split, int(n_categories[fork]))
-        self.forks = np.concatenate([self.forks, np.array(self._extra, _FORK)])
+        self._extra: list[_Test] = []
+        for test in np.flatnonzero(~is_simple).tolist():
+            split = split_at(tree, inner[test])
+            self.tests[test] = self._expand(test, inner[test], split, int(n_categories[test]))
+        self.tests = np.concatenate([self.tests, np.array(self._extra, _TEST)])
 
-    def _expand(self, fork: int, node: int, split: Split, n_categories: int) -> _Fork:
-        """The first of the forks for a split that takes more than one."""
+    def _expand(self, test: int, node: int, split: Split, n_categories: int) -> _Test:
+        """Add the tests for a split that needs more than one, and return the first of them."""
         targets = dict(enumerate(self._targets[split.children].tolist()))
         targets[STOP] = ~int(self._rows[node])
-        test, missing = split.tests[0], targets[split.missing]
+        original, missing = split.tests[0], targets[split.missing]
         if not n_categories:
-            threshold = self.forks[fork]["threshold"]
-            unknown = self._via_yes(test.feature, missing)
-            rest = self._add((test.feature, np.inf, 0, targets[1], unknown))
-            return test.feature, threshold, 0, targets[0], rest
+            threshold = self.tests[test]["threshold"]
+            unknown = self._via_yes(original.feature, missing)
+            rest = self._add((original.feature, np.inf, 0, targets[1], unknown))
+            return original.feature, threshold, 0, targets[0], rest
         by_code = {n_categories: missing}
-        others = targets[0]  # as where the test only parts the missing values from all the others
-        if isinstance(test, CategoryTest):
-            by_code |= {code: targets[at] for at, codes in enumerate(test.codes) for code in codes}
+        others = targets[0]  # right for a split that only separates the missing values
+        if isinstance(original, CategoryTest):
+            by_code |= {
+                code: targets[at] for at, codes in enumerate(original.codes) for code in codes
+            }
             others = missing if split.absent == UNDECIDED else targets[STOP]
-        return self._search(test.feature, _runs(by_code, others))
+        return self._search(original.feature, _runs(by_code, others))
 
-    def _search(self, feature: int, runs: list[tuple[int, int]]) -> _Fork:
+    def _search(self, feature: int, runs: list[tuple[int, int]]) -> _Test:
         """A binary search for the run that holds a code."""
         middle = (len(runs) + 1) // 2
         low, high = runs[:middle], runs[middle:] or runs
@@ -77,12 +86,12 @@ class BinaryTree:
         return feature, low[-1][0], 0, yes, self._via_yes(feature, high[0][1])
 
     def _via_yes(self, feature: int, target: int) -> int:
-        """Something for a `no` that leads every row to a target that other forks lead to too."""
+        """A target for a `no` that sends every row on, through a `yes`, to a shared target."""
         return target if target < 0 else self._add((feature, np.inf, 1, target, ~0))
 
-    def _add(self, fork: _Fork) -> int:
-        self._extra.append(fork)
-        return len(self.forks) + len(self._extra) - 1
+    def _add(self, test: _Test) -> int:
+        self._extra.append(test)
+        return len(self.tests) + len(self._extra) - 1
 
 
 def _runs(by_code: dict[int, int], others: int) -> list[tuple[int, int]]:
@@ -94,7 +103,10 @@ def _runs(by_code: dict[int, int], others: int) -> list[tuple[int, int]]:
 
 
 def _table_rows(tree: Tree) -> tuple[Array, Array]:
-    """The nodes where rows can end, those of one class counted once; and each node's row."""
+    """The node of each row of the table, and the row of each node.
+
+    Only nodes where a prediction can end have a row, and pure nodes of one class share theirs.
+    """
     nodes = tree.nodes
     ends = np.flatnonzero((nodes["missing"] == STOP) | (nodes["absent"] == STOP))
     keys = ends.copy()
@@ -108,10 +120,10 @@ def _table_rows(tree: Tree) -> tuple[Array, Array]:
     return ends[firsts], rows
 
 
-def find_rows(graph: Graph, matrix: str, places: Array, trees: Sequence[BinaryTree]) -> str:
-    """(rows, trees): the row of its table that each tree leads to."""
-    graph.reserve(_BYTES_PER_FORK * sum(len(tree.forks) for tree in trees))
-    parts = [_attributes(number, tree.forks, places) for number, tree in enumerate(trees)]
+def find_rows(graph: Graph, matrix: str, columns: Array, trees: Sequence[BinaryTree]) -> str:
+    """Add the operator. Its result, of shape (rows, trees), is a row of each tree's table."""
+    graph.reserve(_BYTES_PER_TEST * sum(len(tree.tests) for tree in trees))
+    parts = [_attributes(number, tree.tests, columns) for number, tree in enumerate(trees)]
     joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     modes = np.array([b"BRANCH_LEQ", b"LEAF"], object)[joined.pop("is_leaf")]
     rows = graph.apply(
@@ -125,22 +137,22 @@ def find_rows(graph: Graph, matrix: str, places: Array, trees: Sequence[BinaryTr
     return graph.cast(rows, np.int64)
 
 
-def _attributes(number: int, forks: Array, places: Array) -> dict[str, Array]:
-    """One tree's nodes: its forks, then a leaf for each branch that ends."""
-    branches = np.stack([forks["yes"], forks["no"]])
+def _attributes(number: int, tests: Array, columns: Array) -> dict[str, Array]:
+    """The operator's attributes for one tree: its tests, then a leaf for each branch that ends."""
+    branches = np.stack([tests["yes"], tests["no"]])
     rows = ~branches[branches < 0]
-    leaves = branches[branches < 0] = len(forks) + np.arange(len(rows))
-    of_forks = {
-        "threshold": forks["threshold"],
-        "nodes_featureids": places[forks["feature"]],
-        "nodes_missing_value_tracks_true": forks["missing"],
+    leaves = branches[branches < 0] = len(tests) + np.arange(len(rows))
+    of_tests = {
+        "threshold": tests["threshold"],
+        "nodes_featureids": columns[tests["feature"]],
+        "nodes_missing_value_tracks_true": tests["missing"],
         "nodes_truenodeids": branches[0],
         "nodes_falsenodeids": branches[1],
     }
-    n_nodes = len(forks) + len(rows)
+    n_nodes = len(tests) + len(rows)
     return {
-        **{name: np.pad(values, (0, len(rows))) for name, values in of_forks.items()},
-        "is_leaf": (np.arange(n_nodes) >= len(forks)).astype(np.intp),
+        **{name: np.pad(values, (0, len(rows))) for name, values in of_tests.items()},
+        "is_leaf": (np.arange(n_nodes) >= len(tests)).astype(np.intp),
         "nodes_treeids": np.full(n_nodes, number),
         "nodes_nodeids": np.arange(n_nodes),
         "target_treeids": np.full(len(rows), number),

@@ -11,11 +11,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fasttree.export.language import Language, bound
+from fasttree.export.language import Language, exact_threshold
 from fasttree.export.predictor import needs
 from fasttree.inputs.schema import ColumnType, Schema
 from fasttree.inputs.times import NANOSECONDS, exact_values, from_python_times, unit_of
-from fasttree.tree.conditions import Cut, categories_of
+from fasttree.tree.conditions import Cut, python_values
 
 try:
     from sqlglot import exp
@@ -24,55 +24,49 @@ except ImportError as error:
 
 
 class Dialect(Language):
-    """What DuckDB and PostgreSQL share. In both, NaN equals itself and is above every number."""
+    """SQL as DuckDB and PostgreSQL both read it. In both, NaN equals itself and is the greatest.
+
+    To add a database, write a subclass that overrides what differs, and list it in `DIALECTS`.
+    """
 
     AND, OR, TRUE, FALSE = " AND ", " OR ", "TRUE", "FALSE"
 
-    NAME: ClassVar[str]
-    NESTING: ClassVar[int] = 24  # of CASEs, or of sums
-    IGNORED_IN_NAMES: ClassVar[str] = "in case"  # even in quoted ones
+    NAME: ClassVar[str]  # as sqlglot knows it
+    NESTING: ClassVar[int] = 24  # how deep CASEs or sums may nest
+    IGNORED_IN_NAMES: ClassVar[str] = "in case"  # how names can differ and still be the same
 
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)
         self._values: dict[int, str] = {}
-        self._categories: dict[int, Sequence[str | None]] = {}
-        self._namesakes = Counter(map(self._identity, schema.names or ()))
+        self._name_counts = Counter(map(self._normalized, schema.names or ()))
         self.double = exp.DataType.build("double").sql(self.NAME)
         self._nan = f"CAST('NaN' AS {self.double})"
 
-    def at_most(self, feature: int, cut: Cut) -> str:
-        return f"{self.value(feature)} <= {self._bound(cut)}"
-
     def above(self, feature: int, cut: Cut) -> str:
-        return self.all_of(
-            [f"{self.value(feature)} > {self._bound(cut)}", *self._nans(feature, "<>")]
-        )
+        return self.all_of([super().above(feature, cut), *self._nan_tests(feature, "<>")])
 
     def is_known(self, feature: int) -> str:
-        return self.all_of(self._nans(feature, "<>") or [f"{self.value(feature)} IS NOT NULL"])
+        return self.all_of(self._nan_tests(feature, "<>") or [f"{self.value(feature)} IS NOT NULL"])
 
     def is_missing(self, feature: int) -> list[str]:
-        return [f"{self.value(feature)} IS NULL", *self._nans(feature, "=")]
+        return [f"{self.value(feature)} IS NULL", *self._nan_tests(feature, "=")]
 
-    def among(self, feature: int, codes: Sequence[int]) -> str:
-        listed = self._listed(feature, codes)
-        return f"{self.value(feature)} IN ({listed})" if listed else self.FALSE
-
-    def outside(self, feature: int, codes: Sequence[int]) -> str:
-        value, listed = self.value(feature), self._listed(feature, codes)
-        return f"({value} IS NULL OR {value} NOT IN ({listed}))" if listed else self.TRUE
+    def is_in(self, feature: int, listed: str, negated: bool) -> str:
+        value = self.value(feature)
+        if negated:
+            return f"({value} IS NULL OR {value} NOT IN ({listed}))"
+        return f"{value} IN ({listed})"
 
     def first_is(self, cases: Sequence[tuple[str, int]], default: int, wanted: int) -> str:
-        whens = " ".join(f"WHEN {formula} THEN {number}" for formula, number in cases)
+        whens = " ".join(f"WHEN {condition} THEN {number}" for condition, number in cases)
         return f"CASE {whens} ELSE {default} END = {wanted}"
 
     def value(self, feature: int) -> str:
-        """A column, in a form that compares with its cuts or categories."""
         if feature not in self._values:
             name = self.schema.name(feature)
             if not name or "\0" in name:
                 raise ValueError(f"SQL cannot name the column {name!r}. Rename it and fit again.")
-            if self._namesakes[self._identity(name)] > 1:
+            if self._name_counts[self._normalized(name)] > 1:
                 raise ValueError(
                     f"{self.NAME} cannot tell the column {name!r} from another whose name differs "
                     f"only {self.IGNORED_IN_NAMES}. Rename one and fit again."
@@ -87,7 +81,6 @@ class Dialect(Language):
         return f"CAST('{'' if number > 0 else '-'}Infinity' AS {self.double})"
 
     def literal(self, value: Any, subject: str) -> str:
-        """A label, or a category that is not a time."""
         if isinstance(value, bool):
             return self.TRUE if value else self.FALSE
         if isinstance(value, float):
@@ -107,8 +100,8 @@ class Dialect(Language):
             "Use plain text or numbers there, or use to_python()."
         )
 
-    def _identity(self, name: str) -> str:
-        """What the database keeps of a name. It folds only ASCII letters."""
+    def _normalized(self, name: str) -> str:
+        """The form in which the database compares names. It folds the case of ASCII only."""
         return name.encode(errors="replace").lower().decode()
 
     def _quote(self, name: str) -> str:
@@ -117,42 +110,33 @@ class Dialect(Language):
     def _read(self, name: str, column: ColumnType) -> str:
         return f"CAST({name} AS INTEGER)" if column.kind == "bool" else name
 
-    def _nans(self, feature: int, operator: str) -> list[str]:
-        """A column of integers often arrives as floats, with NaN for its missing values."""
+    def _nan_tests(self, feature: int, operator: str) -> list[str]:
+        """Comparisons with NaN. Integers need them too, as they often arrive as floats."""
         if self.schema.types[feature].kind not in ("float", "int", "uint"):
             return []
         return [f"{self.value(feature)} {operator} {self._nan}"]
 
-    def _bound(self, cut: Cut) -> str:
+    def threshold(self, cut: Cut) -> str:
         if cut.column.kind in ("date", "datetime", "duration"):
             return self._time(int(cut.number) * NANOSECONDS[cut.column.unit or "D"], cut.column)
-        number = bound(cut)
+        number = exact_threshold(cut)
         return str(number) if isinstance(number, int) else self.number(number)
 
-    def _listed(self, feature: int, codes: Sequence[int]) -> str:
-        if feature not in self._categories:
-            self._categories[feature] = self._category_literals(feature)
-        return ", ".join(filter(None, map(self._categories[feature].__getitem__, codes)))
-
-    def _category_literals(self, feature: int) -> Sequence[str | None]:
-        """None for a category that no row in this database can have."""
-        column, subject = self.schema.types[feature], f"column {self.schema.name(feature)!r}"
+    def category_literals(self, feature: int) -> list[str]:
+        column = self.schema.types[feature]
+        assert column.categories is not None
         if times := _times_of(column):
-            assert column.categories is not None
             return [
-                None if nanoseconds % self._resolution(times) else self._time(nanoseconds, times)
+                "" if nanoseconds % self._resolution(times) else self._time(nanoseconds, times)
                 for nanoseconds in exact_values(column.categories)
             ]
-        values = categories_of(column, range(column.n_categories))
+        values = python_values(column.categories)
         if len({isinstance(value, str) for value in values}) > 1:
             raise ValueError(
-                f"The categories of {subject} mix text and numbers, as a column in SQL cannot. "
-                "Convert it to text and fit again, or use to_python()."
+                f"The categories of column {self.schema.name(feature)!r} mix text and numbers, as "
+                "a column in SQL cannot. Convert it to text and fit again, or use to_python()."
             )
-        literals = [self.literal(value, subject) for value in values]
-        for code, alias in column.aliases.items():
-            literals[code] += f", {self.literal(alias, subject)}"
-        return literals
+        return self.literals_with_aliases(feature, values)
 
     def _resolution(self, column: ColumnType) -> int:
         """The shortest time that the database tells apart, in nanoseconds."""
@@ -177,7 +161,7 @@ class Postgres(Dialect):
     NAME = "postgres"
     IGNORED_IN_NAMES = "after the first 63 bytes"
 
-    def _identity(self, name: str) -> str:
+    def _normalized(self, name: str) -> str:
         return name.encode(errors="replace")[:63].decode(errors="ignore")
 
 
@@ -185,7 +169,7 @@ class DuckDB(Dialect):
     NAME = "duckdb"
 
     def number(self, number: float) -> str:
-        # Without an exponent it is a DECIMAL, which is rounded to the type of a FLOAT column.
+        # A literal without an exponent is a DECIMAL, which a FLOAT column would round to its type.
         literal = super().number(number)
         return literal if "e" in literal or not math.isfinite(number) else f"{literal}e0"
 
@@ -194,25 +178,25 @@ class DuckDB(Dialect):
 
 
 class SQLite(Dialect):
-    """It stores NaN as NULL, instants as ISO 8601 text, and durations as counts of their unit."""
+    """SQLite stores NaN as NULL, instants as ISO 8601 text, and durations as integers."""
 
-    TRUE, FALSE = "1", "0"  # it would take the words for columns that had those names
+    TRUE, FALSE = "1", "0"  # TRUE and FALSE would mean the columns, if any had those names
 
     NAME = "sqlite"
-    NESTING = 6  # before version 3.46, its parser has 100 places, and a CASE takes 6
+    NESTING = 6  # before version 3.46, its parser has a stack of 100 entries, and a CASE takes 6
 
     def number(self, number: float) -> str:
         if not math.isfinite(number):
             return "9e999" if number > 0 else "-9e999"
-        # It rounds twice as it reads a number: with 18 digits that cannot reach the next float,
-        # except near the smallest ones, which are therefore scaled by a power of two.
+        # SQLite rounds twice as it reads a number. With 18 digits the error cannot reach the next
+        # float, except among the smallest floats, which are therefore scaled by a power of two.
         if 0 < abs(number) < 2.0**-800:
             return f"({self.number(number * 2.0**400)} / {self.number(2.0**400)})"
         literal = f"{number:.18g}"
         return f"{literal}.0" if literal.lstrip("-").isdecimal() else literal
 
     def _quote(self, name: str) -> str:
-        # It would take a name in double quotes for text if the table had no such column.
+        # SQLite would take a name in double quotes for text if the table had no such column.
         return "`{}`".format(name.replace("`", "``"))
 
     def _read(self, name: str, column: ColumnType) -> str:
@@ -232,15 +216,15 @@ class SQLite(Dialect):
             f" + CAST(ROUND({fraction} * {per_second}) AS INTEGER))"
         )
 
-    def _nans(self, feature: int, operator: str) -> list[str]:
+    def _nan_tests(self, feature: int, operator: str) -> list[str]:
         return []
 
-    def _bound(self, cut: Cut) -> str:
+    def threshold(self, cut: Cut) -> str:
         if cut.column.kind == "uint" and cut.number >= 2**63:
             raise ValueError(
                 f"sqlite has no integer as large as the cut {cut.number}. Use another dialect."
             )
-        return super()._bound(cut)
+        return super().threshold(cut)
 
     def _resolution(self, column: ColumnType) -> int:
         if column.kind == "duration":
@@ -275,6 +259,7 @@ def _time_type(times: Any, time_zone: str | None) -> ColumnType:
 
 
 def _iso(nanoseconds: int, column: ColumnType) -> str:
+    """A date or an instant as ISO 8601 text, in UTC if the column has a zone."""
     seconds, fraction = divmod(nanoseconds, 10**9)
     date, _, time = str(np.datetime64(seconds, "s")).partition("T")
     if column.kind == "date":

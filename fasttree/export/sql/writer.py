@@ -131,9 +131,9 @@ class _Writer:
         *others, last = cases
         inner = indent + "  "
         whens = "".join(
-            self.counted(f"{inner}WHEN {self.dialect.all_of(formulas)} THEN ")
+            self.counted(f"{inner}WHEN {self.dialect.all_of(conditions)} THEN ")
             + self._case(result, inner)
-            for formulas, result in others
+            for conditions, result in others
         )
         otherwise = self._case(last.result)
         return f"CASE{whens}{inner}ELSE {otherwise}{indent}END" if whens else otherwise
@@ -185,7 +185,7 @@ class _Mixture:
             for branch, child in enumerate(self.tree.splits[node].children):
                 if child not in self.heights:
                     continue
-                part = self._choice(node, {branch: 1.0, SPREAD: self.tree.parts[child]})
+                part = self._choice(node, {branch: 1.0, SPREAD: self.tree.fractions[child]})
                 if level < n_levels:
                     stack.append((child, f"{factors}{part} * ", level + 1))
                 else:
@@ -201,14 +201,14 @@ class _Mixture:
             for branch, child in enumerate(children)
             if child in self.scores and child not in self.heights
         }
-        spread = sum(own * self.tree.parts[children[at]] for at, own in leaves.items())
+        spread = sum(own * self.tree.fractions[children[at]] for at, own in leaves.items())
         return self._choice(node, leaves | {STOP: self.scores[node], SPREAD: spread})
 
     def _choice(self, node: int, values: Mapping[int, float]) -> str:
-        """The value of a row's outcome at a node; empty if that is always zero."""
+        """The value of a row's route at a node; empty if that is always zero."""
         whens = [
-            f"WHEN {self.tree.formula(node, outcome)} THEN {self.number(value)}"
-            for outcome, value in values.items()
-            if value and self.tree.can_happen(node, outcome)
+            f"WHEN {self.tree.takes(node, route)} THEN {self.number(value)}"
+            for route, value in values.items()
+            if value and self.tree.can_take(node, route)
         ]
         return f"CASE {' '.join(whens)} ELSE {self.writer.zero} END" if whens else ""
