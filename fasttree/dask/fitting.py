@@ -14,7 +14,6 @@ from fasttree.dask.tree import Growth
 from fasttree.estimators.cart import Cart
 from fasttree.estimators.forest import Forest
 from fasttree.estimators.parameters import draw_seed
-from fasttree.pruning.method import Pruned
 from fasttree.pruning.names import read_method
 from fasttree.pruning.path import apply_ccp_alpha
 
@@ -73,7 +72,7 @@ def fit(
         tree = noting_class_factors(cluster, Growth(cluster, seeded, data).run(), data)
     method = read_method(seeded.pruning)
     tree = tree if method is None else method._prune(tree, None).tree
-    estimator._set_pruned(Pruned(apply_ccp_alpha(tree, seeded.ccp_alpha)), classes)
+    estimator._set_tree(apply_ccp_alpha(tree, seeded.ccp_alpha), classes)
     return estimator
 
 

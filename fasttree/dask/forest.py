@@ -13,7 +13,8 @@ from distributed import as_completed
 
 from fasttree.dask.cluster import Cluster, Future
 from fasttree.dask.loading import Data, with_cells
-from fasttree.estimators.forest import Forest, warn_of_unscored_rows
+from fasttree.estimators.forest import Forest
+from fasttree.estimators.out_of_bag import warn_of_unscored_rows
 from fasttree.growth.bagging import Bags
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.table import Table

@@ -23,7 +23,6 @@ from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
 from fasttree.kernels.records import Array
 from fasttree.predict.model import Model
 from fasttree.predict.rule_ensemble import RuleEnsemble
-from fasttree.pruning.method import Method
 from fasttree.storage.errors import require
 from fasttree.storage.packed import pack
 from fasttree.storage.rule_sets import checked
@@ -144,39 +143,22 @@ class C50Classifier(SingleTree, Classifier):
                 is_allowed=learner.grower.selection.is_allowed & is_kept
             )
             fitted["winnowed_"] = ~is_kept
-        self._set_trials(boost(learner, int(self.trials), bool(self.rules)), classes, **fitted)
+        trials = boost(learner, int(self.trials), bool(self.rules))
+        self._set_fitted(_ensemble_of(trials, costs), classes, **fitted)
 
-    def _set_trials(self, trials: list[Any], classes: tuple[Array, ...], **fitted: Any) -> None:
-        self._set_fitted(_model_of(trials, fitted.get("costs_")), classes, **fitted)
+    def _model_of(self, tree: Tree, fitted: dict[str, Any]) -> Model:
+        return tree_model(labelled(tree, fitted.get("costs_")), fitted.get("costs_"))
 
-    def _set_tree(self, tree: Tree, classes: tuple[Array, ...], **fitted: Any) -> None:
-        self._set_trials([labelled(tree, fitted.get("costs_"))], classes, **fitted)
-
-    def _learnt(self) -> dict[str, Array]:
+    def _inherited(self) -> dict[str, Array]:
         return {name: vars(self)[name] for name in ("costs_", "winnowed_") if name in vars(self)}
-
-    @documented_like(SingleTree.prune)
-    def prune(
-        self, method: str | Method | None, X: Any = None, y: Any = None, sample_weight: Any = None
-    ) -> Self:
-        """A new model with the tree pruned further. It keeps this one's costs.
-
-        Returns
-        -------
-        C50Classifier
-        """
-        model = super().prune(method, X, y, sample_weight)
-        table = {name: value for name, value in vars(model).items() if name == "pruning_table_"}
-        model._set_tree(model.tree_, self._classes, **self._learnt(), **table)
-        return model
 
     @property
     def estimators_(self) -> list[Self]:
         """A fitted model for each trial."""
-        trials = self._fitted_model().members
+        trials, kept = self._fitted_model().members, self._inherited()
         models = [self._unfitted_with(trials=1) for _ in range(len(trials))]
         for model, trial in zip(models, trials, strict=True):
-            model._set_trials([trial], self._classes, **self._learnt())
+            model._set_fitted(_ensemble_of([trial], kept.get("costs_")), self._classes, **kept)
         return models
 
     def get_n_leaves(self) -> int:
@@ -210,7 +192,7 @@ class C50Classifier(SingleTree, Classifier):
         self._set_fitted(model, classes, **results)
 
 
-def _model_of(trials: list[Any], costs: Array | None) -> Model:
+def _ensemble_of(trials: list[Any], costs: Array | None) -> Model:
     """The model that some boosted trees or rule sets make, or that one alone makes."""
     if isinstance(trials[0], RuleSet):
         return RuleEnsemble(trials)

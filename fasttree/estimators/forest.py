@@ -14,6 +14,7 @@ import numpy as np
 from fasttree.estimators.cart import Cart
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.estimator import Estimator
+from fasttree.estimators.out_of_bag import out_of_bag_results, warn_of_unscored_rows
 from fasttree.estimators.parameters import draw_seed, is_integer
 from fasttree.growth.bagging import Bags, grow_batches, tree_seeds
 from fasttree.growth.class_factors import noting_class_factors
@@ -229,25 +230,7 @@ class Forest(Estimator):
                 )
             ]
         votes = model.average(examples.table, self.n_jobs, np.array(is_in_bag))
-        has_votes = ~np.isnan(votes[:, 0])
-        score = np.nan
-        if has_votes.any():
-            score = self._score_votes(
-                votes[has_votes], examples.y[has_votes], classes, cases.per_row[has_votes]
-            )
-        if examples.kept is not None:
-            votes, of_kept = np.full((n_given, votes.shape[1]), np.nan), votes
-            votes[examples.kept] = of_kept
-        return {"oob_score_": score, **self._name_votes(votes, examples.class_sizes)}
-
-    def _score_votes(
-        self, votes: Array, y: Array, classes: tuple[Array, ...], n_cases: Array
-    ) -> Any:
-        """The score, with each row counting as its number of cases."""
-        raise NotImplementedError
-
-    def _name_votes(self, votes: Array, class_sizes: tuple[int, ...]) -> dict[str, Array]:
-        raise NotImplementedError
+        return out_of_bag_results(votes, examples, classes, n_given, self.oob_score)
 
     def _results(self) -> dict[str, Any]:
         return super()._results() | {"bags": self._bags}
@@ -358,18 +341,6 @@ class _Estimators(Sequence[Cart]):
 
     def __repr__(self) -> str:
         return f"<{len(self)} fitted {type(self._template).__name__} objects>"
-
-
-def warn_of_unscored_rows(scores: dict[str, Any], n_rows: int, stacklevel: int) -> None:
-    """`n_rows` are those with weight. The first words are scikit-learn's, as above."""
-    [votes] = (value for name, value in scores.items() if name != "oob_score_")
-    n_scored = np.count_nonzero(~np.isnan(votes.reshape(len(votes), -1)[:, 0]))
-    if n_scored < n_rows:
-        warnings.warn(
-            "Some inputs do not have OOB scores, since every tree drew them: oob_score_ is from "
-            f"{n_scored:,} of {n_rows:,} rows. Raise n_estimators, or lower max_samples.",
-            stacklevel=stacklevel,
-        )
 
 
 def _meanings(schema: Schema, classes: tuple[Array, ...], n_outputs: int) -> dict[str, Any]:

@@ -11,9 +11,7 @@ from fasttree.estimators.cart import DecisionTreeClassifier, DecisionTreeRegress
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.forest import Forest
 from fasttree.estimators.parameters import FLAG, N_TREES, NONE, Allowed, integer
-from fasttree.estimators.tasks import Classifier, Regressor, r_squared
-from fasttree.kernels.records import Array
-from fasttree.predict.model import likeliest
+from fasttree.estimators.tasks import Classifier, Regressor
 
 _ALLOWED = {
     "n_estimators": N_TREES,
@@ -84,25 +82,6 @@ class RandomForestClassifier(Forest, Classifier):
     ) -> None:
         self._keep(locals())
 
-    def _score_votes(
-        self, votes: Array, y: Array, classes: tuple[Array, ...], n_cases: Array
-    ) -> Any:
-        predicted = likeliest(votes, tuple(map(len, classes))).repeat(n_cases, axis=0)
-        y = y.repeat(n_cases, axis=0)
-        if not callable(self.oob_score):
-            return float(np.mean((predicted == y).all(axis=1)))
-        truth, guesses = (
-            np.stack([own[at] for own, at in zip(classes, labels.T, strict=True)], axis=1)
-            for labels in (y, predicted)
-        )
-        return self.oob_score(_flat(truth), _flat(guesses))
-
-    def _name_votes(self, votes: Array, class_sizes: tuple[int, ...]) -> dict[str, Array]:
-        shares = np.zeros((len(votes), max(class_sizes), len(class_sizes)))
-        for output, own in enumerate(np.split(votes, np.cumsum(class_sizes[:-1], dtype=int), 1)):
-            shares[:, : own.shape[1], output] = own
-        return {"oob_decision_function_": _flat(shares)}
-
 
 @documented_like(parameters, DecisionTreeRegressor)
 class RandomForestRegressor(Forest, Regressor):
@@ -151,19 +130,3 @@ class RandomForestRegressor(Forest, Regressor):
         correct_for_chance: bool = True,
     ) -> None:
         self._keep(locals())
-
-    def _score_votes(
-        self, votes: Array, y: Array, classes: tuple[Array, ...], n_cases: Array
-    ) -> Any:
-        votes, y = votes.repeat(n_cases, axis=0), y.repeat(n_cases, axis=0)
-        if callable(self.oob_score):
-            return self.oob_score(_flat(y), _flat(votes))
-        return r_squared(y, votes, None)
-
-    def _name_votes(self, votes: Array, class_sizes: tuple[int, ...]) -> dict[str, Array]:
-        return {"oob_prediction_": _flat(votes)}
-
-
-def _flat(by_output: Array) -> Array:
-    """Without the last axis, if there is only one output."""
-    return by_output[..., 0] if by_output.shape[-1] == 1 else by_output

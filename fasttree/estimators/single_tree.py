@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from html import escape
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from fasttree.collector import collector_paused
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.estimator import Estimator
-from fasttree.estimators.parameters import count_rows, read_limit
-from fasttree.estimators.pruned import Prunable
+from fasttree.estimators.parameters import count_rows, is_integer, read_limit
+from fasttree.estimators.pruned import PruningPath, check_not_larger
 from fasttree.estimators.tasks import Classifier
+from fasttree.growth.grower import Grower
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
+from fasttree.inputs.training import read_examples_like
+from fasttree.kernels.grow.criteria.criterion import Criterion
 from fasttree.kernels.records import Array
-from fasttree.predict.model import WrongModelError
+from fasttree.predict.model import Model, WrongModelError
 from fasttree.predict.tree_model import TreeModel
+from fasttree.pruning.data import PruningData
+from fasttree.pruning.method import Method, Pruned
+from fasttree.pruning.names import read_method
+from fasttree.pruning.path import Path, apply_ccp_alpha
 from fasttree.threads import Threads, count_threads
 from fasttree.tree.tree import Tree
 
@@ -29,7 +37,7 @@ if TYPE_CHECKING:  # a program that only predicts does not wait for the formats 
     from fasttree.tree.rule_set import RuleSet
 
 
-class SingleTree(Prunable):
+class SingleTree(Estimator):
     """An algorithm is a subclass that lists its parameters and turns them into `Settings`.
 
     Attributes
@@ -41,20 +49,38 @@ class SingleTree(Prunable):
     """
 
     _stored: ClassVar = Estimator._stored | {"tree_": Tree, "pruning_table_": np.ndarray}
+    _counts_weights: ClassVar[bool] = False  # whether growth reads weights as counts of cases
 
     max_depth: int | None
     min_samples_split: float
     min_impurity: float | None
     min_gain: float | None
+    pruning_table_: Array
+
+    @property
+    def tree_(self) -> Tree:
+        """The fitted tree. A rule set or a boosted model has none."""
+        return self._fitted_model().single().tree
+
+    @property
+    def _criterion(self) -> Criterion:
+        raise NotImplementedError
 
     def _fit(self, examples: Examples, classes: tuple[Array, ...]) -> None:
+        examples = examples.as_counts() if self._counts_weights else examples
         with Threads(count_threads(self.n_jobs)) as threads:
-            self._learn(
-                examples.as_counts() if self._counts_weights else examples, classes, threads
-            )
+            self._learn(examples, classes, threads)
 
     def _learn(self, examples: Examples, classes: tuple[Array, ...], threads: Threads) -> None:
-        self._set_pruned(self._grow(examples, threads), classes)
+        """Grow the tree, and apply `pruning` and then `ccp_alpha` if the estimator has them."""
+        method = read_method(getattr(self, "pruning", None))
+        if method is None:
+            pruned = Pruned(Grower(examples, self._settings(examples), threads).grow())
+        else:
+            method._check(examples.class_sizes)
+            pruned = method._grow(self._data(examples, self._settings(examples), threads))
+        tree = apply_ccp_alpha(pruned.tree, getattr(self, "ccp_alpha", 0.0))
+        self._set_tree(tree, classes, pruned.table)
 
     def _settings(self, examples: Examples) -> Settings:
         raise NotImplementedError
@@ -70,11 +96,110 @@ class SingleTree(Prunable):
             "verbose": bool(self.verbose),
         }
 
-    def _set_tree(self, tree: Tree, classes: tuple[Array, ...], **fitted: Any) -> None:
-        self._set_fitted(TreeModel(tree), classes, **fitted)
+    def _set_tree(
+        self, tree: Tree, classes: tuple[Array, ...], table: Array | None = None, **fitted: Any
+    ) -> None:
+        """Become fitted with a tree, and with the table of its cross-validation if it has one."""
+        if table is not None:
+            fitted["pruning_table_"] = table
+        self._set_fitted(self._model_of(tree, fitted), classes, **fitted)
+
+    def _model_of(self, tree: Tree, fitted: dict[str, Any]) -> Model:
+        return TreeModel(tree)
+
+    def _inherited(self) -> dict[str, Any]:
+        """The fitted attributes that a model which is made from this one keeps."""
+        return {}
 
     def _restore(self, classes: tuple[Array, ...], results: dict[str, Any]) -> None:
-        self._set_tree(results.pop("tree_"), classes, **results)
+        self._set_fitted(TreeModel(results.pop("tree_")), classes, **results)
+
+    def _data(self, examples: Examples, settings: Settings, threads: Threads) -> PruningData:
+        state: Any = getattr(self, "random_state", None)
+        seed = int(state) % 2**32 if is_integer(state) else 0
+        is_constrained = getattr(self, "monotonic_cst", None) is not None
+        return PruningData(examples, settings, threads, seed, is_constrained)
+
+    def prune(
+        self, method: str | Method | None, X: Any = None, y: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """A new model with a pruned copy of the tree. Only cross-validation grows anything.
+
+        Parameters
+        ----------
+        method : str or object from `fasttree.pruning`
+            It becomes the new model's `pruning`. None gives a plain copy.
+        X : table, optional
+            Held-out rows for `ReducedError` and for `CriticalValue` without a value. The training
+            rows for `CostComplexity` to cross-validate, and for `ErrorBased` to raise subtrees.
+        y : array-like, optional
+            The targets of those rows.
+        sample_weight : array-like, optional
+            Their weights.
+
+        Returns
+        -------
+        estimator
+            A fitted model of the same class. This one is not changed.
+
+        Raises
+        ------
+        ValueError
+            If the tree is already pruned, and the same method is now set to keep more of it.
+
+        Examples
+        --------
+        >>> from fasttree import DecisionTreeClassifier
+        >>> from fasttree.pruning import CostComplexity
+        >>> full = DecisionTreeClassifier().fit([[0], [1], [2], [3], [4]], [0, 0, 1, 1, 2])
+        >>> full.get_n_leaves(), full.prune(CostComplexity(n_leaves=2)).get_n_leaves()
+        (3, 2)
+        """
+        self._check_fitted()
+        chosen = read_method(method, "method")
+        if (X is None) != (y is None) or (X is None and sample_weight is not None):
+            raise ValueError(f"prune got no {'X' if X is None else 'y'}. Give X and y, or neither.")
+        if chosen is None:
+            return copy.copy(self)
+        chosen._check(self.tree_.class_sizes)
+        self._check_parameters()
+        with Threads(count_threads(self.n_jobs)) as threads:
+            data = None
+            if X is not None:
+                weights = sample_weight, self._class_weight()
+                examples = read_examples_like(self.tree_.schema, self._classes, X, y, *weights)
+                examples = examples.as_counts() if self._counts_weights else examples
+                # Held-out rows are only scored, so they need not be fit to grow a tree on.
+                is_training = chosen._rows_needed == "training"
+                settings = self._settings(examples) if is_training else Settings(self._criterion)
+                data = self._data(examples, settings, threads)
+            pruned = chosen._prune(self.tree_, data)
+        if pruned.tree.node_count == self.tree_.node_count:
+            check_not_larger(self, chosen)
+        model = self._unfitted_with(pruning=method)
+        model._set_tree(pruned.tree, self._classes, pruned.table, **self._inherited())
+        return model
+
+    @documented_like(Estimator.fit)
+    def cost_complexity_pruning_path(
+        self, X: Any, y: Any, sample_weight: Any = None
+    ) -> PruningPath:
+        """Fit a copy with `ccp_alpha=0`, and list the trees that raising `ccp_alpha` would leave.
+
+        Returns
+        -------
+        PruningPath
+            `ccp_alphas`, each listed once, from 0 up to the one that leaves only the root; and
+            `impurities`, each tree's sum over its leaves of impurity times share of all weight.
+        """
+        tree = self._unfitted_with(ccp_alpha=0.0).fit(X, y, sample_weight).tree_
+        path = Path(tree, "impurity")
+        return PruningPath(ccp_alphas=path.values, impurities=path.losses)
+
+    def _unfitted_with(self, **changes: Any) -> Self:
+        """An estimator like this one, but for those of the `changes` that are its parameters."""
+        parameters = self.get_params().items()
+        return type(self)(**{name: changes.get(name, value) for name, value in parameters})
 
     @documented_like(Classifier.predict)
     def apply(self, X: Any) -> Array:

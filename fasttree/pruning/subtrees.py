@@ -6,6 +6,7 @@ import numpy as np
 
 from fasttree.kernels.prune import subtrees
 from fasttree.kernels.records import Array
+from fasttree.tree.records import TreeRecords
 from fasttree.tree.tree import Tree
 
 # Alphas are differences of sums, and so less exact than sums. This close, relatively, they tie.
@@ -19,7 +20,7 @@ def sum_leaves(tree: Tree, values: Array) -> Array:
     return sums
 
 
-def sum_children(tree: Tree, values: Array) -> Array:
+def sum_children(tree: TreeRecords, values: Array) -> Array:
     """For each node, the sum of `values` over its children."""
     return np.bincount(tree.nodes["parent"][1:], values[1:], tree.node_count)
 

@@ -11,6 +11,7 @@ from fasttree.kernels.prune.sparse import SparseValues
 from fasttree.kernels.prune.tally import Tally
 from fasttree.kernels.prune.walk import ENTRY, FRAME, Walk
 from fasttree.kernels.records import Array
+from fasttree.predict.reader import FloatTable
 from fasttree.predict.scale import Scale
 from fasttree.predict.tree_model import TreeModel
 from fasttree.tree.ranges import join_records
@@ -31,35 +32,19 @@ class TableValues:
     """A table as walks read it. However many trees test a column, it is converted once."""
 
     def __init__(self, table: Table) -> None:
-        self.table, self._cells = table, np.zeros((0, 0))
-        self._converted: set[int] = set()
+        self.table, self._floats = table, FloatTable(table)
 
-    def read(self, router: TreeModel) -> Any:
-        """`TreeModel.values`, or for a sparse table what the kernels index in the same way."""
-        table = self.table
-        if isinstance(table.cells, SparseColumns):
-            return _sparse_values(table.cells, router.scale)
-        return self._shared(router) if self._can_share(router) else router.values(table)
+    def read(self, model: TreeModel) -> Any:
+        """The table as floats, or for a sparse table what the kernels index in the same way."""
+        if isinstance(self.table.cells, SparseColumns):
+            return _sparse_values(self.table.cells, model.scale)
+        return self._floats.read(model.scale, model.tree.tests)
 
-    def table_for(self, router: TreeModel) -> Table:
+    def table_for(self, model: TreeModel) -> Table:
         """The table, in the form that this tree reads fastest. It may lack other trees' columns."""
-        if not self._can_share(router):
+        if isinstance(self.table.cells, SparseColumns) or model.scale.has_large_cuts:
             return self.table
-        return Table(self.table.schema, self.table.n_rows, self._shared(router))
-
-    def _can_share(self, router: TreeModel) -> bool:
-        """Whether there are columns to convert, in a way that does not depend on the cuts."""
-        cells = self.table.cells
-        is_ready = isinstance(cells, np.ndarray) and cells.dtype.char in "fd"
-        return not (is_ready or isinstance(cells, SparseColumns) or router.scale.has_large_cuts)
-
-    def _shared(self, router: TreeModel) -> Array:
-        if not self._converted:
-            self._cells = np.zeros((router.tree.n_features, self.table.n_rows)).T
-        for feature in set(router.tree.tests["feature"].tolist()) - self._converted:
-            router.scale.convert(feature, self.table.column(feature), self._cells[:, feature])
-            self._converted.add(feature)
-        return self._cells
+        return Table(self.table.schema, self.table.n_rows, self.read(model))
 
 
 def _sparse_values(cells: SparseColumns, scale: Scale) -> SparseValues:

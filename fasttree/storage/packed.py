@@ -47,20 +47,12 @@ class PackedTree:
     fields: dict[str, Narrowed]
 
     @property
-    def node_count(self) -> int:
-        return len(self.fields["node.n_children"][0])
-
-    @property
     def n_outputs(self) -> int:
         return len(self.class_sizes) or self.n_means
 
     @property
     def is_lean(self) -> bool:
         return "split.weight" not in self.fields
-
-    @property
-    def nbytes(self) -> int:
-        return sum(part.nbytes for form in self.fields.values() for part in form)
 
 
 def pack(tree: Tree, *, lean: bool = False) -> PackedTree:

@@ -282,7 +282,11 @@ def test_a_pickle_is_small_and_predicts_the_same(kind):
 
 def test_a_lean_tree_keeps_what_its_leaves_do_not_imply():
     tree = DecisionTreeClassifier().fit(*rows()).tree_
-    assert pack(tree, lean=True).nbytes < 0.8 * pack(tree).nbytes
+    lean_size, size = (
+        sum(part.nbytes for form in pack(tree, lean=lean).fields.values() for part in form)
+        for lean in (True, False)
+    )
+    assert lean_size < 0.8 * size
     draft, _ = tree.draft().cut_with_sources()
     draft.nodes["impurity"][0] = 7
     tree = draft.finished()

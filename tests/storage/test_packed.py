@@ -45,7 +45,6 @@ def test_narrowing_keeps_every_bit(values, n_bytes):
 def test_unpacking_restores_every_record(kind, seed):
     tree = random_tree(seed, kind)
     packed = pack(tree)
-    assert packed.node_count == tree.node_count
     assert_same_tree(unpack(packed), tree)
 
 
