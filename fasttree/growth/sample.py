@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from fasttree.growth.encoding.bits import CELLS_PER_TASK
 from fasttree.growth.encoding.dense import Encoding
-from fasttree.growth.encoding.runs import CELLS_PER_TASK
 from fasttree.kernels.encode.select import select_rows
 from fasttree.kernels.encoded import CODE_PADDING
 from fasttree.kernels.grow.groups import Sample

@@ -11,7 +11,7 @@ from fasttree.kernels.compiler.interfaces import table_writer
 from fasttree.kernels.compiler.signatures import Signature, signatures_of
 from fasttree.kernels.distinct.hashing import number_distinct
 from fasttree.kernels.encode.bins import number_values, order_codes, rank_bins
-from fasttree.kernels.encode.ranks import copy_bits, mend, pack, write_codes
+from fasttree.kernels.encode.ranks import copy_bits, finish_sort, pack_keys, write_codes
 from fasttree.kernels.encode.select import select_rows
 from fasttree.kernels.encode.sparse import code_entries
 from fasttree.kernels.explain.visits import follow
@@ -89,7 +89,7 @@ KERNELS: tuple[Callable[..., Any], ...] = (
     graft,
     order_codes,
     write_codes,
-    mend,
+    finish_sort,
     number_values,
     describe,
     follow,
@@ -97,7 +97,7 @@ KERNELS: tuple[Callable[..., Any], ...] = (
     find_alphas,
     code_entries,
     set_bytes_apart,
-    pack,
+    pack_keys,
     copy_bits,
     number_distinct,
     list_by_level,

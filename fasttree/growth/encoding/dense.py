@@ -7,20 +7,16 @@ from functools import partial
 
 import numpy as np
 
-from fasttree.growth.encoding.runs import CACHED_CELLS, CELLS_PER_TASK, Source, read, sources
+from fasttree.growth.encoding.bits import CACHED_CELLS, CELLS_PER_TASK, feature_ranges, read_bits
 from fasttree.inputs.table import Table
 from fasttree.kernels.encode import bins, ranks
 from fasttree.kernels.encode.keys import Cells, Format
-from fasttree.kernels.encoded import (
-    CODE_PADDING,
-    FEATURE,
-    MAX_BINS,
-    RANKED_MISSING,
-)
+from fasttree.kernels.encoded import CODE_PADDING, FEATURE, MAX_BINS, RANKED_MISSING
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads, split_range
 
 NO_WEIGHTS = np.empty(0)
+Span = tuple[int, int]  # a half-open range of features
 
 
 def most_bins(n_rows: int) -> int:
@@ -36,7 +32,7 @@ class Encoding:
     ranked: Array
     binned: Array
     ranks: Array
-    examples: Array
+    examples: Array  # for each binned level, a row that has it
     sparse: tuple[Array, Array] | None = None  # entries and starts, in place of any codes
 
     @property
@@ -45,14 +41,17 @@ class Encoding:
 
 
 def encode(table: Table, weights: Array, threads: Threads, may_bin: bool = True) -> Encoding:
-    """`weights`, which may be empty, decide only the ranks."""
+    """Bin the columns that have few values, and then sort the others.
+
+    `weights`, which may be empty, affect only the mid-ranks.
+    """
     n_rows, n_features = table.n_rows, len(table.schema.types)
     features = np.zeros(n_features, FEATURE)
     codes = np.empty((n_features, n_rows + CODE_PADDING), np.uint8)
     examples = np.empty((n_features, MAX_BINS), np.int32)
-    runs = sources(table, threads.count)
+    ranges = feature_ranges(table, threads.count)
     most = most_bins(n_rows) if may_bin else 0
-    threads.map(partial(_try_bins, table, most, features, codes, examples), runs)
+    threads.map(partial(_try_bins, table, most, features, codes, examples), ranges)
 
     ranked, binned = place_features(features, n_rows)
     if len(ranked):
@@ -67,13 +66,13 @@ def encode(table: Table, weights: Array, threads: Threads, may_bin: bool = True)
     if isinstance(table.cells, np.ndarray):
         _rank(table, encoding, weights, threads, (0, n_features))
     else:
-        threads.map(partial(_rank, table, encoding, weights, Threads(1)), runs)
+        threads.map(partial(_rank, table, encoding, weights, Threads(1)), ranges)
     _rank_bins(encoding, weights, threads)
     return encoding
 
 
 def place_features(features: Array, n_rows: int) -> tuple[Array, Array]:
-    """Say where each one's codes and levels lie. Return the ranked features, and the binned."""
+    """Set where each feature's codes and levels are stored. Return the ranked and the binned."""
     is_ranked = features["is_ranked"] != 0
     ranked, binned = is_ranked.nonzero()[0], (~is_ranked).nonzero()[0]
     features["index"][ranked] = np.arange(len(ranked))
@@ -85,10 +84,10 @@ def place_features(features: Array, n_rows: int) -> tuple[Array, Array]:
 
 
 def _try_bins(
-    table: Table, most: int, features: Array, codes: Array, examples: Array, source: Source
+    table: Table, most: int, features: Array, codes: Array, examples: Array, span: Span
 ) -> None:
-    """Write the codes of a source's features, or mark them as ranked."""
-    (start, end), n_rows = source, table.n_rows
+    """Write the codes of the features in `span`, or mark them as ranked."""
+    (start, end), n_rows = span, table.n_rows
     features, codes, examples = features[start:end], codes[start:end], examples[start:end]
     if table.schema.types[start].is_nominal:
         feature, values = features[0], table.column(start).values
@@ -102,7 +101,7 @@ def _try_bins(
     elif most < 2:
         features["is_ranked"] = True
     else:
-        cells, form = read(table, start, end)
+        cells, form = read_bits(table, start, end)
         buckets = np.zeros((end - start, 1 << bins.HASH_BITS), bins.BUCKET)
         values, sizes = np.empty((end - start, MAX_BINS), bins.VALUE), np.zeros(end - start, int)
         bins.number_values(cells, n_rows, most, buckets, values, sizes, codes)
@@ -112,27 +111,25 @@ def _try_bins(
         )
 
 
-def _rank(
-    table: Table, encoding: Encoding, weights: Array, threads: Threads, source: Source
-) -> None:
-    """Write the codes of a source's ranked features. Rows are read once, front to back."""
-    features, n_rows = encoding.features[slice(*source)], table.n_rows
+def _rank(table: Table, encoding: Encoding, weights: Array, threads: Threads, span: Span) -> None:
+    """Write the codes of the ranked features in `span`. Rows are read once, front to back."""
+    features, n_rows = encoding.features[slice(*span)], table.n_rows
     ranked = features["is_ranked"].nonzero()[0]
     if not len(ranked):
         return
     own = features.take(ranked)
     codes = encoding.ranked[own["index"][0] :][: len(own)]
     if own["is_categorical"][0]:
-        codes[0, :n_rows] = table.column(source[0]).values
-        codes &= RANKED_MISSING  # which -1 becomes
+        codes[0, :n_rows] = table.column(span[0]).values
+        codes &= RANKED_MISSING  # turns -1 into RANKED_MISSING
         return
-    cells, form = read(table, *source)
+    cells, form = read_bits(table, *span)
     cells = Cells(cells.bits, cells.origins[ranked], cells.row_step)
     highs = np.empty((len(codes), n_rows * (cells.bits.itemsize > codes.itemsize)), np.uint32)
     parts = split_range(n_rows, max(threads.count, codes.size // CELLS_PER_TASK))
     threads.map(lambda rows: ranks.copy_bits(cells, *rows, codes, highs), parts)
 
-    def sort(part: tuple[int, int]) -> None:
+    def sort(part: Span) -> None:
         at = slice(*part)
         _sort(codes[at], highs[at], form, weights, encoding.ranks, own[at])
 
@@ -143,24 +140,23 @@ def _rank(
 def _sort(
     codes: Array, highs: Array, form: Format, weights: Array, by_level: Array, features: Array
 ) -> None:
-    """Turn columns of bits into codes."""
+    """Sort columns of bits, and overwrite them with their codes."""
     n_rows = codes.shape[1] - CODE_PADDING
     row_bits = n_rows.bit_length()
-    lists, is_rough = np.empty((len(codes), n_rows), np.int64), np.empty(len(codes), np.bool_)
-    ranks.pack(codes, highs, form, row_bits, lists, is_rough)
+    lists, is_truncated = np.empty((len(codes), n_rows), np.int64), np.empty(len(codes), np.bool_)
+    ranks.pack_keys(codes, highs, form, row_bits, lists, is_truncated)
     lists.sort()
     if highs.size:  # narrower keys lose no bits
-        done, keys = 0, np.empty(n_rows, np.uint64)
-        while (done := ranks.mend(codes, highs, form, row_bits, lists, is_rough, done, keys)) < len(
-            lists
-        ):
-            own = lists[done]  # many values crowd into a sliver of this column's range
+        n_done, keys = 0, np.empty(n_rows, np.uint64)
+        finish = partial(ranks.finish_sort, codes, highs, form, row_bits, lists, is_truncated)
+        while (n_done := finish(n_done, keys)) < len(lists):
+            own = lists[n_done]  # many of this column's values lie in a tiny part of its range
             own[:] = own[np.lexsort((keys[own & ((1 << row_bits) - 1)], own >> row_bits))]
     ranks.write_codes(lists, row_bits, weights, codes, by_level, features)
 
 
 def _rank_bins(encoding: Encoding, weights: Array, threads: Threads) -> None:
-    def rank(part: tuple[int, int]) -> None:
+    def rank(part: Span) -> None:
         own, sums = encoding.features[slice(*part)], np.empty(MAX_BINS * bins.STREAMS)
         bins.rank_bins(own, encoding.binned, encoding.n_rows, weights, encoding.ranks, sums)
 

@@ -39,10 +39,8 @@ def encode_sparse(table: Table, weights: Array) -> Encoding:
     features, ranks = np.zeros(n_features, FEATURE), np.empty(len(entries) + n_features)
     n_negative, n_known = int((distinct < 0).sum()), int((distinct == distinct).sum())
     total = float(weights.sum() if len(weights) else table.n_rows)
-    code_entries(
-        entries, starts, places[order], n_negative, n_known, weights, total, features, ranks
-    )
-    ranked, binned = (
-        np.empty((0, table.n_rows + CODE_PADDING), kind) for kind in (np.int32, np.uint8)
-    )
+    places = places[order]
+    code_entries(entries, starts, places, n_negative, n_known, weights, total, features, ranks)
+    ranked = np.empty((0, table.n_rows + CODE_PADDING), np.int32)
+    binned = np.empty(ranked.shape, np.uint8)
     return Encoding(features, ranked, binned, ranks, np.empty(0, np.int32), (entries, starts))

@@ -17,7 +17,10 @@ _UNUSED = np.empty(0)
 
 
 def least_distance(ordered: Array) -> float:
-    """C4.5 cuts only between values further apart. A column of tiny values must still split."""
+    """The gap that two neighbouring values must exceed for C4.5 to cut between them.
+
+    It shrinks with the column's range, so that a column of tiny values can still be split.
+    """
     finite = ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]
     if not len(finite):
         return 0.0
@@ -25,7 +28,7 @@ def least_distance(ordered: Array) -> float:
 
 
 class FeatureValues:
-    """It needs no codes, so it outlives an encoding that growth has used up."""
+    """Each feature's sorted values. It reads no codes, so growth may overwrite those."""
 
     def __init__(
         self, encoding: Encoding, table: Table, settings: Settings, threads: Threads
@@ -41,26 +44,26 @@ class FeatureValues:
     def ordered(self, index: int) -> Array:
         """A numeric feature's values, rising, by level. A ranked one's may repeat."""
         if index not in self._ordered:
-            self._ordered[index] = self._sort(index)
+            feature, column = self.features[index], self.table.column(index)
+            if feature.is_ranked:
+                self._ordered[index] = np.sort(self._known(index))
+            else:
+                rows = self.examples[feature.first_level :][: feature.n_levels]
+                self._ordered[index] = column.values[rows]
         return self._ordered[index]
 
     def count_gaps(self, index: int) -> int:
-        """Between a numeric feature's distinct values."""
+        """The number of gaps between a numeric feature's distinct values."""
         ordered = self.ordered(index)
         return int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
-    def _sort(self, index: int) -> Array:
-        feature, column = self.features[index], self.table.column(index)
-        if not feature.is_ranked:
-            return np.asarray(
-                column.values[self.examples[feature.first_level :][: feature.n_levels]]
-            )
-        return np.sort(
-            column.values[~column.is_missing()] if feature.has_missing else column.values
-        )
+    def _known(self, index: int) -> Array:
+        """A feature's values without the missing ones."""
+        column, has_missing = self.table.column(index), self.features[index].has_missing
+        return column.values[~column.is_missing()] if has_missing else column.values
 
     def _by_level(self, threads: Threads, binned_only: bool) -> Array:
-        """All those as floats."""
+        """The numeric features' `ordered` values as floats, each from its `first_level` on."""
         is_wanted = self.features["is_categorical"] == 0
         is_wanted &= (self.features["is_ranked"] == 0) | (not binned_only)
         n_ranked = 0 if binned_only else np.count_nonzero(self.features["is_ranked"])
@@ -68,7 +71,7 @@ class FeatureValues:
 
         def fill(index: int) -> None:
             own = self.ordered(index)
-            values[self.features[index].first_level :][: len(own)] = _measured(own, own)
+            values[self.features[index].first_level :][: len(own)] = _as_offsets(own, own)
 
         threads.map(fill, np.flatnonzero(is_wanted).tolist())
         return values
@@ -78,19 +81,16 @@ class FeatureValues:
         values, n_rows = np.empty(sample.ranked.shape), len(sample.rows)
 
         def fill(index: int) -> None:
-            feature, column = self.features[index], self.table.column(index)
-            own, known = values[feature.index, :n_rows], column.values
-            if feature.has_missing:
-                known = known[~column.is_missing()]
-            own[:] = _measured(column.values[sample.rows], known)
-            own[sample.ranked[feature.index, :n_rows] == RANKED_MISSING] = np.nan
+            at, column = self.features[index].index, self.table.column(index)
+            values[at, :n_rows] = _as_offsets(column.values[sample.rows], self._known(index))
+            values[at, :n_rows][sample.ranked[at, :n_rows] == RANKED_MISSING] = np.nan
 
         is_wanted = self.features["is_ranked"] > self.features["is_categorical"]
         threads.map(fill, np.flatnonzero(is_wanted).tolist())
         return values
 
     def _min_distances(self, threads: Threads) -> Array:
-        """Each feature's `least_distance`, or -1 where that parts all its values."""
+        """Each feature's `least_distance`, or -1 where all its gaps are wider than that."""
 
         def measure(index: int) -> float:
             if self.table.schema.types[index].storage != "float64":
@@ -102,8 +102,8 @@ class FeatureValues:
         return np.array(threads.map(measure, range(len(self.features))))
 
 
-def _measured(values: Array, known: Array) -> Array:
-    """Integers count from their column's least, so that large ones stay apart as floats."""
+def _as_offsets(values: Array, known: Array) -> Array:
+    """Integers as offsets from their column's minimum, so that large ones stay apart as floats."""
     if values.dtype.kind == "f" or not len(known):
         return values
     return np.asarray(values.astype(np.uint64) - known.min(keepdims=True).astype(np.uint64))

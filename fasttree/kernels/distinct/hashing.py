@@ -14,12 +14,12 @@ _HALF = np.uint64(32)
 def number_distinct(
     words: Matrix[UInt64s], slots: Mutable[Int32s], firsts: Mutable[Int32s], codes: Mutable[Int32s]
 ) -> int:
-    """Number the distinct rows of `words` as they appear, and note where each first does.
+    """Number the distinct rows of `words` in order of appearance, and list their first rows.
 
     `slots` is a power of two long, longer than `firsts`, and filled with -1. Returns the number of
     distinct rows, or -1 if `firsts` cannot hold them.
     """
-    if words.shape[1] == 1:  # a constant width takes the inner loops away
+    if words.shape[1] == 1:  # with a constant width, the compiler removes the inner loops
         return _number_distinct(words, 1, slots, firsts, codes)
     return _number_distinct(words, words.shape[1], slots, firsts, codes)
 

@@ -10,12 +10,12 @@ from fasttree.kernels.encode.keys import Cells, Format, is_missing, key_of, pref
 from fasttree.kernels.records import Array, record
 
 HASH_BITS = 10
-BUCKET = record(bits=np.uint64, number=np.int64)  # number 0: empty; else the value's, plus 1
-VALUE = record(bits=np.uint64, row=np.int64)
+BUCKET = record(bits=np.uint64, number=np.int64)  # the value's number plus 1, or 0 if empty
+VALUE = record(bits=np.uint64, row=np.int64)  # a distinct value, and the first row that has it
 Buckets = Annotated[Array, Of(BUCKET)]
 Values = Annotated[Array, Of(VALUE)]
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_ROWS_AT_ONCE = 128  # of a table in row order, so that all its columns are read from the cache
+_ROWS_AT_ONCE = 128  # so few rows stay in the cache while each of their columns is read
 
 
 @kernel
@@ -28,19 +28,21 @@ def number_values(
     sizes: Mutable[Int64s],
     codes: Mutable[Matrix[UInt8s]],
 ) -> None:
-    """Number each column's values in the order met, giving up on it after `most` of them.
+    """Number each column's values in order of appearance, with a hash table for each column.
 
-    `buckets` and `sizes` start as zeros. `values[c, :sizes[c]]` gets the values of column c.
+    `buckets` and `sizes` start as zeros. `values[c, :sizes[c]]` gets the values of column c. A
+    column is abandoned once it shows more than `most` values, with `sizes[c] > most`.
     """
     for column in range(len(sizes)):
-        buckets[column, 0].bits = 1  # so that no empty bucket holds bits that hash to it
-    n_open, share = len(sizes), -(-_ROWS_AT_ONCE // len(sizes))
+        # An empty bucket holds the bits 0, which hash to bucket 0. There it must not match.
+        buckets[column, 0].bits = 1
+    n_active, n_ahead = len(sizes), -(-_ROWS_AT_ONCE // len(sizes))
     for first in range(0, n_rows, _ROWS_AT_ONCE):
-        if n_open == 0:
+        if n_active == 0:
             return
         for column in range(len(sizes)):
-            ahead = first + _ROWS_AT_ONCE + column * share
-            prefetch_rows(cells, ahead, ahead + share)
+            ahead = first + _ROWS_AT_ONCE + column * n_ahead
+            prefetch_rows(cells, ahead, ahead + n_ahead)
             if sizes[column] > most:
                 continue
             table, own = buckets[column], codes[column, first : min(first + _ROWS_AT_ONCE, n_rows)]
@@ -56,7 +58,7 @@ def number_values(
                 if not table[slot].number:
                     sizes[column] += 1
                     if sizes[column] > most:
-                        n_open -= 1
+                        n_active -= 1
                         break
                     table[slot].bits, table[slot].number = bits, sizes[column]
                     value = values[column, sizes[column] - 1]
@@ -77,7 +79,11 @@ def order_codes(
     order: Mutable[UInt8s],
     code_of: Mutable[UInt8s],
 ) -> None:
-    """Renumber the values in rising order, and describe each column that had at most `most`."""
+    """Renumber the codes of `number_values` in the order of the values, with missing last.
+
+    Fill in `features` and `examples`. An abandoned column is only marked as ranked. `order` and
+    `code_of` are scratch space.
+    """
     for column in range(len(sizes)):
         feature, own = features[column], values[column, : sizes[column]]
         feature.is_ranked = sizes[column] > most
@@ -104,6 +110,7 @@ def order_codes(
 
 @inline
 def _sort_known(values: Array, form: Format, order: Array) -> int:
+    """Insertion-sort the numbers of the non-missing values into `order`, and count them."""
     n_known = 0
     for number in range(len(values)):
         if not is_missing(values[number].bits, form):
@@ -116,7 +123,9 @@ def _sort_known(values: Array, form: Format, order: Array) -> int:
     return n_known
 
 
-STREAMS = 8  # sums for each code, taken in turn, so that equal codes do not queue for one
+# Each code has this many partial sums, used in turn, so that a run of equal codes does not make
+# each addition wait for the one before.
+STREAMS = 8
 
 
 @kernel
@@ -128,7 +137,7 @@ def rank_bins(
     ranks: Mutable[Floats],
     sums: Mutable[Floats],
 ) -> None:
-    """Set the mid-rank of each level of the binned features."""
+    """Give each binned level its mid-rank: the weight below it, plus half its own."""
     for index in range(len(features)):
         feature = features[index]
         if feature.is_ranked:
@@ -137,9 +146,8 @@ def rank_bins(
         for cell in range(n_codes * STREAMS):
             sums[cell] = 0.0
         for row in range(len(own)):
-            sums[np.int64(own[row]) * STREAMS + row % STREAMS] += (
-                weights[row] if len(weights) else 1.0
-            )
+            weight = weights[row] if len(weights) else 1.0
+            sums[np.int64(own[row]) * STREAMS + row % STREAMS] += weight
         below = 0.0
         for code in range(n_codes):
             weight = 0.0

@@ -21,14 +21,14 @@ class Format(NamedTuple):
     """What the bits mean."""
 
     sign: np.uint64  # the sign bit; 0 if there is none
-    infinity: np.uint64  # its bits; 0 for integers
-    missing: np.uint64  # an integer's bits for a missing value,
-    has_missing: bool  # ... if it has any
+    infinity: np.uint64  # the bits of infinity; 0 for integers
+    missing: np.uint64  # the bits that mark a missing integer
+    has_missing: bool  # whether `missing` applies
 
 
 @inline
 def prefetch_rows(cells: Cells, start: int, end: int) -> None:
-    """In row order, reading a column jumps about in a way that the processor does not foresee."""
+    """Prefetch rows of a row-major table, whose columns the processor would not fetch ahead."""
     for row in range(start, end if abs(cells.row_step) > 1 else start):
         for column in range(0, len(cells.origins), 8):
             prefetch(
@@ -45,7 +45,7 @@ def is_missing(bits: np.uint64, form: Format) -> bool:
 
 @inline
 def key_of(bits: np.uint64, form: Format) -> np.uint64:
-    """A number that rises with the value, and is the same for 0.0 and -0.0."""
+    """An unsigned sort key that rises with the value, and is the same for 0.0 and -0.0."""
     if form.infinity and bits & form.sign:
         return form.sign - (bits ^ form.sign)
     return bits ^ form.sign

@@ -1,7 +1,12 @@
-"""Replace values by their ranks. NumPy does the sorting, of integers that pack a key above a row.
+"""Replace values by their ranks, in four steps around one integer sort that NumPy does.
 
-Until then a column's bits wait where its codes will lie: `codes` holds their low halves, and
-`highs`, which has no columns for a narrower type, the rest.
+copy_bits     copies the columns' bits out of X
+pack_keys     makes a list of `key << row_bits | row` for each column, which NumPy then sorts
+finish_sort   orders the entries whose 64-bit keys were truncated to make room for the row
+write_codes   gives each row its code
+
+To save memory, the bits are kept where the codes will go: `codes` holds their low 32 bits, and
+`highs` the rest. `highs` has no columns if the values have at most 32 bits.
 """
 
 import numpy as np
@@ -23,7 +28,7 @@ from fasttree.kernels.encoded import CODE_SHIFT, POSITION, RANKED_MISSING
 from fasttree.kernels.records import Array
 
 _ROWS_AT_ONCE = 256
-_LONGEST_MENDED_RUN = 64
+_MAX_INSERTION_DISTANCE = 64  # an entry that must move further makes insertion sort too slow
 _TOP = (1 << 63) - 1
 
 
@@ -35,11 +40,12 @@ def copy_bits(
     codes: Mutable[Matrix[Int32s]],
     highs: Mutable[Matrix[UInt32s]],
 ) -> None:
-    share = -(-_ROWS_AT_ONCE // len(codes))
+    """Copy the rows from `start` to `end`, a few at a time, so that X is read only once."""
+    n_ahead = -(-_ROWS_AT_ONCE // len(codes))
     for first in range(start, end, _ROWS_AT_ONCE):
         for column in range(len(codes)):
-            ahead, stop = first + _ROWS_AT_ONCE + column * share, min(first + _ROWS_AT_ONCE, end)
-            prefetch_rows(cells, ahead, ahead + share)
+            ahead, stop = first + _ROWS_AT_ONCE + column * n_ahead, min(first + _ROWS_AT_ONCE, end)
+            prefetch_rows(cells, ahead, ahead + n_ahead)
             own, own_highs = codes[column, first:stop], highs[column, first:stop]
             origin = cells.origins[column] + first * cells.row_step
             for row in range(len(own)):
@@ -56,63 +62,65 @@ def _bits(lows: Array, highs: Array, row: int) -> np.uint64:
 
 
 @kernel
-def pack(
+def pack_keys(
     codes: Matrix[Int32s],
     highs: Matrix[UInt32s],
     form: Format,
     row_bits: int,
     lists: Mutable[Matrix[Int64s]],
-    is_rough: Mutable[Bools],
+    is_truncated: Mutable[Bools],
 ) -> None:
     """Fill each list with `key << row_bits | row`, with missing values highest.
 
-    A column is rough if its keys had to lose low bits that differ.
+    Keys are shifted right until they fit. `is_truncated` marks the columns that lose set bits.
     """
     for column in range(len(lists)):
         entries, lows, own_highs = lists[column], codes[column], highs[column]
-        least, most, set_bits = ~np.uint64(0), np.uint64(0), np.uint64(0)
+        lowest, highest, set_bits = ~np.uint64(0), np.uint64(0), np.uint64(0)
         for row in range(len(entries)):
             bits = _bits(lows, own_highs, row)
             if not is_missing(bits, form):
                 key = key_of(bits, form)
-                least, most, set_bits = min(least, key), max(most, key), set_bits | key
+                lowest, highest, set_bits = min(lowest, key), max(highest, key), set_bits | key
         shift = np.uint64(0)
-        while (most - least) >> shift >> np.uint64(62 - row_bits):
+        while (highest - lowest) >> shift >> np.uint64(62 - row_bits):
             shift += np.uint64(1)
-        is_rough[column] = set_bits >> shift << shift != set_bits
+        is_truncated[column] = set_bits >> shift << shift != set_bits
         for row in range(len(entries)):
             bits = _bits(lows, own_highs, row)
-            top = np.int64((key_of(bits, form) - least) >> shift)
+            top = np.int64((key_of(bits, form) - lowest) >> shift)
             entries[row] = (_TOP >> row_bits if is_missing(bits, form) else top) << row_bits | row
 
 
 @kernel
-def mend(
+def finish_sort(
     codes: Matrix[Int32s],
     highs: Matrix[UInt32s],
     form: Format,
     row_bits: int,
     lists: Mutable[Matrix[Int64s]],
-    is_rough: Bools,
+    is_truncated: Bools,
     n_done: int,
     keys: Mutable[UInt64s],
 ) -> int:
-    """Finish sorting the rough lists, and number their levels in place of their keys.
+    """Finish sorting the truncated lists, and replace their keys by the numbers of their levels.
 
-    Return how many lists are done. The next is too far out of order: sort it by the whole `keys`.
+    Start after the first `n_done` lists, and return how many are done. If one is too far out of
+    order, stop there, with its whole keys in `keys`. The caller sorts it by those and calls again.
     """
     for column in range(n_done, len(lists)):
-        if is_rough[column]:
+        if is_truncated[column]:
             lows, own_highs = codes[column], highs[column]
             for row in range(len(keys)):
                 keys[row] = key_of(_bits(lows, own_highs, row), form)
-            if not _mend(lists[column], row_bits, keys):
+            if not _sort_runs(lists[column], row_bits, keys):
                 return column
     return len(lists)
 
 
 @inline
-def _mend(entries: Array, row_bits: int, keys: Array) -> bool:
+def _sort_runs(entries: Array, row_bits: int, keys: Array) -> bool:
+    """Insertion-sort each run of equal truncated keys by the whole keys. False if it gave up."""
     row_mask, n_known = (1 << row_bits) - 1, _count_known(entries, row_bits)
     for index in range(1, n_known):
         entry, place = entries[index], index
@@ -124,7 +132,7 @@ def _mend(entries: Array, row_bits: int, keys: Array) -> bool:
             entries[place] = entries[place - 1]
             place -= 1
         entries[place] = entry
-        if index - place > _LONGEST_MENDED_RUN:
+        if index - place > _MAX_INSERTION_DISTANCE:
             return False
     level, previous = 0, -1
     for place in range(n_known):
@@ -153,7 +161,10 @@ def write_codes(
     ranks: Mutable[Floats],
     features: Mutable[Features],
 ) -> None:
-    """From sorted lists, which this uses up, give each row its code and describe the features."""
+    """Give each row its code: the sum of its value's first and last places in the sorted list.
+
+    This overwrites `lists`, sets each feature's `has_missing`, and with weights also sets `ranks`.
+    """
     row_mask = (1 << row_bits) - 1
     for column in range(len(lists)):
         entries, own, feature = lists[column], codes[column], features[column]
@@ -172,11 +183,11 @@ def write_codes(
             own[entries[place] & POSITION] = first + last
         feature.has_missing = n_known < len(entries)
         if len(weights):
-            _weigh(entries[:n_known], weights, ranks[feature.first_level :])
+            _rank_by_weight(entries[:n_known], weights, ranks[feature.first_level :])
 
 
 @inline
-def _weigh(entries: Array, weights: Array, ranks: Array) -> None:
+def _rank_by_weight(entries: Array, weights: Array, ranks: Array) -> None:
     """Set the mid-rank, by weight, of each level."""
     first, below, weight = 0, 0.0, 0.0
     for place in range(len(entries)):

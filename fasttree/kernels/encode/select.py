@@ -16,6 +16,7 @@ def select_rows(
     ranked: Mutable[Matrix[Int32s]],
     binned: Mutable[Matrix[UInt8s]],
 ) -> None:
+    """Gather the codes of `rows` into `ranked` and `binned`."""
     for feature in features:
         if feature.is_ranked:
             _take(all_ranked[feature.index], rows, ranked[feature.index])

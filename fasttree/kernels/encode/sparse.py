@@ -18,9 +18,12 @@ def code_entries(
     features: Mutable[Features],
     ranks: Mutable[Floats],
 ) -> None:
-    """Put a code above each row in `entries`: twice its level, zero being a level too.
+    """Turn each row in `entries` into `code << CODE_SHIFT | row`, and set the levels' mid-ranks.
 
-    `places` orders the values: those from `n_negative` are positive, from `n_known` missing.
+    A feature's entries lie from `starts[feature]` on, sorted by value. A code is twice the level's
+    number, and the zeros, which have no entries, are a level too. `places` has each entry's rank
+    among the matrix's distinct values: from `n_negative` on they are positive, and from `n_known`
+    on they are missing.
     """
     for index in range(len(features)):
         feature, start, end = features[index], starts[index], starts[index + 1]

@@ -1,4 +1,4 @@
-"""Read runs of a table's columns as raw bits, so that one kernel serves every type and layout."""
+"""Read ranges of a table's columns as raw bits, so that one kernel serves every type and layout."""
 
 from __future__ import annotations
 
@@ -12,15 +12,13 @@ from fasttree.inputs.table import SparseColumns, Table
 from fasttree.kernels.encode.keys import Cells, Format
 from fasttree.threads import split_range
 
-CELLS_PER_TASK = 4_000_000  # short enough for Ctrl-C
+CELLS_PER_TASK = 4_000_000  # keeps each task short, since Ctrl-C is noticed only between tasks
 CACHED_CELLS = 100_000  # short columns are handled together, up to so many
 COLUMNS_PER_PASS = 32  # hashed together: more would not fit the cache, fewer would reread X
 
-Source = tuple[int, int]  # the features from start to end
 
-
-def sources(table: Table, n_threads: int) -> list[Source]:
-    """Runs of features to read together. A nominal one is alone."""
+def feature_ranges(table: Table, n_threads: int) -> list[tuple[int, int]]:
+    """The (start, end) of features to read together. They share a dtype; a nominal one is alone."""
     types = table.schema.types
     if isinstance(table.cells, np.ndarray):
         width = max(1, min(COLUMNS_PER_PASS, 50 * CELLS_PER_TASK // table.n_rows))
@@ -37,8 +35,8 @@ def sources(table: Table, n_threads: int) -> list[Source]:
     return [(run[0], run[-1] + 1) for run in runs]
 
 
-def read(table: Table, start: int, end: int) -> tuple[Cells, Format]:
-    """Only short columns of a frame, and an array that is not aligned, are copied."""
+def read_bits(table: Table, start: int, end: int) -> tuple[Cells, Format]:
+    """View the features as bits. Only a frame's short columns and unaligned arrays are copied."""
     if isinstance(table.cells, np.ndarray):
         matrix, missing = table.cells, None
     else:
@@ -53,6 +51,7 @@ def read(table: Table, start: int, end: int) -> tuple[Cells, Format]:
     if matrix.flags.forc:
         cells = matrix.ravel("K")
     else:
+        # View all the memory from the matrix's lowest address to its highest.
         reaches = row_step * (len(matrix) - 1), column_step * (matrix.shape[1] - 1)
         lowest = matrix[:: -1 if row_step < 0 else 1, :: -1 if column_step < 0 else 1]
         cells = np.lib.stride_tricks.as_strided(lowest, (1 + sum(map(abs, reaches)),), (size,))
