@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.c50.costs import weighed
+from fasttree.c50.costs import adjusted_for_costs
 from fasttree.c50.learner import Learner
 from fasttree.c50.rules import make_rules
 from fasttree.kernels.records import Array
@@ -20,10 +20,10 @@ from fasttree.tree.rule_set import RuleSet
 from fasttree.tree.tree import Tree
 
 LEAVES_ALLOWED = 1.1  # in a later tree, for each leaf of the first
-LEAST_REPEATS = 1e-3
-LEAST_TRIALS = 3
-LEAST_ERRORS = 0.1
-MOST_ERRORS = 0.49  # of all the weight
+MIN_REPEATS = 1e-3
+MIN_TRIALS = 3
+MIN_ERRORS = 0.1
+MAX_ERROR_RATE = 0.49
 
 _SHARES_AT_ONCE = 2**24
 
@@ -34,25 +34,25 @@ def boost(learner: Learner, trials: int, makes_rules: bool) -> list[Any]:
         tree = learner.learn()
         models = [make_rules(learner, tree) if makes_rules else tree]
         report(1)
-        if trials < LEAST_TRIALS or tree.node_count == 1:
+        if trials < MIN_TRIALS or tree.node_count == 1:
             return models
-        rows, allowance = _Rows(learner), LEAVES_ALLOWED * tree.n_leaves
-        rows.judge(models[0])
+        rows, allowance = _BoostedRows(learner), LEAVES_ALLOWED * tree.n_leaves
+        rows.add_votes(models[0])
         for trial in range(1, trials):
-            if rows.wrong < LEAST_ERRORS or not rows.reweigh(trials - trial, 2 * trial > trials):
+            if rows.errors < MIN_ERRORS or not rows.reweigh(trials - trial, 2 * trial > trials):
                 break
             limited = learner.with_selection(leaves_per_weight=allowance / rows.total)
             tree = limited.learn(rows.repeats, regrows=False)
             model = make_rules(learner, tree, rows.repeats) if makes_rules else tree
-            rows.judge(model)
-            if tree.node_count == 1 or rows.wrong >= MOST_ERRORS * rows.total:
+            rows.add_votes(model)
+            if tree.node_count == 1 or rows.errors >= MAX_ERROR_RATE * rows.total:
                 break
             models.append(model)
             report(1)
-    return models if len(models) >= LEAST_TRIALS else models[:1]
+    return models if len(models) >= MIN_TRIALS else models[:1]
 
 
-class _Rows:
+class _BoostedRows:
     """How often each training row counts, and how the models so far have voted on it."""
 
     def __init__(self, learner: Learner) -> None:
@@ -62,7 +62,7 @@ class _Rows:
         self.votes: list[tuple[Array, Array]] = []  # of each model: its classes and confidences
         self.most_votes, self.own_votes = np.zeros((2, len(self.labels)))
 
-    def judge(self, model: Tree | RuleSet) -> None:
+    def add_votes(self, model: Tree | RuleSet) -> None:
         """Note where a model is wrong, and add its votes."""
         predicted, confidences = map(np.concatenate, zip(*self._predict(model), strict=True))
         self.votes.append((predicted, confidences))
@@ -70,15 +70,15 @@ class _Rows:
         self.is_wrong = predicted != self.labels
         self.most_votes = np.maximum(self.most_votes, for_predicted)
         self.own_votes += confidences * ~self.is_wrong
-        self.wrong = float((self.weights * self.repeats * self.is_wrong).sum())
+        self.errors = float((self.weights * self.repeats * self.is_wrong).sum())
 
     def _predict(self, model: Tree | RuleSet) -> Iterator[tuple[Array, Array]]:
-        """Classes and confidences, for as many rows at a time as have room for all their shares."""
+        """Classes and confidences, in batches of rows whose probabilities fit in memory."""
         learner, table = self.learner, self.learner.examples.table
         if isinstance(model, RuleSet):
             predict = RuleEnsemble([model]).average
         else:
-            router = TreeModel(weighed(model, learner.costs))
+            router = TreeModel(adjusted_for_costs(model, learner.costs))
             predict, table = router.average, learner.values.table_for(router)
         parts = split_range(table.n_rows, 1 + table.n_rows * learner.n_classes // _SHARES_AT_ONCE)
         for part in parts:
@@ -89,11 +89,14 @@ class _Rows:
             yield labels[:, 0].astype(np.int16), confidences[:, 0].astype(np.float32)
 
     def reweigh(self, n_left: int, may_drop: bool) -> bool:
-        """Move a quarter of the right rows' lead to the wrong ones; return whether any are left."""
-        is_live = self.repeats > 0
-        if may_drop:  # the rows that the remaining trials could no longer put right
-            is_live &= self.most_votes - self.own_votes <= n_left
-        weights = self.weights * is_live
+        """Move weight to the rows that the last model got wrong. Return whether boosting can go on.
+
+        The amount is a quarter of that by which the other rows outweigh them.
+        """
+        is_kept = self.repeats > 0
+        if may_drop:  # Drop the rows that the remaining trials could no longer put right.
+            is_kept &= self.most_votes - self.own_votes <= n_left
+        weights = self.weights * is_kept
         wrong_cases = (weights * self.is_wrong).sum()
         wrong, right = np.bincount(~self.is_wrong, weights * self.repeats, 2)
         if not (wrong and right):
@@ -103,5 +106,5 @@ class _Rows:
             self.is_wrong, self.repeats + moved / wrong_cases, self.repeats * (1 - moved / right)
         )
         self.total = float(weights.sum())
-        self.repeats = np.maximum(repeats * (self.total / (right + wrong)), LEAST_REPEATS) * is_live
+        self.repeats = np.maximum(repeats * (self.total / (right + wrong)), MIN_REPEATS) * is_kept
         return True

@@ -73,8 +73,8 @@ def class_weights(costs: Array, totals: Array) -> Array:
     return scaled
 
 
-def weighed(tree: Tree, costs: Array | None) -> Tree:
-    """The tree whose likeliest class, anywhere, is the one with the least expected cost in this.
+def adjusted_for_costs(tree: Tree, costs: Array | None) -> Tree:
+    """A copy of the tree whose most probable class, at any node, has the least expected cost.
 
     Each row's weight is shared among the classes, with more to those that are cheaper to predict.
     Sums of shares keep that order, so whatever predicts with a tree can predict with costs.
@@ -88,7 +88,7 @@ def weighed(tree: Tree, costs: Array | None) -> Tree:
 
 
 def with_leaves(tree: Tree, labels: Array, shares: Array, n_classes: int) -> Tree:
-    """The tree with each leaf's weight divided anew: a line of `shares` among its `labels`."""
+    """The tree with the weight of leaf i divided among `labels` in the proportions `shares[i]`."""
     leaves, nodes, counts = (
         np.flatnonzero(tree.is_leaf),
         tree.nodes.copy(),
@@ -105,7 +105,7 @@ class CostSensitiveTree(TreeModel):
 
     def __init__(self, tree: Tree, costs: Array) -> None:
         super().__init__(tree)
-        self._decider = TreeModel(weighed(tree, costs))
+        self._decider = TreeModel(adjusted_for_costs(tree, costs))
 
     def labels(self, table: Table, n_jobs: int | None = None, names: Array | None = None) -> Array:
         return self._decider.labels(table, n_jobs, names)
@@ -118,12 +118,12 @@ def tree_model(tree: Tree, costs: Array | None) -> TreeModel:
     return TreeModel(tree) if costs is None else CostSensitiveTree(tree, costs)
 
 
-def labelled(tree: Tree, costs: Array | None) -> Tree:
+def labelled_by_cost(tree: Tree, costs: Array | None) -> Tree:
     """The tree with each node's `label` the class of least expected cost, and its `errors`."""
     if costs is None:
         return tree
     nodes = tree.nodes.copy()
-    nodes["label"] = weighed(tree, costs).nodes["label"]
+    nodes["label"] = adjusted_for_costs(tree, costs).nodes["label"]
     right = tree.class_weights()[np.arange(len(nodes)), nodes["label"]]
     nodes["errors"] = np.maximum(nodes["weight"] - right, 0)
     return replace(tree, nodes=nodes)

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from fasttree.c50.costs import class_weights, labelled
+from fasttree.c50.costs import class_weights, labelled_by_cost
 from fasttree.c50.pruning import confidence_of, merge_leaves, prune_globally
 from fasttree.growth.grower import Grower
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
-from fasttree.kernels.prune.refinements import Refinements
+from fasttree.kernels.prune.state import Refinements
 from fasttree.kernels.records import Array
 from fasttree.pruning.data import PruningData
 from fasttree.pruning.raising import Pruner
@@ -21,7 +21,7 @@ from fasttree.pruning.walk import TableValues
 from fasttree.threads import Threads
 from fasttree.tree.tree import Tree
 
-_LEAST_SCREENED = 100.0  # rows; at a node with fewer, a rough estimate of raising saves nothing
+_MIN_SCREENED_ROWS = 100.0  # rows; at a node with fewer, a rough estimate of raising saves nothing
 
 
 class Learner:
@@ -56,9 +56,9 @@ class Learner:
         self._refinements = Refinements(
             np.empty((0, 0)) if costs is None else costs / costs.max(),
             error_weights=self._growth_weights[::-1].copy(),
-            least_branch=settings.min_cases,
+            min_cases=settings.min_cases,
             looks_past_leaves=True,
-            least_screened=_LEAST_SCREENED,
+            min_screened_rows=_MIN_SCREENED_ROWS,
         )
 
     def with_selection(self, **changes: Any) -> Self:
@@ -73,7 +73,7 @@ class Learner:
         tree = self.prune(self.grower.grow(repeats), repeats, regrows)
         if self.costs is None:
             tree = prune_globally(tree)
-        return labelled(merge_leaves(tree), self.costs)
+        return labelled_by_cost(merge_leaves(tree), self.costs)
 
     def prune(self, tree: Tree, repeats: Array | None, regrows: bool = True) -> Tree:
         """The error-based pass, repeated until it asks for no more subtrees to be regrown."""
@@ -86,4 +86,4 @@ class Learner:
             weights = entries["weight"] * self._growth_weights[self.labels[rows]]
             grown = self.grower.regrow(rows, ends, pruner.depths(roots), weights, trims=True)
             pruner.graft(roots, grown)
-        return labelled(pruner.draft.cut(), self.costs)
+        return labelled_by_cost(pruner.draft.cut(), self.costs)

@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from fasttree.kernels.prune.estimate import Confidence
-from fasttree.kernels.prune.refinements import spend_errors
+from fasttree.kernels.prune.subtrees import spend_errors
 from fasttree.kernels.records import Array
 from fasttree.pruning.subtrees import sum_children
 from fasttree.tree.ranges import positions_in, starts_of
@@ -18,19 +18,15 @@ _TABLED_LEVELS = (0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.4)
 
 
 def confidence_of(level: float) -> Confidence:
-    """C5.0 reads its normal quantile off a line between a few that are rounded: 0.6925 at 0.25."""
+    """C5.0 interpolates its normal quantile in a table of rounded ones. At 0.25 it gets 0.6925."""
     quantiles = [round(-NormalDist().inv_cdf(tabled), 2) for tabled in _TABLED_LEVELS]
     z = np.interp(level, (0, *_TABLED_LEVELS, 1), (4, *quantiles, 0))
     return Confidence(level, float(z), is_original=True)
 
 
-def training_errors(tree: Tree) -> float:
-    return float(tree.nodes["errors"][tree.is_leaf].sum())
-
-
 def prune_globally(tree: Tree) -> Tree:
     """Trade up to one standard error of the training errors for as many leaves as possible."""
-    errors, is_leaf = training_errors(tree), tree.is_leaf
+    errors, is_leaf = float(tree.nodes["errors"][tree.is_leaf].sum()), tree.is_leaf
     budget = math.sqrt(errors * (1 - errors / tree.nodes["weight"][0]))
     spend_errors(tree.nodes, budget, is_leaf, np.empty((3, tree.node_count)))
     return tree.cut(is_leaf)
@@ -38,11 +34,11 @@ def prune_globally(tree: Tree) -> Tree:
 
 def merge_leaves(tree: Tree) -> Tree:
     """Make one leaf of the leaves of one categorical test that predict the same class."""
-    heirs = _heirs(tree)
-    is_kept = heirs == np.arange(tree.node_count)
+    targets = _merge_targets(tree)
+    is_kept = targets == np.arange(tree.node_count)
     if is_kept.all():
         return tree
-    old, places = tree.nodes, (np.cumsum(is_kept) - 1)[heirs]
+    old, places = tree.nodes, (np.cumsum(is_kept) - 1)[targets]
     nodes = old[is_kept]
     for field in ("weight", "n_rows"):
         nodes[field] = np.bincount(places, old[field])
@@ -63,17 +59,17 @@ def merge_leaves(tree: Tree) -> Tree:
     return _with_entropies(draft.cut_with_sources(nodes["n_children"] == 1)[0])
 
 
-def _heirs(tree: Tree) -> Array:
+def _merge_targets(tree: Tree) -> Array:
     """For each node, the first of those that it merges with."""
-    nodes, heirs = tree.nodes, np.arange(tree.node_count)
+    nodes, targets = tree.nodes, np.arange(tree.node_count)
     leaves = 1 + np.flatnonzero(tree.is_leaf[1:])
     parents = nodes["parent"][leaves].astype(np.int64)
     may_merge = tree.tests["n_levels"][nodes["first_test"][parents]] > 0
     leaves, parents = leaves[may_merge], parents[may_merge]
     keys = parents * tree.class_sizes[0] + nodes["label"][leaves]
     _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
-    heirs[leaves] = leaves[firsts[kinds]]
-    return heirs
+    targets[leaves] = leaves[firsts[kinds]]
+    return targets
 
 
 def _with_entropies(tree: DraftTree) -> Tree:

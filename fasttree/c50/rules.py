@@ -12,15 +12,23 @@ import numpy as np
 from fasttree.c50.learner import Learner
 from fasttree.inputs.table import Column
 from fasttree.kernels.records import Array
+from fasttree.kernels.rules.bitsets import RULE, WORD
 from fasttree.kernels.rules.select import (
-    LEAST_SAVING,
-    Election,
+    MIN_SAVING,
+    Voting,
     choose_first,
     try_toggles,
     weigh_covers,
 )
-from fasttree.kernels.rules.simplify import CANDIDATE, COVER, TERM, Path, Rows, error_rate, simplify
-from fasttree.kernels.rules.words import RULE, WORD
+from fasttree.kernels.rules.simplify import (
+    CANDIDATE,
+    COVER,
+    TERM,
+    Path,
+    TrainingRows,
+    error_rate,
+    simplify,
+)
 from fasttree.predict.rule_ensemble import conditions_of, padded_lines
 from fasttree.predict.scale import Scale
 from fasttree.predict.tree_model import TreeModel
@@ -30,8 +38,8 @@ from fasttree.tree.rule_set import RuleSet
 from fasttree.tree.tree import Tree
 
 _WORDS_PER_CALL = 2**23  # summed over the rules; Ctrl-C is noticed between calls
-_FULL_STRENGTH = 1000
-_LEAST_ODDS = 1.01  # a tree with costs may err more than chance, but an error must still cost bits
+_FULL_STRENGTH = 1000  # the vote of a rule that is never wrong
+_MIN_ODDS = 1.01  # a tree with costs may err more than chance, but an error must still cost bits
 
 
 class Candidates(NamedTuple):
@@ -48,33 +56,33 @@ def make_rules(learner: Learner, tree: Tree, repeats: Array | None = None) -> Ru
     weights = weights if repeats is None else weights * repeats
     ends = TreeModel(tree).apply(learner.examples.table, learner.threads.count)
     order = np.argsort(tree.nodes["first_count"][ends], kind="stable")
-    maker = _Maker(learner, tree, order, weights)
+    maker = _CandidateMaker(learner, tree, order, weights)
     found, errors = maker.candidates(), weights[tree.nodes["label"][ends] != learner.labels].sum()
-    election = _elect(maker.rows, found, errors, learner.settings.min_cases)
+    voting = _select(maker.rows, found, errors, learner.settings.min_cases)
     plain_weights = _padded(learner.weights[order])
-    rules, conditions, observed = _chosen(found, election, maker.rows, plain_weights)
+    rules, conditions, observed = _chosen(found, voting, maker.rows, plain_weights)
     is_reweighed = learner.costs is not None or repeats is not None
     return RuleSet(tree, rules, conditions, observed if is_reweighed else None)
 
 
 def _chosen(
-    found: Candidates, election: Election, rows: Rows, plain_weights: Array
+    found: Candidates, voting: Voting, rows: TrainingRows, plain_weights: Array
 ) -> tuple[Array, Array, Array]:
-    """The elected rules by class and falling confidence, then the default.
+    """The chosen rules by class and falling confidence, then the default.
 
     Also their conditions, and their confidences by the `plain_weights`.
     """
-    chosen = np.flatnonzero(election.is_chosen)
+    chosen = np.flatnonzero(voting.is_chosen)
     rates = error_rate(found.rules["weight"], found.rules["errors"])
     chosen = chosen[np.lexsort((rates[chosen], found.rules["label"][chosen]))]
     rules = np.zeros(len(chosen) + 1, RULE)
     for field in ("label", "n_conditions"):
         rules[field][:-1] = found.rules[field][chosen]
-    is_left = np.asarray(~election.votes.any(axis=1))
+    is_left = np.asarray(~voting.votes.any(axis=1))
     rules["label"][-1], default_rate = _default(rows, is_left)
     rules["confidence"] = 1 - np.append(rates[chosen], default_rate)
     supports, errors = np.zeros((2, len(rules)))
-    weigh_covers(election, chosen, plain_weights, supports, errors)
+    weigh_covers(voting, chosen, plain_weights, supports, errors)
     supports[-1] = plain_weights[is_left].sum()
     errors[-1] = plain_weights[is_left & (rows.labels != rules["label"][-1])].sum()
     observed, totals = 1 - error_rate(supports, errors), np.bincount(rows.labels, plain_weights)
@@ -87,19 +95,14 @@ def _padded(by_row: Array) -> Array:
     return np.pad(by_row, (0, -len(by_row) % WORD))
 
 
-def _priors(rows: Rows) -> Array:
-    priors: Array = rows.totals / rows.totals.sum()
-    return priors
-
-
-def _default(rows: Rows, is_left: Array) -> tuple[int, float]:
+def _default(rows: TrainingRows, is_left: Array) -> tuple[int, float]:
     """The class of the rows that no rule covers, and its error rate on them."""
     left = np.bincount(rows.labels[is_left], rows.weights[is_left], len(rows.totals))
-    label = int(np.argmax(_priors(rows) + (left + 1) / (left.sum() + 2)))
+    label = int(np.argmax(rows.totals / rows.totals.sum() + (left + 1) / (left.sum() + 2)))
     return label, error_rate(left.sum(), left.sum() - left[label])
 
 
-class _Maker:
+class _CandidateMaker:
     """Makes the candidates of one tree, on the rows in the `order` of its leaves."""
 
     def __init__(self, learner: Learner, tree: Tree, order: Array, weights: Array) -> None:
@@ -110,8 +113,10 @@ class _Maker:
             column = learner.examples.table.column(feature).take(order)
             self.scale.convert(feature, column, line[: len(order)])
         totals = np.bincount(learner.labels, weights, learner.n_classes)
-        self.rows = Rows(lines, _padded(learner.labels[order]), _padded(weights[order]), totals)
-        self.prices, self.sides, self.meanings = _describe_conditions(learner, tree)
+        self.rows = TrainingRows(
+            lines, _padded(learner.labels[order]), _padded(weights[order]), totals
+        )
+        self.condition_bits, self.sides, self.ids = _describe_conditions(learner, tree)
 
     def candidates(self) -> Candidates:
         """The rules that are worth their bits, each once."""
@@ -135,7 +140,15 @@ class _Maker:
             some = nodes[:size]
             rules, kept = np.empty(len(some), CANDIDATE), np.empty((len(some), width), np.int32)
             n_done, n_covers = simplify(
-                conditions, self.prices, self.sides, self.rows, path, some, rules, kept, covers
+                conditions,
+                self.condition_bits,
+                self.sides,
+                self.rows,
+                path,
+                some,
+                rules,
+                kept,
+                covers,
             )
             rules, kept, nodes = rules[:n_done], kept[:n_done], nodes[n_done:]
             is_used = np.arange(width) < rules["n_conditions"][:, np.newaxis]
@@ -145,12 +158,12 @@ class _Maker:
 
     def _distinct(self, parts: list[Candidates]) -> Candidates:
         rules, conditions, covers = map(join_records, zip(*parts, strict=True))
-        meanings = self.meanings[conditions].tolist()
+        ids = self.ids[conditions].tolist()
         firsts: dict[tuple[int, frozenset[int]], int] = {}
         sizes, labels = rules["n_conditions"], rules["label"].tolist()
         for index, (start, end) in enumerate(pairwise([0, *np.cumsum(sizes).tolist()])):
             if start < end:
-                firsts.setdefault((labels[index], frozenset(meanings[start:end])), index)
+                firsts.setdefault((labels[index], frozenset(ids[start:end])), index)
         is_kept = np.zeros(len(rules), np.bool_)
         is_kept[list(firsts.values())] = True
         return Candidates(
@@ -161,11 +174,14 @@ class _Maker:
 
 
 def _describe_conditions(learner: Learner, tree: Tree) -> tuple[Array, Array, Array]:
-    """By node: the bits that state its condition, what that bounds, and its meaning's number."""
+    """By node: the bits that state its condition, its side (see `simplify`), and an id.
+
+    Conditions that say the same have the same id.
+    """
     nodes, grower = tree.nodes, learner.grower
-    prices, sides, meanings = np.zeros(len(nodes)), *np.zeros((2, len(nodes)), np.int64)
+    condition_bits, sides, ids = np.zeros(len(nodes)), *np.zeros((2, len(nodes)), np.int64)
     if len(nodes) == 1:
-        return prices, sides, meanings
+        return condition_bits, sides, ids
     parents = nodes[nodes["parent"][1:]]
     tests = tree.tests[parents["first_test"]]
     branches = np.arange(1, len(nodes)) - parents["first_child"]
@@ -174,28 +190,32 @@ def _describe_conditions(learner: Learner, tree: Tree) -> tuple[Array, Array, Ar
     for feature in np.unique(tests["feature"]).tolist():
         own = np.flatnonzero(tests["feature"] == feature)
         if tree.schema.types[feature].kind == "category":
-            prices[1 + own], keys[own] = _describe_subsets(learner, tree, tests[own], branches[own])
+            condition_bits[1 + own], keys[own] = _describe_subsets(
+                learner, tree, tests[own], branches[own]
+            )
         else:
-            prices[1 + own] = 1 + 0.5 * math.log2(grower.values.count_gaps(feature))
-    meanings[1:] = np.unique(keys, return_inverse=True)[1] * 2 * tree.n_features + sides[1:]
-    return prices + math.log2(grower.selection.is_allowed.sum()), sides, meanings
+            condition_bits[1 + own] = 1 + 0.5 * math.log2(grower.values.count_gaps(feature))
+    ids[1:] = np.unique(keys, return_inverse=True)[1] * 2 * tree.n_features + sides[1:]
+    return condition_bits + math.log2(grower.selection.is_allowed.sum()), sides, ids
 
 
 def _describe_subsets(
     learner: Learner, tree: Tree, tests: Array, branches: Array
 ) -> tuple[list[float], list[int]]:
-    """For branches of one column's tests: the bits that name their categories, and a number."""
+    """For branches of one column's tests: the bits that name their categories, and an id."""
     feature = int(tests["feature"][0])
     n_categories = tree.schema.types[feature].n_categories
     entropy = _entropy(learner.examples.table.column(feature), learner.weights)
     numbers: dict[bytes, int] = {}
-    prices, keys = [], []
+    condition_bits, keys = [], []
     for first, size, branch in zip(tests["first_level"], tests["n_levels"], branches, strict=True):
         levels = tree.levels[first : first + size]
         codes = levels["code"][levels["branch"] == branch]
-        prices.append(math.log2(math.comb(n_categories, len(codes))) if len(codes) > 1 else entropy)
+        condition_bits.append(
+            math.log2(math.comb(n_categories, len(codes))) if len(codes) > 1 else entropy
+        )
         keys.append(numbers.setdefault(codes.tobytes(), len(numbers)))
-    return prices, keys
+    return condition_bits, keys
 
 
 def _entropy(categories: Column, weights: Array) -> float:
@@ -204,12 +224,12 @@ def _entropy(categories: Column, weights: Array) -> float:
     return float(-(parts * np.log2(parts)).sum())
 
 
-def _elect(rows: Rows, found: Candidates, tree_errors: float, min_cases: float) -> Election:
+def _select(rows: TrainingRows, found: Candidates, tree_errors: float, min_cases: float) -> Voting:
     """Start from rules that cover each class, then add or remove one while that saves bits."""
     rules, n_rows, n_classes = found.rules, len(rows.labels), len(rows.totals)
     rates, others = error_rate(rules["weight"], rules["errors"]), max(n_classes - 1, 1)
     rate = (tree_errors + others) / (rows.totals.sum() + others + 1)
-    election = Election(
+    voting = Voting(
         rules,
         np.append(0, np.cumsum(rules["n_words"])),
         found.covers,
@@ -219,20 +239,20 @@ def _elect(rows: Rows, found: Candidates, tree_errors: float, min_cases: float) 
         weights=rows.weights,
         votes=np.zeros((n_rows, n_classes), np.int32),
         is_right=np.zeros(n_rows, np.bool_),
-        bits_per_error=math.log2(max((1 - rate) * others / rate, _LEAST_ODDS)),
+        bits_per_error=math.log2(max((1 - rate) * others / rate, _MIN_ODDS)),
     )
     order, covered = np.lexsort((rates, rules["label"])), np.empty(n_rows // WORD, np.uint64)
-    choose_first(election, order, min_cases, covered)
+    choose_first(voting, order, min_cases, covered)
     savings = np.empty(len(rules))
     while True:
-        _try_toggles(election, order, False, savings)
-        promising = np.flatnonzero(savings > LEAST_SAVING)
+        _try_toggles(voting, order, False, savings)
+        promising = np.flatnonzero(savings > MIN_SAVING)
         if not len(promising):
-            return election
+            return voting
         promising = promising[np.argsort(-savings[promising], kind="stable")]
-        _try_toggles(election, promising, True, savings)
+        _try_toggles(voting, promising, True, savings)
 
 
-def _try_toggles(election: Election, order: Array, applies: bool, savings: Array) -> None:
-    for start, end in split_range(len(order), 1 + len(election.covers) // _WORDS_PER_CALL):
-        try_toggles(election, order[start:end], applies, savings)
+def _try_toggles(voting: Voting, order: Array, applies: bool, savings: Array) -> None:
+    for start, end in split_range(len(order), 1 + len(voting.covers) // _WORDS_PER_CALL):
+        try_toggles(voting, order[start:end], applies, savings)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fasttree.c50.boosting import boost
-from fasttree.c50.costs import labelled, read_costs, tree_model
+from fasttree.c50.costs import labelled_by_cost, read_costs, tree_model
 from fasttree.c50.learner import Learner
 from fasttree.c50.votes import BoostedEnsemble
 from fasttree.c50.winnowing import winnow
@@ -147,7 +147,7 @@ class C50Classifier(SingleTree, Classifier):
         self._set_fitted(_ensemble_of(trials, costs), classes, **fitted)
 
     def _model_of(self, tree: Tree, fitted: dict[str, Any]) -> Model:
-        return tree_model(labelled(tree, fitted.get("costs_")), fitted.get("costs_"))
+        return tree_model(labelled_by_cost(tree, fitted.get("costs_")), fitted.get("costs_"))
 
     def _inherited(self) -> dict[str, Array]:
         return {name: vars(self)[name] for name in ("costs_", "winnowed_") if name in vars(self)}

@@ -47,18 +47,18 @@ from fasttree.kernels.predict.walk import walk
 from fasttree.kernels.prune.estimate import estimate_as_leaves
 from fasttree.kernels.prune.held_out import score_nodes
 from fasttree.kernels.prune.raising import prune_and_raise
-from fasttree.kernels.prune.refinements import spend_errors
 from fasttree.kernels.prune.subtrees import (
     cut_costlier,
     smoothed_majorities,
+    spend_errors,
     strongest_gains,
     sum_leaves,
 )
 from fasttree.kernels.prune.weakest_links import find_alphas
 from fasttree.kernels.regroup.nodes import regroup_rows
+from fasttree.kernels.rules.bitsets import fire
 from fasttree.kernels.rules.select import choose_first, try_toggles, weigh_covers
 from fasttree.kernels.rules.simplify import simplify
-from fasttree.kernels.rules.words import fire
 from fasttree.kernels.tree.arrange import arrange, describe, sum_counts
 from fasttree.kernels.tree.totals import sum_up
 

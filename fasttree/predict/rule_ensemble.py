@@ -10,7 +10,7 @@ import numpy as np
 
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array
-from fasttree.kernels.rules.words import WORD, Conditions, fire
+from fasttree.kernels.rules.bitsets import WORD, Conditions, fire
 from fasttree.predict.model import Model, WrongModelError
 from fasttree.predict.reader import TableReader
 from fasttree.predict.scale import Scale

@@ -11,7 +11,7 @@ from fasttree.kernels.prune.subtrees import smoothed_majorities
 from fasttree.pruning.data import PruningData
 from fasttree.pruning.method import TIED, Method, Pruned
 from fasttree.pruning.subtrees import cut_costlier, sum_leaves
-from fasttree.pruning.walk import new_tally
+from fasttree.pruning.walk import new_histogram
 from fasttree.tree.tree import Tree
 
 
@@ -93,7 +93,7 @@ class MinimumError(Method):
         tree, m = as_counts(tree), self._m(tree)
         prior = m * tree.class_shares(np.array([0]))[0]
         majorities = np.full(tree.node_count, prior.max())  # a class with no rows here may win
-        smoothed_majorities(tree.nodes, tree.counts, prior, new_tally(tree), majorities)
+        smoothed_majorities(tree.nodes, tree.counts, prior, new_histogram(tree), majorities)
         weight = tree.nodes["weight"]
         errors = weight * np.maximum(0, 1 - majorities / (weight + m))
         return Pruned(cut_costlier(tree, errors, 1 - TIED, slack=-np.finfo(float).tiny))

@@ -9,7 +9,7 @@ from fasttree.kernels import losses
 from fasttree.kernels.prune import held_out
 from fasttree.kernels.records import Array
 from fasttree.pruning.data import PruningData
-from fasttree.pruning.walk import TableValues, new_tally, start_walk
+from fasttree.pruning.walk import TableValues, new_histogram, start_walk
 from fasttree.tree.tree import Tree
 
 
@@ -56,7 +56,7 @@ class Scorer:
         else:
             targets = y.copy()
         labels = np.ascontiguousarray(labels)
-        truth = held_out.Truth(self.loss, self.unit, case_weights, labels, targets, tree.means)
+        scoring = held_out.Scoring(self.loss, self.unit, case_weights, labels, targets, tree.means)
         walk = start_walk(tree, TableValues(examples.table), weights)
-        held_out.score_nodes(walk, truth, new_tally(tree), reached, ended)
+        held_out.score_nodes(walk, scoring, new_histogram(tree), reached, ended)
         return reached.T, ended.T

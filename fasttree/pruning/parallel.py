@@ -9,12 +9,12 @@ from threading import Lock
 
 import numpy as np
 
-from fasttree.kernels.prune.raising import PROGRESS
+from fasttree.kernels.prune.state import PROGRESS
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads
 from fasttree.work_queue import Job, WorkQueue
 
-_LEAST_SHARED = 2000  # rows; fewer are pruned sooner than they are handed over
+_MIN_SHARED_ROWS = 2000  # Fewer are pruned in less time than it takes to hand them over.
 _PARTS_PER_THREAD = 8
 
 
@@ -26,13 +26,13 @@ class Part:
     progress: Array  # PROGRESS (1,)
     entries: slice
     parent: Part | None = None
-    sown: list[Array] = field(default_factory=list)
+    to_regrow: list[Array] = field(default_factory=list)
 
     @classmethod
     def whole(cls, frames: Array, recounts: bool, n_threads: int) -> Part:
         n_rows, progress = int(frames["end"][0]), np.zeros(1, PROGRESS)
-        least = max(_LEAST_SHARED, n_rows // (_PARTS_PER_THREAD * n_threads))
-        progress["least_shared"] = least if n_threads > 1 else n_rows
+        least = max(_MIN_SHARED_ROWS, n_rows // (_PARTS_PER_THREAD * n_threads))
+        progress["min_shared_rows"] = least if n_threads > 1 else n_rows
         progress["raised_at"], progress["floor"] = 0 if recounts else len(frames), -1
         return cls(frames, progress, slice(0, n_rows))
 
@@ -42,23 +42,23 @@ class Part:
 
     def fork(self) -> list[Part]:
         """Leave the branches that are yet to be visited at the current node to two new parts."""
-        height, middle = int(self.progress["height"][0]), int(self.progress["middle"][0])
-        start, end = (int(self.frames[bound][height]) for bound in ("cursor", "end"))
-        self._halves = [self._half(height, start, middle), self._half(height, middle, end)]
+        depth, middle = int(self.progress["depth"][0]), int(self.progress["middle"][0])
+        start, end = (int(self.frames[bound][depth]) for bound in ("cursor", "end"))
+        self._halves = [self._half(depth, start, middle), self._half(depth, middle, end)]
         self._one_has_ended = Lock()  # only the first half to end can acquire it
-        self.frames["cursor"][height] = end
+        self.frames["cursor"][depth] = end
         return self._halves
 
-    def _half(self, height: int, start: int, end: int) -> Part:
+    def _half(self, depth: int, start: int, end: int) -> Part:
         frames, progress = self.frames.copy(), self.progress.copy()
-        frames["cursor"][height], frames["end"][height], progress["floor"] = start, end, height
+        frames["cursor"][depth], frames["end"][depth], progress["floor"] = start, end, depth
         return Part(frames, progress, slice(start, end), self)
 
     def join(self) -> Part | None:
         """Note that one half has ended. After both, this part can go on, and is returned."""
         if self._one_has_ended.acquire(blocking=False):
             return None
-        self.sown += [sown for half in self._halves for sown in half.sown]
+        self.to_regrow += [entries for half in self._halves for entries in half.to_regrow]
         del self._halves
         return self
 
@@ -81,7 +81,7 @@ def _follow(
     while part is not None:
         yield [partial(advance, part)]
         progress = part.progress[0]
-        if progress["height"] < 0:
+        if progress["depth"] < 0:
             part = part.parent and part.parent.join()
         elif progress["middle"]:
             other, part = sorted(part.fork(), key=lambda half: half.size)
@@ -93,4 +93,4 @@ def _follow(
 
 def count_useful(threads: Threads, n_rows: int, margin: int) -> int:
     """Each thread needs room for `margin` records, which must not outgrow the rows."""
-    return max(1, min(threads.count, n_rows // max(_LEAST_SHARED, margin)))
+    return max(1, min(threads.count, n_rows // max(_MIN_SHARED_ROWS, margin)))

@@ -6,16 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from fasttree.growth.algorithm import impurity_for
 from fasttree.inputs.table import Table
 from fasttree.kernels.prune.estimate import Confidence
-from fasttree.kernels.prune.raising import ROOM, SUBTREE, Pass, prune_and_raise
-from fasttree.kernels.prune.refinements import Refinements
+from fasttree.kernels.prune.raising import prune_and_raise
+from fasttree.kernels.prune.state import ROOM, SUBTREE, Pass, Refinements
 from fasttree.kernels.prune.walk import ENTRY
 from fasttree.kernels.records import Array
 from fasttree.predict.tree_model import TreeModel
 from fasttree.pruning.data import PruningData
 from fasttree.pruning.parallel import Part, count_useful, run_parts
-from fasttree.pruning.walk import TableValues, most_branches, new_tally, start_walk
+from fasttree.pruning.walk import TableValues, most_branches, new_histogram, start_walk
 from fasttree.tree.ranges import enlarged, join_records
 from fasttree.tree.tree import DraftTree, Tree
 
@@ -60,7 +61,7 @@ class Pruner:
         self._subtrees = np.zeros(0, SUBTREE)
         self._labels, self._confidence = data.examples.y[:, 0].copy(), confidence
         self._refinements = refinements or Refinements(np.empty((0, 0)), np.ones(tree.class_sizes))
-        self._impurity = data.settings.criterion.name == "gini"
+        self._impurity = impurity_for(data.settings)
         # One node adds at most `margin` records to any array.
         self._margin = max(most_branches(tree), tree.class_sizes[0])
         self._n_threads = count_useful(data.threads, len(self._walk.entries), self._margin)
@@ -78,7 +79,7 @@ class Pruner:
         while parts:
             self._renew_rooms()
             parts = run_parts(parts, self._advance, self._threads, self._n_threads)
-        return join_records(whole.sown)
+        return join_records(whole.to_regrow)
 
     def _advance(self, part: Part) -> None:
         """One call of the kernel, with scratch that no other thread has."""
@@ -92,18 +93,18 @@ class Pruner:
         )
         work = Pass(
             labels=self._labels,
-            tally=new_tally(self._tree),
-            pool=new_tally(self._tree),
-            sown=np.empty(2 * part.size * self._refinements.regrows, ENTRY),
+            histogram=new_histogram(self._tree),
+            pool=new_histogram(self._tree),
+            to_regrow=np.empty(2 * part.size * self._refinements.regrows, ENTRY),
             subtrees=self._subtrees,
             progress=part.progress,
             room=room,
             confidence=self._confidence,
             refinements=self._refinements,
-            is_gini=self._impurity,
+            impurity=self._impurity,
         )
         prune_and_raise(walk, work, self._margin)
-        part.sown.append(join_records([work.sown[: part.progress["n_sown"][0]]]))
+        part.to_regrow.append(join_records([work.to_regrow[: part.progress["n_to_regrow"][0]]]))
         self._rooms.append(room)
 
     def depths(self, roots: Array) -> Array:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from fasttree.inputs.table import Column, SparseColumns, Table
+from fasttree.kernels.prune.histogram import ClassHistogram
 from fasttree.kernels.prune.sparse import SparseValues
-from fasttree.kernels.prune.tally import Tally
 from fasttree.kernels.prune.walk import ENTRY, FRAME, Walk
 from fasttree.kernels.records import Array
 from fasttree.predict.reader import FloatTable
@@ -18,9 +18,9 @@ from fasttree.tree.ranges import join_records
 from fasttree.tree.tree import Tree
 
 
-def new_tally(tree: Tree) -> Tally:
+def new_histogram(tree: Tree) -> ClassHistogram:
     n_classes = sum(tree.class_sizes)
-    return Tally(np.zeros(n_classes), np.zeros(n_classes, np.int32))
+    return ClassHistogram(np.zeros(n_classes), np.zeros(n_classes, np.int32))
 
 
 def most_branches(tree: Tree) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fasttree.kernels.records import SPREAD, STOP
-from fasttree.kernels.rules.words import RULE
+from fasttree.kernels.rules.bitsets import RULE
 from fasttree.storage.errors import require
 from fasttree.tree.rule_set import RuleSet
 from fasttree.tree.tree import Tree

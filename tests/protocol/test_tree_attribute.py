@@ -16,7 +16,7 @@ from sklearn import tree as scikit_learn
 import fasttree
 from fasttree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
 from fasttree.kernels import records
-from fasttree.kernels.rules.words import RULE
+from fasttree.kernels.rules.bitsets import RULE
 from fasttree.pruning.cross_validation import TABLE
 from fasttree.tree.rule_set import RuleSet
 from fasttree.tree.tree import Tree

@@ -37,7 +37,7 @@ def test_threads_change_nothing(monkeypatch, name, seed):
         return kind(categorical_features=[3, 4], n_jobs=n_jobs, **parameters).fit(*table(seed))
 
     expected, forks, fork = records(fit(1)), [], parallel.Part.fork
-    monkeypatch.setattr(parallel, "_LEAST_SHARED", 1)
+    monkeypatch.setattr(parallel, "_MIN_SHARED_ROWS", 1)
     monkeypatch.setattr(parallel, "_PARTS_PER_THREAD", 50)
     monkeypatch.setattr(parallel.Part, "fork", lambda part: forks.append(part) or fork(part))
     assert records(fit(4)) == expected

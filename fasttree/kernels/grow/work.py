@@ -95,6 +95,10 @@ class Impurity(Interface):
         """Weight times impurity, for classes whose weights are above zero."""
 
     @abstractmethod
+    def of_probability(self, probability: float) -> float:
+        """One class's term of the impurity. Pruning needs it for nodes that gain rows."""
+
+    @abstractmethod
     def sum_targets(self, sample: Sample, node: OpenNode, output: int, mean: float) -> float:
         """Set one output's terms and totals at the open node, and return its cost."""
 

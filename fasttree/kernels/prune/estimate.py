@@ -24,8 +24,8 @@ def estimate(weight: float, errors: float, confidence: Confidence) -> float:
     if errors >= 1:
         return _normal_limit(weight, errors, confidence)
     # The normal approximation fails here, but the binomial limit at no errors is known exactly.
-    flawless: float = weight * (1 - confidence.level ** (1 / weight))
-    return (1 - errors) * flawless + errors * _normal_limit(weight, 1.0, confidence)
+    at_zero: float = weight * (1 - confidence.level ** (1 / weight))
+    return (1 - errors) * at_zero + errors * _normal_limit(weight, 1.0, confidence)
 
 
 @inline

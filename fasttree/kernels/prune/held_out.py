@@ -7,7 +7,7 @@ from fasttree.kernels.arrays import Floats, Int32s, Matrix, Mutable
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.compiler.structs import by_reference
 from fasttree.kernels.losses import BRIER, ERRORS, POISSON, SQUARED_ERROR
-from fasttree.kernels.prune.tally import Tally, clear, tally_node
+from fasttree.kernels.prune.histogram import ClassHistogram, add_node, clear
 from fasttree.kernels.prune.walk import NO_NODE, Walk, descend, group
 from fasttree.kernels.records import Array, Record
 
@@ -15,7 +15,7 @@ from fasttree.kernels.records import Array, Record
 N_MOMENTS = 3
 
 
-class Truth(NamedTuple):
+class Scoring(NamedTuple):
     """What the rows are scored against. The arrays of the other kind of tree are empty."""
 
     loss: int
@@ -29,57 +29,64 @@ class Truth(NamedTuple):
 @kernel
 def score_nodes(
     walk: Walk,
-    truth: Truth,
-    tally: Tally,
+    scoring: Scoring,
+    histogram: ClassHistogram,
     reached: Mutable[Matrix[Floats]],
     ended: Mutable[Matrix[Floats]],
 ) -> None:
     """Add the moments of the rows that reach each node, and of those that take an empty branch."""
-    _score_nodes(by_reference(walk), by_reference(truth), by_reference(tally), reached, ended)
+    _score_nodes(by_reference(walk), by_reference(scoring), by_reference(histogram), reached, ended)
 
 
 @inline
-def _score_nodes(walk: Walk, truth: Truth, tally: Tally, reached: Array, ended: Array) -> None:
-    height = 0
-    while height >= 0:
-        frame = walk.frames[height]
+def _score_nodes(
+    walk: Walk, scoring: Scoring, histogram: ClassHistogram, reached: Array, ended: Array
+) -> None:
+    depth = 0
+    while depth >= 0:
+        frame = walk.frames[depth]
         node = walk.nodes[frame.node]
         if node.n_children:
-            group(walk, height)
-        _score(walk, truth, tally, frame, reached[frame.node], ended[frame.node])
+            group(walk, depth)
+        _score(walk, scoring, histogram, frame, reached[frame.node], ended[frame.node])
         if node.n_children == 0:
-            height -= 1
-        while height >= 0:
-            if not descend(walk, height, 1.0, 0.0):
-                height -= 1
-            elif walk.frames[height + 1].node != NO_NODE:
-                height += 1
+            depth -= 1
+        while depth >= 0:
+            if not descend(walk, depth, 1.0, 0.0):
+                depth -= 1
+            elif walk.frames[depth + 1].node != NO_NODE:
+                depth += 1
                 break
 
 
 @inline
 def _score(
-    walk: Walk, truth: Truth, tally: Tally, frame: Record, reached: Array, ended: Array
+    walk: Walk,
+    scoring: Scoring,
+    histogram: ClassHistogram,
+    frame: Record,
+    reached: Array,
+    ended: Array,
 ) -> None:
-    node, n_met, squares = walk.nodes[frame.node], 0, 0.0
-    if truth.loss == BRIER:
-        n_met = tally_node(tally, walk.nodes, walk.counts, frame.node)
-        for label in tally.met[:n_met]:
-            tally.sums[label] /= node.weight
-            squares += tally.sums[label] * tally.sums[label]
+    node, n_present, squares = walk.nodes[frame.node], 0, 0.0
+    if scoring.loss == BRIER:
+        n_present = add_node(histogram, walk.nodes, walk.counts, frame.node)
+        for label in histogram.present[:n_present]:
+            histogram.sums[label] /= node.weight
+            squares += histogram.sums[label] * histogram.sums[label]
     for position in range(frame.start, frame.end):
         entry = walk.entries[position]
-        if truth.loss == ERRORS:
-            loss = 1.0 * (truth.labels[entry.row, 0] != node.label)
-        elif truth.loss == BRIER:
-            loss = _brier(truth.labels[entry.row], tally.sums, squares)
+        if scoring.loss == ERRORS:
+            loss = 1.0 * (scoring.labels[entry.row, 0] != node.label)
+        elif scoring.loss == BRIER:
+            loss = _brier(scoring.labels[entry.row], histogram.sums, squares)
         else:
-            loss = _deviation(truth.targets[entry.row], truth.means[frame.node], truth.loss)
-        loss /= truth.unit
-        _add_moments(reached, entry.weight, truth.weights[entry.row], loss)
+            loss = _deviation(scoring.targets[entry.row], scoring.means[frame.node], scoring.loss)
+        loss /= scoring.unit
+        _add_moments(reached, entry.weight, scoring.weights[entry.row], loss)
         if 0 < node.n_children <= entry.branch:
-            _add_moments(ended, entry.weight, truth.weights[entry.row], loss)
-    clear(tally, n_met)
+            _add_moments(ended, entry.weight, scoring.weights[entry.row], loss)
+    clear(histogram, n_present)
 
 
 @inline

@@ -1,7 +1,8 @@
 """Take a batch of rows down a tree, depth first and in place.
 
-A frame owns a range of `entries`, which `group` orders by branch. Rows that go down every branch
-come first. They are scaled and lent to each child in turn, and gathered again behind it:
+An entry is a row and its weight. The stack has a frame for each node on the current path, which
+owns a range of the entries; `group` orders that range by branch. *Spread* rows, which go down every
+branch, come first. They are scaled and lent to each child in turn, and then moved behind it:
 
     grouped     [spread | 0 | 1 | 2]    child 0 gets [spread | 0]
     next        [0 | spread | 1 | 2]    child 1 gets [spread | 1]
@@ -15,16 +16,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.arrays import (
-    Counts,
-    FloatMatrix,
-    Int32s,
-    Levels,
-    Mutable,
-    Nodes,
-    Of,
-    Tests,
-)
+from fasttree.kernels.arrays import Counts, FloatMatrix, Int32s, Levels, Mutable, Nodes, Of, Tests
 from fasttree.kernels.compiler.jit import inline, inner
 from fasttree.kernels.prune.sparse import SparseValues
 from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Array, Record, record
@@ -34,7 +26,7 @@ unsigned: Any = np.uint32  # an index that needs no check for a negative value
 
 EVERY_BRANCH = -1  # sorts before branch 0
 NO_NODE = -1  # where an empty branch leads
-_CODES_PER_ROW = 16  # listing so many takes about as long as searching for one
+_CODES_PER_ROW = 16  # Listing this many codes takes about as long as searching for one row's.
 
 ENTRY = record(weight=np.float64, row=np.int32, branch=np.int32)
 Entries = Annotated[Array, Of(ENTRY)]
@@ -74,9 +66,9 @@ def start_frame(frame: Record, node: int, start: int, end: int) -> None:
 
 
 @inner
-def group(walk: Walk, height: int) -> int:
+def group(walk: Walk, depth: int) -> int:
     """Order the rows of an inner node by branch. Return the number of empty branches taken."""
-    frame = walk.frames[height]
+    frame = walk.frames[depth]
     node, entries = walk.nodes[frame.node], walk.entries[frame.start : frame.end]
     frame.share, frame.branch = 0.0, 0
     if _route(walk, node, entries):
@@ -145,7 +137,7 @@ def _route(walk: Walk, node: Record, entries: Array) -> bool:
 
 @inline
 def _count_codes(walk: Walk, test: Record) -> int:
-    """Up to the highest that a categorical test lists."""
+    """The number of codes up to the highest that a categorical test lists."""
     return int(walk.levels[test.first_level + test.n_levels - 1].code) + 1
 
 
@@ -164,7 +156,7 @@ def _list_by_code(walk: Walk, node: Record, test: Record) -> int:
 
 @inline
 def _group_in_two(walk: Walk, entries: Array) -> None:
-    """Write each entry to both sides, and advance one."""
+    """Partition without a jump: each entry is written to both sides, and only its own advances."""
     spare, n_right = walk.spare, 0
     for index in range(len(entries)):
         weight, row, branch = entries[index].weight, entries[index].row, entries[index].branch
@@ -191,13 +183,13 @@ def is_spread(walk: Walk, node: Record, row: int) -> bool:
 
 
 @inner
-def descend(walk: Walk, height: int, by_tree: float, by_rows: float) -> bool:
+def descend(walk: Walk, depth: int, by_tree: float, by_rows: float) -> bool:
     """Start the next frame on the next branch that gets rows, or return False after the last.
 
     Spread rows are shared out by the weights stored in the tree, by those of the other rows of
     the batch, or by both: `by_tree` and `by_rows` are each 0 or 1.
     """
-    frame, entries = walk.frames[height], walk.entries
+    frame, entries = walk.frames[depth], walk.entries
     node = walk.nodes[frame.node]
     if frame.share > 0:
         _gather_spread(walk, frame, node)
@@ -221,7 +213,7 @@ def descend(walk: Walk, height: int, by_tree: float, by_rows: float) -> bool:
             start -= frame.n_spread
         frame.lent, frame.cursor = start, end
         if start < end:
-            start_frame(walk.frames[height + 1], child, start, end)
+            start_frame(walk.frames[depth + 1], child, start, end)
             return True
     return False
 
@@ -237,9 +229,9 @@ def end_of_branch(entries: Array, branch: int, start: int, end: int) -> int:
 
 
 @inline
-def skip_branches(walk: Walk, height: int) -> None:
-    """Leave `descend` nothing to do but take the spread rows back."""
-    frame = walk.frames[height]
+def skip_branches(walk: Walk, depth: int) -> None:
+    """Skip a node's remaining branches. The next `descend` only takes the spread rows back."""
+    frame = walk.frames[depth]
     frame.branch, frame.end = walk.nodes[frame.node].n_children, frame.cursor
 
 

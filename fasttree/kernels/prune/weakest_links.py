@@ -55,7 +55,7 @@ def find_alphas(
 
 @inline
 def _merge(links: Array, first: int, second: int) -> int:
-    """Join two heaps along their right spines, swapping children on the way; return the top."""
+    """Join two heaps along their rightmost paths, swapping children on the way. Return the top."""
     top = tail = EMPTY
     while first != EMPTY or second != EMPTY:
         if first == EMPTY or (second != EMPTY and links[second].alpha > links[first].alpha):

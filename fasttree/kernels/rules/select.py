@@ -7,13 +7,13 @@ from fasttree.kernels.arrays import Bools, Floats, Int32s, Int64s, Matrix, Mutab
 from fasttree.kernels.compiler.jit import inline, inner, kernel
 from fasttree.kernels.compiler.masks import lowest_bit
 from fasttree.kernels.records import Array
-from fasttree.kernels.rules.simplify import THEORY, Candidates, Covers
-from fasttree.kernels.rules.words import NONE, ONE, WORD, weigh
+from fasttree.kernels.rules.bitsets import NONE, ONE, WORD, sum_weights
+from fasttree.kernels.rules.simplify import THEORY_WEIGHT, Candidates, Covers
 
-LEAST_SAVING = 1e-6  # bits; rounding must not toggle a rule for ever
+MIN_SAVING = 1e-6  # in bits. Without it, rounding could toggle a rule for ever.
 
 
-class Election(NamedTuple):
+class Voting(NamedTuple):
     """Candidates, and how those that are chosen vote on the training rows."""
 
     candidates: Candidates
@@ -29,45 +29,43 @@ class Election(NamedTuple):
 
 
 @kernel
-def choose_first(
-    election: Election, order: Int64s, least: float, covered: Mutable[UInt64s]
-) -> None:
+def choose_first(voting: Voting, order: Int64s, least: float, covered: Mutable[UInt64s]) -> None:
     """Class by class in `order`, choose the rules whose new rows are more right than wrong."""
     label = -1
     for index in order:
-        rule = election.candidates[index]
+        rule = voting.candidates[index]
         for word in range(len(covered) if rule.label != label else 0):
             covered[word] = NONE
         label, surplus = rule.label, 0.0
-        for cover in election.covers[election.bounds[index] : election.bounds[index + 1]]:
+        for cover in voting.covers[voting.bounds[index] : voting.bounds[index + 1]]:
             new = cover.bits & ~covered[cover.word]
-            weight, errors = weigh(new, cover.word, election.labels, election.weights, label)
+            weight, errors = sum_weights(new, cover.word, voting.labels, voting.weights, label)
             surplus += weight - 2 * errors
         if surplus > least:
-            _toggle(election, index, True)
-            for cover in election.covers[election.bounds[index] : election.bounds[index + 1]]:
+            _toggle(voting, index, True)
+            for cover in voting.covers[voting.bounds[index] : voting.bounds[index + 1]]:
                 covered[cover.word] |= cover.bits
 
 
 @kernel
-def try_toggles(election: Election, order: Int64s, applies: bool, savings: Mutable[Floats]) -> None:
+def try_toggles(voting: Voting, order: Int64s, applies: bool, savings: Mutable[Floats]) -> None:
     """Set the bits that adding or removing each rule in `order` saves; do so if it `applies`."""
     n_chosen = 0
-    for is_chosen in election.is_chosen:
+    for is_chosen in voting.is_chosen:
         n_chosen += int(is_chosen)
     for index in order:
-        rule, sign = election.candidates[index], -1 if election.is_chosen[index] else 1
+        rule, sign = voting.candidates[index], -1 if voting.is_chosen[index] else 1
         theory = rule.bits + log2(rule.n_conditions) - log2(n_chosen + (sign > 0))
-        mended = _toggle(election, index, False)
-        savings[index] = mended * election.bits_per_error - sign * THEORY * theory
-        if applies and savings[index] > LEAST_SAVING:
-            _toggle(election, index, True)
+        corrected = _toggle(voting, index, False)
+        savings[index] = corrected * voting.bits_per_error - sign * THEORY_WEIGHT * theory
+        if applies and savings[index] > MIN_SAVING:
+            _toggle(voting, index, True)
             n_chosen += sign
 
 
 @kernel
 def weigh_covers(
-    election: Election,
+    voting: Voting,
     chosen: Int64s,
     weights: Floats,
     totals: Mutable[Floats],
@@ -75,34 +73,34 @@ def weigh_covers(
 ) -> None:
     """Add the weight of each chosen rule's rows to its total, and of the wrong ones to `errors`."""
     for place, index in enumerate(chosen):
-        label = election.candidates[index].label
-        for cover in election.covers[election.bounds[index] : election.bounds[index + 1]]:
-            weight, wrong = weigh(cover.bits, cover.word, election.labels, weights, label)
+        label = voting.candidates[index].label
+        for cover in voting.covers[voting.bounds[index] : voting.bounds[index + 1]]:
+            weight, wrong = sum_weights(cover.bits, cover.word, voting.labels, weights, label)
             totals[place] += weight
             errors[place] += wrong
 
 
 @inner
-def _toggle(election: Election, index: int, applies: bool) -> float:
+def _toggle(voting: Voting, index: int, applies: bool) -> float:
     """The weight that adding or removing a rule puts right, less what it puts wrong."""
-    label, votes, mended = election.candidates[index].label, election.votes, 0.0
-    change = election.strengths[index] * (-1 if election.is_chosen[index] else 1)
-    for cover in election.covers[election.bounds[index] : election.bounds[index + 1]]:
+    label, votes, corrected = voting.candidates[index].label, voting.votes, 0.0
+    change = voting.strengths[index] * (-1 if voting.is_chosen[index] else 1)
+    for cover in voting.covers[voting.bounds[index] : voting.bounds[index + 1]]:
         bits = cover.bits
         while bits:
             row = cover.word * WORD + lowest_bit(bits)
             bits &= bits - ONE
-            own, was_right = election.labels[row], election.is_right[row]
+            own, was_right = voting.labels[row], voting.is_right[row]
             if applies:
                 votes[row, label] += change
             if was_right == ((own == label) == (change > 0)):
-                continue  # the change favours the row's outcome
+                continue  # The change can only confirm the row's outcome.
             is_right = _winner(votes[row], label, 0 if applies else change) == own
-            mended += election.weights[row] * (int(is_right) - int(was_right))
+            corrected += voting.weights[row] * (int(is_right) - int(was_right))
             if applies:
-                election.is_right[row] = is_right
-    election.is_chosen[index] ^= applies
-    return mended
+                voting.is_right[row] = is_right
+    voting.is_chosen[index] ^= applies
+    return corrected
 
 
 @inline

@@ -14,19 +14,19 @@ from fasttree.kernels.arrays import Floats, Int32s, Int64s, Matrix, Mutable, Of,
 from fasttree.kernels.compiler.jit import inline, inner, kernel
 from fasttree.kernels.compiler.masks import lowest_bit
 from fasttree.kernels.records import Array, Record, record
-from fasttree.kernels.rules.words import (
+from fasttree.kernels.rules.bitsets import (
     ALL,
     NONE,
     ONE,
     WORD,
     Bits,
     Conditions,
-    mark,
-    weigh,
+    mark_rows,
+    sum_weights,
 )
 
-THEORY = 0.23  # what a bit spent on a rule counts for, beside one spent on its exceptions
-LEAST_LIFT = 0.95
+THEORY_WEIGHT = 0.23  # A bit that states a rule counts for this much of one for its exceptions.
+MIN_LIFT = 0.95
 SAME_RATE = 1e-9
 
 CANDIDATE = record(
@@ -45,10 +45,10 @@ Covers = Annotated[Array, Of(COVER)]
 TERM = record(weight=np.float64, errors=np.float64, depth=np.int64)
 
 
-class Rows(NamedTuple):
+class TrainingRows(NamedTuple):
     """The training rows, padded to whole words with NaN and weight 0."""
 
-    values: Matrix[Floats]  # (lines, rows)
+    values: Matrix[Floats]  # (tested features, rows)
     labels: Int32s
     weights: Floats
     totals: Floats  # by class
@@ -59,28 +59,28 @@ class Path(NamedTuple):
 
     nodes: Mutable[Int64s]  # -1 at first
     met: Mutable[Matrix[UInt64s]]  # (depths, words)
-    is_failed: Mutable[
-        Matrix[UInt64s]
-    ]  # (depths, words / 64): whether no row of a word meets the condition
+    # (depths, words / 64): a bit for each word, which is set if none of its rows is in `met`.
+    is_failed: Mutable[Matrix[UInt64s]]
     terms: Mutable[Annotated[Array, Of(TERM)]]
 
 
 @kernel
 def simplify(
     conditions: Conditions,
-    prices: Floats,
+    condition_bits: Floats,
     sides: Int64s,
-    rows: Rows,
+    rows: TrainingRows,
     path: Path,
     nodes: Int64s,
     candidates: Mutable[Candidates],
     kept: Mutable[Matrix[Int32s]],
     covers: Mutable[Covers],
 ) -> tuple[int, int]:
-    """Make the candidates of `nodes`, with a line of `kept` conditions each, and their covers.
+    """Make the candidates of `nodes`, with the conditions that each has `kept`, and their covers.
 
-    By condition, `prices` are its bits, and `sides` number what it bounds: a column, and from
-    which end. Returns how many nodes and cover words are done when `covers` may be too short.
+    `condition_bits` are the bits that it takes to state each condition. Two conditions have equal
+    `sides` if they bound one column from the same end, so that the lower implies the higher.
+    It stops early if `covers` may be too short, and returns how many nodes and words are done.
     """
     n_words = 0
     for index in range(len(nodes)):
@@ -89,7 +89,7 @@ def simplify(
         rule = candidates[index]
         rule.label, rule.n_words = conditions.nodes[nodes[index]].label, 0
         rule.n_conditions = _follow(conditions, sides, rows, path, nodes[index])
-        if not _drop_conditions(prices, rows, path, rule):
+        if not _drop_conditions(condition_bits, rows, path, rule):
             rule.n_conditions = 0
             continue
         for place in range(rule.n_conditions):
@@ -100,7 +100,7 @@ def simplify(
 
 
 @inline
-def _follow(conditions: Conditions, sides: Array, rows: Rows, path: Path, node: int) -> int:
+def _follow(conditions: Conditions, sides: Array, rows: TrainingRows, path: Path, node: int) -> int:
     """Set the terms to the conditions above a node that no lower one implies, and count them."""
     n_terms = 0
     while node:
@@ -114,7 +114,7 @@ def _follow(conditions: Conditions, sides: Array, rows: Rows, path: Path, node: 
             n_terms += 1
             if path.nodes[depth] != node:
                 path.nodes[depth] = node
-                mark(conditions, node, rows.values, 0, path.met[depth])
+                mark_rows(conditions, node, rows.values, 0, path.met[depth])
                 _summarise(path.met[depth], path.is_failed[depth])
         node = conditions.nodes[node].parent
     return n_terms
@@ -136,7 +136,7 @@ def error_rate(weight: Any, errors: Any) -> Any:
 
 
 @inline
-def _drop_conditions(prices: Array, rows: Rows, path: Path, rule: Record) -> bool:
+def _drop_conditions(condition_bits: Array, rows: TrainingRows, path: Path, rule: Record) -> bool:
     """Simplify the rule, and return whether it is then worth its bits."""
     rule.weight = rule.errors = 0.0
     _add_near_misses(rows, path, rule, -1)
@@ -145,20 +145,20 @@ def _drop_conditions(prices: Array, rows: Rows, path: Path, rule: Record) -> boo
         whole += total
     while True:
         terms = path.terms[: rule.n_conditions]
-        rule.bits = -lgamma(len(terms) + 1) / log(2)  # their order says nothing
+        rule.bits = -lgamma(len(terms) + 1) / log(2)  # The conditions' order need not be stated.
         least, best = inf, 0
         for place in range(len(terms)):
             term = terms[place]
-            rule.bits += prices[path.nodes[term.depth]]
+            rule.bits += condition_bits[path.nodes[term.depth]]
             rate = error_rate(rule.weight + term.weight, rule.errors + term.errors)
             if rate < least - SAME_RATE:
                 least, best = rate, place
         rate, own = error_rate(rule.weight, rule.errors), rows.totals[rule.label]
         right = rule.weight - rule.errors
         worth = _entropy(own, whole) - _entropy(right, rule.weight)
-        pays = THEORY * rule.bits <= worth - _entropy(own - right, whole - rule.weight)
+        pays = THEORY_WEIGHT * rule.bits <= worth - _entropy(own - right, whole - rule.weight)
         if len(terms) == 1 or (pays and least > rate + SAME_RATE):
-            return bool(pays and 1 - rate >= LEAST_LIFT * own / whole)
+            return bool(pays and 1 - rate >= MIN_LIFT * own / whole)
         rule.weight += terms[best].weight
         rule.errors += terms[best].errors
         dropped = terms[best].depth
@@ -177,8 +177,8 @@ def _entropy(part: float, weight: float) -> float:
 
 
 @inner
-def _add_near_misses(rows: Rows, path: Path, rule: Record, dropped: int) -> None:
-    """Count the rows that fail one term, among those that failed the depth just dropped.
+def _add_near_misses(rows: TrainingRows, path: Path, rule: Record, dropped: int) -> None:
+    """Count the rows that now fail just one term, among those that failed the `dropped` one.
 
     At the start, with -1, look at all rows, and count those that fail none too.
     """
@@ -202,14 +202,14 @@ def _add_near_misses(rows: Rows, path: Path, rule: Record, dropped: int) -> None
                 twice |= once & fails
                 once |= fails
             if dropped < 0:
-                weight, errors = weigh(~once, word, rows.labels, rows.weights, rule.label)
+                weight, errors = sum_weights(~once, word, rows.labels, rows.weights, rule.label)
                 rule.weight, rule.errors = rule.weight + weight, rule.errors + errors
             if not once & ~twice:
                 continue
             for term in terms:
                 alone = ~(met[Bits(term.depth), Bits(word)] | twice)
                 if alone:
-                    weight, errors = weigh(alone, word, rows.labels, rows.weights, rule.label)
+                    weight, errors = sum_weights(alone, word, rows.labels, rows.weights, rule.label)
                     term.weight, term.errors = term.weight + weight, term.errors + errors
 
 

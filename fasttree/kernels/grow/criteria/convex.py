@@ -37,6 +37,9 @@ class ConvexImpurity(Impurity):
         left = self.of_branch(part, weight, total, whole)
         return left + self.of_branch(total - part, whole - weight, total, whole)
 
+    def of_probability(self, probability: float) -> float:
+        return self.of_class(probability, 1.0)
+
     def of_target(self, target: float, mean: float) -> float:
         """One row's impurity in regression. An impurity of classes alone has none."""
         return math.nan

@@ -20,6 +20,9 @@ class Logarithmic(NoFields, ConvexImpurity):
     def of_class(self, weight: float, whole: float) -> float:
         return weight * math.log2(whole / weight)
 
+    def of_probability(self, probability: float) -> float:
+        return -probability * math.log2(probability)  # `of_class` would round a reciprocal first.
+
     def of_target(self, target: float, mean: float) -> float:
         return target * math.log2(target / mean) if target > 0 else 0.0
 

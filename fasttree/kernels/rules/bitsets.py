@@ -36,7 +36,7 @@ Rules = Annotated[Array, Of(RULE)]
 
 
 class Conditions(NamedTuple):
-    """A tree's records, with each test's `feature` a line of the values."""
+    """A tree's records, in which each test's `feature` is an index among the tested features."""
 
     nodes: Nodes
     tests: Tests
@@ -45,8 +45,8 @@ class Conditions(NamedTuple):
 
 
 @inner
-def mark(conditions: Conditions, index: int, values: Array, start: int, words: Array) -> None:
-    """Set the bits of the rows from `start` that meet a condition. `values` is (lines, rows)."""
+def mark_rows(conditions: Conditions, index: int, values: Array, start: int, words: Array) -> None:
+    """Set the bits of the rows from `start` that meet a condition. `values` is (features, rows)."""
     parent = conditions.nodes[conditions.nodes[index].parent]
     test, branch = conditions.tests[parent.first_test], index - parent.first_child
     column, threshold = values[test.feature, start:], test.threshold
@@ -71,7 +71,9 @@ def mark(conditions: Conditions, index: int, values: Array, start: int, words: A
 
 
 @inline
-def weigh(bits: Any, word: int, labels: Array, weights: Array, label: int) -> tuple[float, float]:
+def sum_weights(
+    bits: Any, word: int, labels: Array, weights: Array, label: int
+) -> tuple[float, float]:
     """The weight of a word's rows, and of those among them outside a class."""
     weight = errors = 0.0
     while bits:
@@ -96,12 +98,12 @@ def fire(
     """Add each rule's confidence to the `votes` of the rows that it covers, and count it.
 
     The rules' conditions, one rule after another, are `distinct[places]`. `values` is padded to
-    whole words with NaN. `met` has a line of words for each distinct condition, and a spare.
+    whole words with NaN. `met` has a bitset for each distinct condition, and one to spare.
     """
     for start in range(0, values.shape[1], met.shape[1] * WORD):
         n_words = min(met.shape[1], (values.shape[1] - start) // WORD)
         for place in range(len(distinct)):
-            mark(conditions, distinct[place], values, start, met[place, :n_words])
+            mark_rows(conditions, distinct[place], values, start, met[place, :n_words])
         first, cover = 0, met[len(distinct)]
         for rule in rules:
             for word in range(n_words):
