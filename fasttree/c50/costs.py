@@ -89,11 +89,8 @@ def adjusted_for_costs(tree: Tree, costs: Array | None) -> Tree:
 
 def with_leaves(tree: Tree, labels: Array, shares: Array, n_classes: int) -> Tree:
     """The tree with the weight of leaf i divided among `labels` in the proportions `shares[i]`."""
-    leaves, nodes, counts = (
-        np.flatnonzero(tree.is_leaf),
-        tree.nodes.copy(),
-        np.zeros(shares.shape, COUNT),
-    )
+    leaves, nodes = np.flatnonzero(tree.is_leaf), tree.nodes.copy()
+    counts = np.zeros(shares.shape, COUNT)
     counts["label"], counts["weight"] = labels, shares * nodes["weight"][leaves, np.newaxis]
     nodes["first_count"][leaves] = np.arange(len(leaves)) * shares.shape[1]
     nodes["n_counts"][leaves] = shares.shape[1]

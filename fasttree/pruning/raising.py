@@ -108,6 +108,7 @@ class Pruner:
         self._rooms.append(room)
 
     def depths(self, roots: Array) -> Array:
+        """Where the pass last found these nodes, which raising may have moved up."""
         return np.asarray(self._walk.nodes["depth"][roots])
 
     def graft(self, roots: Array, grown: Tree) -> None:

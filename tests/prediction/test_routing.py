@@ -5,12 +5,12 @@
 
 import numpy as np
 import pytest
-from fasttree.kernels.rules.words import RULE
 
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.explain.visits import VISIT, follow
 from fasttree.kernels.grow.criteria.quadratic import GINI
+from fasttree.kernels.rules.bitsets import RULE
 from fasttree.predict.rule_ensemble import RuleEnsemble
 from fasttree.predict.tree_model import TreeModel
 from fasttree.pruning.data import PruningData
