@@ -22,7 +22,7 @@ _SAMPLE = 4096  # this many rows usually show every value, which saves a pass ov
 def factorize(values: Array, is_null: Array | None = None) -> tuple[Array, Array]:
     """The sorted distinct values of a non-object vector, and int32 codes into them; -1 if null."""
     if is_null is not None and is_null.any():
-        codes = np.full(len(values), -1, np.int32)
+        codes: Array = np.full(len(values), -1, np.int32)
         distinct, codes[~is_null] = factorize(values[~is_null])
         return distinct, codes
     if values.dtype.kind in "biu" and len(values):

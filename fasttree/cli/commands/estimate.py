@@ -69,6 +69,6 @@ def _mistakes(ours: Array, baseline: Array, commonest: object) -> list[tuple[str
 
 def _residuals(ours: Array, baseline: Array) -> list[tuple[str, ...]]:
     return [
-        (name, f"RMSE {figure(np.sqrt(np.mean(e**2)))}", f"MAE {figure(np.mean(np.abs(e)))}")
+        (name, f"RMSE {figure(np.sqrt(np.mean(e**2)))}", f"MAE {figure(np.abs(e).mean())}")
         for name, e in (("this model", ours), ("always the mean", baseline))
     ]
