@@ -78,8 +78,8 @@ class _BoostedRows:
         if isinstance(model, RuleSet):
             predict = RuleEnsemble([model]).average
         else:
-            router = TreeModel(adjusted_for_costs(model, learner.costs))
-            predict, table = router.average, learner.values.table_for(router)
+            decider = TreeModel(adjusted_for_costs(model, learner.costs))
+            predict, table = decider.average, learner.values.table_for(decider)
         parts = split_range(table.n_rows, 1 + table.n_rows * learner.n_classes // _SHARES_AT_ONCE)
         for part in parts:
             rows = table if len(parts) == 1 else table.take(np.arange(*part))

@@ -128,10 +128,10 @@ class Pruner:
         walk.levels[first_level:][: len(grown.levels)] = grown.levels
         walk.counts[first_count:][: len(grown.counts)] = grown.counts
         self._thresholds = tests["threshold"]
-        router = TreeModel(replace(self._tree, tests=tests))
-        values = self._values.read(router)  # New tests may need more columns, or other ranks.
+        model = TreeModel(replace(self._tree, tests=tests))
+        values = self._values.read(model)  # New tests may need more columns, or other ranks.
         frames = _with_room(walk.frames, deepest + grown.max_depth)
-        self._walk = walk._replace(tests=router.tests.copy(), values=values, frames=frames)
+        self._walk = walk._replace(tests=model.tests.copy(), values=values, frames=frames)
 
     @property
     def draft(self) -> DraftTree:

@@ -69,7 +69,7 @@ def start_walk(
     tree: Tree, values: TableValues, weights: Array | None, repeats: Array | None = None
 ) -> Walk:
     """A walk down a copy of a tree. `repeats` multiply the weights, as in `Grower.grow`."""
-    router = TreeModel(tree)
+    model = TreeModel(tree)
     rows = np.arange(values.table.n_rows) if repeats is None else np.flatnonzero(repeats)
     entries, spare = np.empty((2, len(rows)), ENTRY)
     entries["row"], entries["weight"] = rows, 1.0 if weights is None else weights[rows]
@@ -79,7 +79,7 @@ def start_walk(
     frames["end"][0] = len(rows)
     sizes, taken = np.zeros((2, 2 * most_branches(tree) + 1), np.int32)
     by_code = np.empty(most_branches(tree) + 1, np.int32)
-    records = tree.nodes, router.tests, tree.levels, tree.counts
+    records = tree.nodes, model.tests, tree.levels, tree.counts
     nodes, tests, levels, counts = (join_records([part]) for part in records)
-    cells = values.read(router)
+    cells = values.read(model)
     return Walk(nodes, tests, levels, counts, cells, entries, spare, frames, sizes, taken, by_code)
