@@ -10,6 +10,8 @@ import pytest
 
 import fasttree
 import fasttree.dask
+from fasttree.explain.explanation import Explanation
+from fasttree.export.text.rules import Rule, Rules
 
 
 def public_names():
@@ -27,6 +29,7 @@ def public_names():
 
 NAMES = public_names()
 WITH_EXAMPLES = {public: name for public, name in NAMES.items() if ">>>" in (public.__doc__ or "")}
+WITH_EXAMPLES |= {own: own.__qualname__ for own in (Explanation, Rule, Rules, Rules.to_records)}
 
 
 def section(public, title):
@@ -56,7 +59,7 @@ def test_every_class_and_function_has_an_example():
 @pytest.mark.parametrize("public", WITH_EXAMPLES, ids=WITH_EXAMPLES.values())
 def test_examples_give_what_they_show(public, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    examples = doctest.DocTestParser().get_doctest(inspect.getdoc(public), {}, NAMES[public], "", 0)
+    examples = doctest.DocTestParser().get_doctest(inspect.getdoc(public), {}, "example", "", 0)
     failed, attempted = doctest.DocTestRunner(verbose=False).run(examples)
     assert attempted
     assert not failed

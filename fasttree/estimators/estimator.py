@@ -23,7 +23,6 @@ if TYPE_CHECKING:  # a program that only predicts does not wait for the exports 
     from onnx import ModelProto
 
     from fasttree.explain.explanation import Explanation
-    from fasttree.export.predictor import Predictor
 
 
 class Estimator(BaseEstimator):
@@ -163,12 +162,6 @@ class Estimator(BaseEstimator):
         """Whether a node's impurity is the variance of its targets."""
         return False
 
-    def _predictor(self) -> Predictor:
-        from fasttree.export.predictor import Predictor
-
-        model = self._fitted_model()
-        return Predictor(list(model.scoring_trees()), self._classes, model.deciding_trees())
-
     @collector_paused()
     def to_sql(self, dialect: str = "duckdb", output: str = "prediction") -> Any:
         """An SQL expression that predicts as the model does. Needs the extra `fasttree[sql]`.
@@ -191,11 +184,9 @@ class Estimator(BaseEstimator):
         ValueError
             If the model has more than 500,000 nodes, or the dialect cannot write a name or value.
         """
-        from fasttree.export.sql import rule_sets, writer
+        from fasttree.export.sql.writer import to_sql
 
-        if self._fitted_model().rule_sets:
-            return rule_sets.to_sql(self._model.rule_sets, self._classes[0], dialect, output)
-        return writer.to_sql(self._predictor(), dialect, output)
+        return to_sql(self._fitted_model(), self._classes, dialect, output)
 
     @collector_paused()
     def to_onnx(self) -> ModelProto:
@@ -215,11 +206,9 @@ class Estimator(BaseEstimator):
             If the model has surrogate splits or rules, or shares rows among branches as C4.5 and
             C5.0 do. ONNX's tree operator can express none of these.
         """
-        if self._fitted_model().rule_sets:
-            raise ValueError("ONNX's tree operator has no rule sets. Use to_sql() or to_python().")
         from fasttree.export.onnx.model import to_onnx
 
-        return to_onnx(self._predictor())
+        return to_onnx(self._fitted_model(), self._classes)
 
     @collector_paused()
     def to_python(self) -> str:
@@ -239,11 +228,9 @@ class Estimator(BaseEstimator):
         >>> module["predict"]({"age": 55})
         'yes'
         """
-        from fasttree.export.code import python, rules_as_python
+        from fasttree.export.code.python import to_python
 
-        if self._fitted_model().rule_sets:
-            return rules_as_python.to_python(self._model.rule_sets, self._classes[0])
-        return python.to_python(self._predictor())
+        return to_python(self._fitted_model(), self._classes)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `fasttree.load` opens, in this or any later release.

@@ -403,6 +403,6 @@ class SingleTree(Estimator):
         return TreeView(self._stats(tree), max_depth, max_leaves, exact)
 
     def _rules_of(self, rule_set: RuleSet, most: int | None, exact: bool) -> Rules:
-        from fasttree.export.text.rule_sets import to_rules
+        from fasttree.export.text.rules import rule_set_to_rules
 
-        return to_rules(rule_set, self._classes[0], most, exact)
+        return rule_set_to_rules(rule_set, self._classes[0], most, exact)

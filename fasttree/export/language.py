@@ -9,7 +9,8 @@ from typing import Any
 from fasttree.inputs.schema import Schema
 from fasttree.kernels.records import SPREAD, STOP, Array
 from fasttree.predict.scale import EXACT_HALVES
-from fasttree.tree.conditions import Condition, Cut, Missing, Split, Subset, python_values
+from fasttree.tree.conditions import Condition, Cut, Missing, Split, Subset, premises, python_values
+from fasttree.tree.rule_set import RuleSet
 
 
 class Language(ABC):
@@ -78,6 +79,10 @@ class Language(ABC):
 
     def all_of(self, expressions: Iterable[str]) -> str:
         return self.AND.join(expressions) or self.TRUE
+
+    def rules(self, rule_set: RuleSet) -> list[str]:
+        """For each rule but the default, whether a row meets it."""
+        return [self.all_of(map(self.condition, terms)) for terms in premises(rule_set)]
 
     def takes(self, split: Split, route: int) -> str:
         """Whether a row takes a route at a split: a branch, STOP or SPREAD."""

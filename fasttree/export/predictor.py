@@ -1,57 +1,40 @@
-"""What an executable export has to compute."""
+"""What an executable export has to compute: the one description that all of them read."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
 
-from fasttree.inputs.schema import Schema
 from fasttree.kernels.records import Array
+from fasttree.predict.model import Model
 from fasttree.tree.tree import Tree
 
 
-class Predictor(NamedTuple):
-    """The mean of some trees' scores, and from those the likeliest class of each output.
+class Predictor:
+    """The mean scores of some `trees` or `rule_sets`, and from those each output's likeliest class.
 
-    A score is a class's share, with classes numbered on through all outputs, or an output's mean.
-    A lone tree with one output gives a row that ends in a single node that node's own label.
+    A score is a class's probability, with classes numbered on through all outputs, or an output's
+    mean. `outputs` has the scores of each output, and `classes` its labels (none in regression).
+
+    Where errors have costs, the scores that pick the class are not the probabilities, so an export
+    says which it needs. A lone tree with one output `uses_node_labels`: a row that ends in a single
+    node gets that node's own label.
     """
 
-    trees: Sequence[Tree]
-    classes: tuple[Array, ...]  # of each output; empty in regression
-    deciders: Sequence[Tree] = ()  # where errors have costs: the trees whose scores pick the class
-
-    @property
-    def deciding(self) -> Predictor:
-        """The same for an export that gives only the prediction."""
-        return Predictor(self.deciders or self.trees, self.classes)
-
-    @property
-    def schema(self) -> Schema:
-        return self.trees[0].schema
-
-    @property
-    def n_scores(self) -> int:
-        return sum(map(len, self.classes)) or self.trees[0].n_outputs
-
-    @property
-    def outputs(self) -> list[range]:
-        """The scores of each output."""
-        return [
-            range(*ends) for ends in pairwise([0, *accumulate(self.trees[0].n_classes.tolist())])
-        ]
-
-    @property
-    def uses_node_labels(self) -> bool:
-        return len(self.trees) == len(self.classes) == 1
+    def __init__(self, model: Model, classes: tuple[Array, ...], probabilities: bool) -> None:
+        self.schema, self.classes, self.rule_sets = model.schema, classes, model.rule_sets
+        deciding = () if probabilities else model.deciding_trees()
+        self.trees = [] if self.rule_sets else list(deciding or model.scoring_trees())
+        sizes = model.class_sizes or (1,) * model.n_outputs
+        self.outputs = [range(*ends) for ends in pairwise([0, *accumulate(sizes)])]
+        self.n_scores = sum(sizes)
+        self.uses_node_labels = len(self.trees) == len(classes) == 1
 
     @property
     def features(self) -> list[int]:
         """The columns that any test reads."""
-        return sorted(
-            {feature for tree in self.trees for feature in tree.tests["feature"].tolist()}
-        )
+        tested = [tree.tests["feature"] for tree in self.trees]
+        tested += [rule_set.features for rule_set in self.rule_sets]
+        return sorted({feature for features in tested for feature in features.tolist()})
 
 
 def node_scores(tree: Tree) -> list[dict[int, float]]:
@@ -80,4 +63,5 @@ def _as_shares(weights: dict[int, float], output_of: list[int]) -> dict[int, flo
 
 
 def needs(package: str, extra: str) -> ImportError:
+    """The error for an export whose package is not installed."""
     return ImportError(f"This export needs {package}: pip install 'fasttree[{extra}]'")

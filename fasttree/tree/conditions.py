@@ -9,8 +9,9 @@ In both, a category that training never saw counts as missing.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
+from functools import cache, partial
 from math import inf
 from operator import attrgetter, itemgetter
 from struct import Struct
@@ -20,6 +21,7 @@ import numpy as np
 
 from fasttree.inputs.schema import ColumnType
 from fasttree.kernels.records import NODE, SPREAD, STOP, TEST, UNDECIDED, Array
+from fasttree.tree.rule_set import RuleSet
 from fasttree.tree.tree import Tree
 
 
@@ -231,3 +233,19 @@ def intersection(first: Condition, second: Condition) -> Condition:
         first, second = second, first
     codes = first.codes - second.codes if second.negated else first.codes & second.codes
     return Subset(first.feature, codes, False, missing)
+
+
+def premises(rule_set: RuleSet) -> Iterator[tuple[Condition, ...]]:
+    """For each rule but the default, its conditions, merged into one for each column."""
+    parents, split = rule_set.tree.nodes["parent"].tolist(), cache(partial(split_at, rule_set.tree))
+
+    @cache
+    def condition(node: int) -> Condition:
+        own = split(parents[node])
+        return own.condition(node - own.children[0])._replace(missing=Missing.NO)
+
+    for _, nodes in rule_set:
+        merged: dict[int, Condition] = {}
+        for term in map(condition, sorted(nodes)):
+            merged[term.feature] = intersection(merged.get(term.feature, term), term)
+        yield tuple(merged.values())

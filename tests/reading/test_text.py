@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
@@ -71,6 +72,14 @@ def test_rules_are_a_sequence_and_records():
         }
     ]
     assert str(pickle.loads(pickle.dumps(rules))) == str(rules)
+
+
+def test_results_from_an_older_pickle_open():
+    """The file holds rules, an explanation and a picture, each with the text that it gave."""
+    pairs = pickle.loads(Path(__file__).with_name("results.pickle").read_bytes())
+    assert [type(result).__name__ for result, _ in pairs] == ["Rules", "Explanation", "Svg"]
+    assert all(str(result) == text for result, text in pairs)
+    assert pairs[0][0][0].conditions == ("age <= 27", "plan = free")
 
 
 def test_exact_names_every_missing_side():

@@ -12,28 +12,49 @@ from uuid import UUID
 import numpy as np
 
 from fasttree.export.cases import Case, TreeCases
-from fasttree.export.code import python_parts as parts
+from fasttree.export.code import python_templates as templates
 from fasttree.export.language import Language, exact_threshold
 from fasttree.export.predictor import Predictor, node_scores
 from fasttree.inputs.schema import ColumnType, Schema
 from fasttree.inputs.times import NANOSECONDS, exact_values
-from fasttree.kernels.records import SPREAD, STOP
+from fasttree.kernels.records import SPREAD, STOP, Array
 from fasttree.kernels.tree.arrange import TIED_CLASSES
+from fasttree.predict.model import Model
 from fasttree.tree.conditions import Cut
+from fasttree.tree.rule_set import RuleSet
 
 _NESTING = 64  # Python allows 100 levels of indentation
 
 
-def to_python(predictor: Predictor) -> str:
+def to_python(model: Model, classes: tuple[Array, ...]) -> str:
     """See `Estimator.to_python`."""
-    predictor, python = predictor.deciding, Python(predictor.schema)
+    predictor, python = Predictor(model, classes, probabilities=False), Python(model.schema)
     trees = [TreeCases(tree, python) for tree in predictor.trees]
-    labels = [python.labels(classes) for classes in predictor.classes]
-    if len(trees) == 1 and len(labels) <= 1 and not trees[0].spreads:
+    labels = list(map(python.labels, classes))
+    if predictor.rule_sets:
+        definitions = list(_rule_sets(predictor.rule_sets, python, labels[0]))
+    elif len(trees) == 1 and len(labels) <= 1 and not trees[0].spreads:
         definitions = [_lone_tree(trees[0], labels)]
     else:
         definitions = list(_mixture(predictor, trees, labels))
     return python.module(predictor.features, definitions)
+
+
+def _rule_sets(rule_sets: Sequence[RuleSet], python: Python, labels: list[str]) -> Iterator[str]:
+    """A function for each rule set, which lists the votes of the rules that a row meets."""
+    names = [f"_rules{number}" for number in range(len(rule_sets))]
+    for name, rule_set in zip(names, rule_sets, strict=True):
+        *votes, default = rule_set.rules[["label", "confidence"]].tolist()
+        body = "".join(
+            f"    if {met}:\n        votes.append({vote})\n"
+            for met, vote in zip(python.rules(rule_set), votes, strict=True)
+        )
+        yield f"def {name}(row):\n    votes = []\n{body}    return votes or [{default}]\n"
+    yield (
+        f"_RULE_SETS = [{', '.join(names)}]  # each gives votes: (class, confidence)\n"
+        f"_CLASSES = [{', '.join(labels)}]\n_TIED = {1 - TIED_CLASSES!r}\n"
+    )
+    yield templates.PREDICT + templates.PREDICT_BY_RULES
 
 
 def _lone_tree(tree: TreeCases, labels: list[list[str]]) -> str:
@@ -43,7 +64,7 @@ def _lone_tree(tree: TreeCases, labels: list[list[str]]) -> str:
     else:
         means = tree.tree.means
         results = list(map(repr, (means[:, 0] if means.shape[1] == 1 else means).tolist()))
-    return parts.PREDICT + _statements(tree.cases(dict(enumerate(results)), _NESTING))
+    return templates.PREDICT + _statements(tree.cases(dict(enumerate(results)), _NESTING))
 
 
 def _mixture(
@@ -65,8 +86,8 @@ def _mixture(
         f"_TREES = [{', '.join(roots)}]\n_CLASSES = [{classes}]  # of each output\n"
         f"_N_SCORES = {predictor.n_scores}\n_TIED = {1 - TIED_CLASSES!r}\n"
     )
-    yield parts.MIX
-    yield parts.PREDICT + (parts.PREDICT_CLASSES if labels else parts.PREDICT_MEANS)
+    yield templates.MIX
+    yield templates.PREDICT + (templates.PREDICT_CLASSES if labels else templates.PREDICT_MEANS)
 
 
 def _function_per_split(tree: TreeCases, root: str, ends: list[str]) -> Iterator[str]:
@@ -108,7 +129,7 @@ class Python(Language):
     def module(self, features: Sequence[int], definitions: Sequence[str]) -> str:
         """The whole source: the functions that read these columns, and then the definitions."""
         readers = {self.schema.name(at): _reader(self.schema.types[at]) for at in features}
-        used = [source for name, source in parts.READERS.items() if name in readers.values()]
+        used = [source for name, source in templates.READERS.items() if name in readers.values()]
         if "_time" in readers.values():
             self._imports.add("import datetime")
         imports = "".join(f"{line}\n" for line in sorted(self._imports, reverse=True))
@@ -116,7 +137,14 @@ class Python(Language):
         prefix = "x" if self.schema.names is None else ""
         table = f"_COLUMNS = {{\n{columns}}}\n_PREFIX = {prefix!r}\n"
         return "\n\n".join(
-            [parts.HEADER + imports, parts.NUMBER, *used, table, parts.READ, *definitions]
+            [
+                templates.HEADER + imports,
+                templates.NUMBER,
+                *used,
+                table,
+                templates.READ,
+                *definitions,
+            ]
         )
 
     def value(self, feature: int) -> str:

@@ -13,7 +13,8 @@ from fasttree.kernels.records import Array
 from fasttree.tree.conditions import python_values
 
 try:
-    from onnx import ModelProto, helper, numpy_helper
+    from onnx import ModelProto as ModelProto
+    from onnx import helper, numpy_helper
 except ImportError as error:
     raise needs("onnx", "onnx") from error
 

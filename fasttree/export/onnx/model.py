@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 from functools import reduce
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fasttree.export.onnx.graph import Graph, tensor_of
+from fasttree.export.onnx.graph import Graph, ModelProto, tensor_of
 from fasttree.export.onnx.inputs import read_inputs
 from fasttree.export.onnx.trees import BinaryTree, find_rows
 from fasttree.export.predictor import Predictor
-from fasttree.kernels.records import SPREAD
+from fasttree.kernels.records import SPREAD, Array
 from fasttree.kernels.tree.arrange import TIED_CLASSES
+from fasttree.predict.model import Model
 from fasttree.predict.scale import Scale
 from fasttree.tree.ranges import join_records
 from fasttree.tree.tree import Tree
 
-if TYPE_CHECKING:
-    from onnx import ModelProto
 
-
-def to_onnx(predictor: Predictor) -> ModelProto:
+def to_onnx(model: Model, classes: tuple[Array, ...]) -> ModelProto:
     """See `Estimator.to_onnx`."""
+    if model.rule_sets:
+        raise ValueError("ONNX's tree operator has no rule sets. Use to_sql() or to_python().")
+    predictor = Predictor(model, classes, probabilities=True)
     trees, schema = predictor.trees, predictor.schema
     for tree in trees:
         _check_expressible(tree)
@@ -34,7 +34,7 @@ def to_onnx(predictor: Predictor) -> ModelProto:
     scores = _mean_scores(graph, predictor, binary, rows)
     n_outputs = len(predictor.outputs)
     shape = (n_outputs,) if n_outputs > 1 else ()
-    if not predictor.classes:
+    if not classes:
         means = scores if shape else graph.apply("Gather", scores, 0, axis=1)
         graph.output("prediction", means, np.float64, shape)
         return graph.model()
@@ -44,7 +44,7 @@ def to_onnx(predictor: Predictor) -> ModelProto:
         columns = [_likeliest(graph, scores, output) for output in predictor.outputs]
         positions = graph.apply("Concat", *columns, axis=1)
         positions = positions if shape else graph.apply("Gather", positions, 0, axis=1)
-    labels = tensor_of(np.concatenate(predictor.classes), "the labels")
+    labels = tensor_of(np.concatenate(classes), "the labels")
     graph.output("prediction", graph.apply("Gather", labels, positions), labels.dtype, shape)
     graph.output("probabilities", scores, np.float64, (predictor.n_scores,))
     return graph.model()

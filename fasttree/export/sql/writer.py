@@ -2,94 +2,129 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 from fasttree.export.cases import Case, TreeCases
 from fasttree.export.predictor import Predictor, node_scores
 from fasttree.export.sql.dialects import DIALECTS, Dialect
-from fasttree.inputs.schema import Schema
-from fasttree.kernels.records import SPREAD, STOP
+from fasttree.kernels.records import SPREAD, STOP, Array
 from fasttree.kernels.tree.arrange import TIED_CLASSES
-from fasttree.tree.conditions import python_values
+from fasttree.predict.model import Model
 
 MAX_NODES = 500_000
 MAX_CHARACTERS = 100_000_000
 MAX_SPREADING_DEPTH = 200  # of a tree that shares rows among branches
 
 _LONGEST_SUM = 40  # each term adds a level to the syntax tree, and databases allow 1,000
+_LEAST_VOTE = 1e-30  # lets the default class win if no rule votes, and vanishes beside any vote
 
 
-def to_sql(predictor: Predictor, dialect: str, output: str) -> str | list[str] | list[list[str]]:
+def to_sql(model: Model, classes: tuple[Array, ...], dialect: str, output: str) -> Any:
     """See `Estimator.to_sql`."""
-    language = dialect_for(dialect, output, predictor.schema)
-    if output == "proba" and not predictor.classes:
-        raise ValueError("output='proba' needs a classifier. Use output='prediction'.")
-    writer = _Writer(predictor if output == "proba" else predictor.deciding, language)
-    if output == "proba":
-        shares = [list(map(writer.score, scores)) for scores in predictor.outputs]
-        return shares if len(shares) > 1 else shares[0]
-    predictions = list(map(writer.prediction, range(len(predictor.outputs))))
-    return predictions if len(predictions) > 1 else predictions[0]
-
-
-def dialect_for(dialect: str, output: str, schema: Schema) -> Dialect:
-    """Check the arguments of `to_sql`."""
     if dialect not in tuple(DIALECTS):
         raise ValueError(f"dialect must be 'duckdb', 'sqlite' or 'postgres'; got {dialect!r}.")
     if output not in ("prediction", "proba"):
         raise ValueError(f"output must be 'prediction' or 'proba'; got {output!r}.")
-    return DIALECTS[dialect](schema)
+    if output == "proba" and not classes:
+        raise ValueError("output='proba' needs a classifier. Use output='prediction'.")
+    predictor = Predictor(model, classes, probabilities=output == "proba")
+    kind = _RuleWriter if model.rule_sets else _TreeWriter
+    writer = kind(predictor, DIALECTS[dialect](model.schema))
+    if output == "proba":
+        results: list[Any] = [list(map(writer.score, scores)) for scores in predictor.outputs]
+    elif classes:
+        results = list(map(writer.label, map(writer.dialect.labels, classes), predictor.outputs))
+    else:
+        results = list(map(writer.score, range(predictor.n_scores)))
+    return results if len(results) > 1 else results[0]
 
 
-def first_highest(dialect: Dialect, labels: Sequence[str], shares: Sequence[str]) -> str:
-    """The first of the labels that tie for the highest share. Each share is written once."""
-    rows = ",\n".join(f"({place}, {label}, {shares[place]})" for place, label in enumerate(labels))
-    is_tied = f"share >= MAX(share) OVER () * {dialect.number(1 - TIED_CLASSES)}"
-    return (
-        f"(WITH shares(place, label, share) AS (VALUES\n{rows})\n"
-        f"SELECT label FROM shares ORDER BY {is_tied} DESC, place LIMIT 1)"
-    )
+class _Writer:
+    """What trees and rules share. A subclass writes one `score`, and one output's `label`."""
 
-
-class Length:
-    """Refuses an expression as soon as its parts are too long."""
-
-    _n_characters = 0
+    def __init__(self, predictor: Predictor, dialect: Dialect) -> None:
+        self.predictor, self.dialect, self._n_characters = predictor, dialect, 0
 
     def counted(self, text: str) -> str:
+        """Count a piece of the expression, so as to refuse a huge one before it is all built."""
         self._n_characters += len(text)
         if self._n_characters > MAX_CHARACTERS:
             raise _too_large(f"it would take more than {MAX_CHARACTERS:,} characters")
         return text
+
+    def as_double(self, expression: str) -> str:
+        return f"CAST({expression} AS {self.dialect.double})"
+
+    def first_highest(self, labels: Sequence[str], scores: Iterable[str]) -> str:
+        """The first of the labels that tie for the highest score. Each score is written once."""
+        rows = ",\n".join(map("({}, {}, {})".format, range(len(labels)), labels, scores))
+        is_tied = f"share >= MAX(share) OVER () * {self.dialect.number(1 - TIED_CLASSES)}"
+        return (
+            f"(WITH shares(place, label, share) AS (VALUES\n{rows})\n"
+            f"SELECT label FROM shares ORDER BY {is_tied} DESC, place LIMIT 1)"
+        )
 
 
 def _too_large(size: str) -> ValueError:
     return ValueError(f"The model is too large for SQL: {size}. Prune it, or use to_python().")
 
 
-class _Writer:
+class _RuleWriter(_Writer):
+    """Rule sets, in which a score is the mean vote of the rules that a row meets."""
+
+    def __init__(self, predictor: Predictor, dialect: Dialect) -> None:
+        super().__init__(predictor, dialect)
+        self.premises = list(map(dialect.rules, predictor.rule_sets))
+
+    def label(self, labels: Sequence[str], scores: range) -> str:
+        score = self._confidences if len(self.premises) == 1 else self.score
+        return self.first_highest(labels, map(score, scores))
+
+    def score(self, label: int) -> str:
+        """A class's probability."""
+        means = []
+        for rule_set, premises in zip(self.predictor.rule_sets, self.premises, strict=True):
+            *votes, default = (rule_set.vote(rule, label) for rule in rule_set.rules)
+            total = self._sum(zip(premises, votes, strict=True))
+            n_met = self._sum((met, 1.0) for met in premises)
+            means.append(f"COALESCE({total}\n/ NULLIF({n_met}, 0), {self.dialect.number(default)})")
+        return self.as_double(f"{_add(means)} / {len(means)}")
+
+    def _confidences(self, label: int) -> str:
+        """Ranks a lone rule set's classes as `score` does, but writes each rule only once."""
+        *rules, default = self.predictor.rule_sets[0].rules[["label", "confidence"]].tolist()
+        pairs = zip(self.premises[0], rules, strict=True)
+        terms = [(met, confidence) for met, (own, confidence) in pairs if own == label]
+        return self._sum(terms, _LEAST_VOTE * (default[0] == label))
+
+    def _sum(self, terms: Iterable[tuple[str, float]], start: float = 0.0) -> str:
+        """`start` plus the numbers whose conditions hold."""
+        number = self.dialect.number
+        cases = [f"CASE WHEN {met} THEN {number(value)} ELSE 0 END" for met, value in terms]
+        total = _add([*cases, number(start)] if start or not cases else cases)
+        return self.counted(self.as_double(total))
+
+
+class _TreeWriter(_Writer):
+    """One tree, or the mean of several."""
+
     def __init__(self, predictor: Predictor, dialect: Dialect) -> None:
         if (n_nodes := sum(tree.node_count for tree in predictor.trees)) > MAX_NODES:
             raise _too_large(f"it has {n_nodes:,} nodes, and the limit is {MAX_NODES:,}")
-        self.predictor, self.dialect = predictor, dialect
+        super().__init__(predictor, dialect)
         self.trees = [TreeCases(tree, dialect) for tree in predictor.trees]
         self.zero = dialect.number(0.0)
-        self.counted = Length().counted
 
-    def prediction(self, output: int) -> str:
-        if not self.predictor.classes:
-            return self.score(output)
-        labels = python_values(self.predictor.classes[output])
-        labels = [self.dialect.literal(label, "the labels") for label in labels]
+    def label(self, labels: Sequence[str], scores: range) -> str:
         if not self.predictor.uses_node_labels:
-            return self._likeliest(labels, self.predictor.outputs[output])
+            return self._likeliest(labels, scores)
         [tree] = self.trees
         results = dict(enumerate(labels[label] for label in tree.tree.nodes["label"].tolist()))
+        # A row that is shared among branches gets NULL here, and then its label from the scores.
         whole = self._case(tree.cases(results, self.dialect.NESTING, if_spread="NULL"))
-        if not tree.spreads:
-            return whole
-        return f"COALESCE({whole},\n{self._likeliest(labels, self.predictor.outputs[0])})"
+        return f"COALESCE({whole},\n{self._likeliest(labels, scores)})" if tree.spreads else whole
 
     def score(self, score: int) -> str:
         """A class's probability, or an output's mean."""
@@ -100,12 +135,11 @@ class _Writer:
             else:
                 results = {node: self.dialect.number(own) for node, own in scores[score].items()}
                 terms.append(self._case(tree.cases(results, self.dialect.NESTING, self.zero)))
-        mean = terms[0] if len(terms) == 1 else f"{add(terms)} / {len(terms)}"
-        return f"CAST({mean} AS {self.dialect.double})"
+        return self.as_double(terms[0] if len(terms) == 1 else f"{_add(terms)} / {len(terms)}")
 
     @cached_property
     def _scores(self) -> list[list[dict[int, float]]]:
-        """For each tree and score, the nodes that have it."""
+        """For each tree and each score, its value at every node where it is not left out."""
         by_tree = []
         for tree in self.predictor.trees:
             by_score: list[dict[int, float]] = [{} for _ in range(self.predictor.n_scores)]
@@ -123,7 +157,7 @@ class _Writer:
             return (
                 f"CASE WHEN {self.score(scores[1])} > {half} THEN {labels[1]} ELSE {labels[0]} END"
             )
-        return first_highest(self.dialect, labels, list(map(self.score, scores)))
+        return self.first_highest(labels, map(self.score, scores))
 
     def _case(self, cases: str | list[Case], indent: str = "\n") -> str:
         if isinstance(cases, str):
@@ -139,11 +173,11 @@ class _Writer:
         return f"CASE{whens}{inner}ELSE {otherwise}{indent}END" if whens else otherwise
 
 
-def add(terms: Sequence[str]) -> str:
-    """A sum in parentheses, in groups so that its syntax tree stays low."""
+def _add(terms: Sequence[str]) -> str:
+    """A sum in parentheses. A long one is grouped, so that its syntax tree stays shallow."""
     while len(terms) > _LONGEST_SUM:
         starts = range(0, len(terms), _LONGEST_SUM)
-        terms = [add(terms[start : start + _LONGEST_SUM]) for start in starts]
+        terms = [_add(terms[start : start + _LONGEST_SUM]) for start in starts]
     return "({})".format("\n+ ".join(terms))
 
 
@@ -152,11 +186,12 @@ class _Mixture:
 
         score(node) = what its leaves give + the sum of part(child) * score(child) over the rest
 
-    where part(child) is 1, 0 or the child's share. In a tree that is deeper than sums can nest,
-    only every few levels get parentheses, and between those the products are multiplied out.
+    where part(child) is 1 if the row goes there, 0 if it does not, and the child's fraction of the
+    training rows if the row is shared. In a tree that is deeper than sums can nest, only every few
+    levels get parentheses, and between those the products are multiplied out.
     """
 
-    def __init__(self, writer: _Writer, tree: TreeCases, scores: Mapping[int, float]) -> None:
+    def __init__(self, writer: _TreeWriter, tree: TreeCases, scores: Mapping[int, float]) -> None:
         if (depth := tree.tree.max_depth) > MAX_SPREADING_DEPTH:
             raise _too_large(
                 f"it shares rows with missing values among branches and is {depth:,} deep, and "
@@ -191,7 +226,7 @@ class _Mixture:
                 else:
                     below = self._sum(child, nesting - 1)
                     terms.append(self.writer.counted(f"{factors}{part} * ") + below)
-        return add(terms)
+        return _add(terms)
 
     def _from_leaves(self, node: int) -> str:
         """The score from the node's children that are leaves, and from a row that ends at it."""
@@ -205,7 +240,7 @@ class _Mixture:
         return self._choice(node, leaves | {STOP: self.scores[node], SPREAD: spread})
 
     def _choice(self, node: int, values: Mapping[int, float]) -> str:
-        """The value of a row's route at a node; empty if that is always zero."""
+        """A CASE for the value of the route that a row takes; empty if that is always zero."""
         whens = [
             f"WHEN {self.tree.takes(node, route)} THEN {self.number(value)}"
             for route, value in values.items()
