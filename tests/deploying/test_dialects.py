@@ -48,7 +48,7 @@ def test_sqlite_reads_every_spelling_of_an_offset(minutes, spelling):
 
 
 def test_sqlite_can_parse_a_bushy_tree_on_times():
-    """Times have the deepest formulas, and here they lie in as many CASEs as may nest."""
+    """Times have the deepest conditions, and here they lie in as many CASEs as may nest."""
     bits = np.arange(2**8)[:, np.newaxis] >> np.arange(8) & 1
     frame = pl.DataFrame(bits, orient="row").cast(pl.Datetime("us"))
     model = RandomForestClassifier(2, bootstrap=False).fit(frame, bits.sum(axis=1) % 3)
