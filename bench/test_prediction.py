@@ -122,3 +122,19 @@ def test_predict_vector_width(race, max_depth, contestant, tmp_path):
 def test_predict_methods(race, method, n_classes, contestant):
     """A million rows through each method, with so many classes; 0 is regression."""
     race.time(getattr(fitted(contestant, n_classes=n_classes), method), new_rows())
+
+
+@pytest.mark.parametrize("contestant", ["fasttree", "predict"])
+@pytest.mark.parametrize("model", ["depth 6", "full tree", "regression", "rules"])
+def test_segments(race, model, contestant):
+    """The segments of a million rows, which should take at most 3 times as long as `predict`."""
+    X = new_rows()
+    if model == "rules":
+        estimator = workloads.synthetic(20_000).fit(QUINLANS[model]())
+    else:
+        depth = None if model == "full tree" else 6
+        estimator = fitted("fasttree", n_classes=0 if model == "regression" else 2, max_depth=depth)
+    if contestant == "predict":
+        race.time(estimator.predict, X)
+    else:
+        race.time(partial(estimator.segments, y=estimator.predict(X[::-1])), X)

@@ -11,6 +11,7 @@ import pytest
 import fasttree
 import fasttree.dask
 from fasttree.explain.explanation import Explanation
+from fasttree.export.text.predicates import Predicate
 from fasttree.export.text.rules import Rule, Rules
 
 
@@ -29,7 +30,9 @@ def public_names():
 
 NAMES = public_names()
 WITH_EXAMPLES = {public: name for public, name in NAMES.items() if ">>>" in (public.__doc__ or "")}
-WITH_EXAMPLES |= {own: own.__qualname__ for own in (Explanation, Rule, Rules, Rules.to_records)}
+WITH_EXAMPLES |= {
+    own: own.__qualname__ for own in (Explanation, Predicate, Rule, Rules, Rules.to_records)
+}
 
 
 def section(public, title):

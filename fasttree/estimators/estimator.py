@@ -15,7 +15,7 @@ from fasttree.inputs.examples import Examples
 from fasttree.inputs.reading import read_like
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import SparseColumns, Table
-from fasttree.inputs.training import read_examples
+from fasttree.inputs.training import read_examples, read_examples_like
 from fasttree.kernels.records import Array
 from fasttree.predict.model import Model
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # a program that only predicts does not wait for the exports 
     from onnx import ModelProto
 
     from fasttree.explain.explanation import Explanation
+    from fasttree.explain.segment_table import Segments
 
 
 class Estimator(BaseEstimator):
@@ -157,6 +158,51 @@ class Estimator(BaseEstimator):
 
         model, table = self._fitted_model(), _read_row(self._schema, row)
         return explain(model, self._classes, self._has_variances(), table, label, output)
+
+    def segments(
+        self, X: Any, y: Any, sample_weight: Any = None, *, label: Any = None, output: int = 0
+    ) -> Segments:
+        """How each leaf, or each rule of a C5.0 rule set, does on these rows.
+
+        Parameters
+        ----------
+        X : table
+            Any rows that `predict` takes, such as those of a later period.
+        y : array-like of shape (rows,) or (rows, outputs)
+            Their targets.
+        sample_weight : array-like of shape (rows,), optional
+            How much each row counts. Uneven weights widen the intervals.
+        label : optional
+            The class whose rate to give; by default the one that was rarest in training.
+        output : int
+            Which of several outputs to examine.
+
+        Returns
+        -------
+        Segments
+            A sequence that prints as a table, from the highest rate or value in training to the
+            lowest. Its `to_records()` gives a dict for each segment.
+
+        Raises
+        ------
+        ValueError
+            If the model is a forest or is boosted. Each of its `estimators_` has segments.
+
+        Examples
+        --------
+        >>> from fasttree import DecisionTreeClassifier
+        >>> model = DecisionTreeClassifier().fit([[20], [60]], ["no", "yes"], feature_names=["age"])
+        >>> print(model.segments([[25], [35], [45], [55]], ["no", "no", "no", "yes"]))
+        node  rows  share  observed   low   high  training  lift  cumulative  conditions
+           2     2    50%       50%  9.5%  90.5%      100%  2.00        100%  age > 40
+           1     2    50%        0%    0%  65.8%        0%  0.00        100%  age <= 40
+        In all: 4 rows, 25% yes.
+        """
+        from fasttree.explain.segments import check_has_segments, segments
+
+        check_has_segments(self._fitted_model())
+        examples = read_examples_like(self._schema, self._classes, X, y, sample_weight)
+        return segments(self._model, self._classes, examples, label, output, self.n_jobs)
 
     def _has_variances(self) -> bool:
         """Whether a node's impurity is the variance of its targets."""

@@ -1,1 +1,1 @@
-"""Why a row gets its prediction: its decision path, and the contribution of each column."""
+"""Examining a fitted model: why a row gets its prediction, and how each segment does."""

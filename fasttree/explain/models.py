@@ -45,12 +45,11 @@ def explain(
     output: int,
 ) -> Explanation:
     """See `Estimator.explain`. `has_variances` is as in `TreeStats`."""
-    if not isinstance(output, int | np.integer) or not 0 <= output < model.n_outputs:
-        raise ValueError(f"output must be from 0 to {model.n_outputs - 1}, not {output!r}.")
+    check_output(model, output)
     scores = model.average(row)[0]
     if classes:
         predicted = int(model.labels(row).reshape(-1)[output])
-        chosen = predicted if label is None else _position(classes[output], label)
+        chosen = predicted if label is None else position_of(classes[output], label)
         prediction, label = python_values(classes[output][[predicted, chosen]])
         score = sum(map(len, classes[:output])) + chosen
     elif label is None:
@@ -130,7 +129,12 @@ def _at_root(tree: Tree, score: int) -> float:
     return float((tree.class_shares(np.array([0])) if tree.class_sizes else tree.means)[0, score])
 
 
-def _position(classes: Array, label: Any) -> int:
+def check_output(model: Model, output: Any) -> None:
+    if not isinstance(output, int | np.integer) or not 0 <= output < model.n_outputs:
+        raise ValueError(f"output must be from 0 to {model.n_outputs - 1}, not {output!r}.")
+
+
+def position_of(classes: Array, label: Any) -> int:
     for position, known in enumerate(classes):
         if known == label:
             return position

@@ -56,7 +56,7 @@ from fasttree.kernels.prune.subtrees import (
 )
 from fasttree.kernels.prune.weakest_links import find_alphas
 from fasttree.kernels.regroup.nodes import regroup_rows
-from fasttree.kernels.rules.bitsets import fire
+from fasttree.kernels.rules.bitsets import fire, sum_covers
 from fasttree.kernels.rules.select import choose_first, try_toggles, weigh_covers
 from fasttree.kernels.rules.simplify import simplify
 from fasttree.kernels.tree.arrange import arrange, describe, sum_counts
@@ -84,6 +84,7 @@ KERNELS: tuple[Callable[..., Any], ...] = (
     arrange,
     add_spread_votes,
     fire,
+    sum_covers,
     choose_first,
     try_toggles,
     graft,

@@ -10,7 +10,7 @@ import numpy as np
 
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array
-from fasttree.kernels.rules.bitsets import WORD, Conditions, fire
+from fasttree.kernels.rules.bitsets import WORD, Conditions, fire, sum_covers
 from fasttree.predict.model import Model, WrongModelError
 from fasttree.predict.reader import TableReader
 from fasttree.predict.scale import Scale
@@ -77,6 +77,20 @@ class RuleEnsemble(Model):
         self.reader.for_each_chunk(table, work, 1)
         return found
 
+    def sum_covers(
+        self, table: Table, is_event: Array, weights: Array, n_jobs: int | None
+    ) -> Array:
+        """The kernel `sum_covers` for the first rule set, as (sums, rules and the default)."""
+        rules, by_chunk = self.rule_sets[0].rules, {}
+
+        def work(values: Array, rows: slice) -> None:
+            by_chunk[rows.start] = sums = np.zeros((len(rules), 5))
+            arguments = self._arguments(0, rules, self._lines(values))
+            sum_covers(*arguments, is_event[rows], weights[rows], sums)
+
+        self.reader.for_each_chunk(table, work, n_jobs, self._width)
+        return np.asarray(sum(by_chunk[start] for start in sorted(by_chunk))).T
+
     def _class_totals(self, values: Array) -> Array:
         """The probabilities themselves."""
         lines, shares = self._lines(values), np.zeros((len(values), *self.class_sizes))
@@ -97,12 +111,18 @@ class RuleEnsemble(Model):
     def _fire(
         self, trial: int, rules: Array, lines: Array, shape: tuple[int, ...]
     ) -> tuple[Array, Array]:
+        votes, n_fired = np.zeros(shape), np.zeros(shape[0])
+        fire(*self._arguments(trial, rules[:-1], lines), votes, n_fired)
+        return votes, n_fired
+
+    def _arguments(
+        self, trial: int, rules: Array, lines: Array
+    ) -> tuple[Conditions, Array, Array, Array, Array, Array]:
+        """What the kernels take first, with scratch space for this call alone."""
         conditions, distinct, places = self._plans[trial]
         conditions = conditions._replace(is_listed=np.zeros_like(conditions.is_listed))
-        votes, n_fired = np.zeros(shape), np.zeros(shape[0])
-        met = np.empty((len(distinct) + 1, _WORDS_AT_ONCE), np.uint64)
-        fire(conditions, distinct, rules[:-1], places, lines, met, votes, n_fired)
-        return votes, n_fired
+        met = np.empty((len(distinct) + 2, _WORDS_AT_ONCE), np.uint64)
+        return conditions, distinct, rules, places, lines, met
 
     @property
     def _width(self) -> int:

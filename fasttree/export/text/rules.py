@@ -4,23 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from html import escape
 from operator import attrgetter
 from typing import Any, overload
 
 import numpy as np
 
 from fasttree.export.condition_text import ConditionFormatter
-from fasttree.export.literals import aligned, printable, rounded
+from fasttree.export.literals import printable, rounded
 from fasttree.export.node_stats import confidence_text
 from fasttree.export.observed import differ
+from fasttree.export.text.predicates import Predicate, predicates_of
+from fasttree.export.text.table import DISPLAYED_ROWS, html_table, or_blank, text_table
 from fasttree.export.view import TreeView, check_limit
 from fasttree.kernels.records import Array
 from fasttree.tree.conditions import Condition, premises, python_values
 from fasttree.tree.rule_set import RuleSet
 
-DISPLAYED_RULES = 100  # at a prompt or in a notebook; `print` shows all
 VOTING_NOTE = "The rules that a row meets vote with their confidence; a missing value meets none."
 RULE_SET_ADJUSTMENT = "costs or boosting"
 
@@ -45,6 +44,8 @@ class Rule:
         One condition for each column that the rule tests, with every category listed.
     premise : str
         The conditions joined by "and".
+    predicates : tuple of Predicate
+        The conditions as data: each has a `column`, an `operator`, `values` and `missing`.
     prediction : object
         A class or a number. With several outputs, a tuple of them.
     support : float
@@ -95,6 +96,11 @@ class Rule:
         """The conditions joined by "and"."""
         return self.formatter.premise(self.terms)
 
+    @property
+    def predicates(self) -> tuple[Predicate, ...]:
+        """The conditions as data."""
+        return predicates_of(self.formatter.schema, self.terms)
+
     def __repr__(self) -> str:
         return f"<Rule: {self.premise} -> {self.prediction!r}>"
 
@@ -131,8 +137,13 @@ class Rules(Sequence[Rule]):
     notes: Sequence[str] = ()
     default: Any = None
 
-    def to_records(self) -> list[dict[str, Any]]:
+    def to_records(self, *, predicates: bool = False) -> list[dict[str, Any]]:
         """The rules as records, which `pandas.DataFrame` and `polars.DataFrame` accept.
+
+        Parameters
+        ----------
+        predicates : bool
+            Add the conditions as data: under "predicates", a dict for each `Predicate`.
 
         Returns
         -------
@@ -149,7 +160,9 @@ class Rules(Sequence[Rule]):
         """
         fields = self._given("prediction", "observed", *FIGURES, "node")
         return [
-            {"conditions": rule.premise} | {field: getattr(rule, field) for field in fields}
+            {"conditions": rule.premise}
+            | {field: getattr(rule, field) for field in fields}
+            | ({"predicates": [own._asdict() for own in rule.predicates]} if predicates else {})
             for rule in self.rules
         ]
 
@@ -170,25 +183,20 @@ class Rules(Sequence[Rule]):
         return self.rules[index]
 
     def __str__(self) -> str:
-        *narrow, conditions = self._columns()
-        columns = [aligned(cells, left=cells[0] == "prediction") for cells in narrow]
-        return "\n".join([*map("  ".join, zip(*columns, conditions, strict=True)), *self.notes])
+        return text_table(self._columns(), self.notes)
 
     def __repr__(self) -> str:
         return str(self._first())
 
     def _repr_html_(self) -> str:
         first = self._first()
-        head, *body = zip(*first._columns(), strict=True)
-        rows = _html_row("th", head) + "".join(_html_row("td", row) for row in body)
-        notes = "".join(f"<p>{escape(note)}</p>" for note in first.notes)
-        return f'<div class="tex2jax_ignore mathjax_ignore"><table>{rows}</table>{notes}</div>'
+        return html_table(first._columns(), first.notes)
 
     def _first(self) -> Rules:
-        if len(self) <= DISPLAYED_RULES:
+        if len(self) <= DISPLAYED_ROWS:
             return self
-        note = f"The first {DISPLAYED_RULES} of {len(self):,} rules; print() shows them all."
-        return replace(self[:DISPLAYED_RULES], notes=[note, *self.notes])
+        note = f"The first {DISPLAYED_ROWS} of {len(self):,} rules; print() shows them all."
+        return replace(self[:DISPLAYED_ROWS], notes=[note, *self.notes])
 
     def _given(self, *fields: str) -> list[str]:
         """The prediction, and those of the other fields that some rule has."""
@@ -202,7 +210,7 @@ class Rules(Sequence[Rule]):
         """The table's cells, each column under its heading. The conditions come last."""
         texts = dict.fromkeys(("prediction", "observed"), self.prediction_text) | FIGURES
         columns = [
-            [field, *map(_or_blank(texts[field]), map(attrgetter(field), self.rules))]
+            [field, *map(or_blank(texts[field]), map(attrgetter(field), self.rules))]
             for field in self._given(*texts)
         ]
         conditions = (self.formatter.premise(rule.terms) for rule in self.rules)
@@ -259,12 +267,3 @@ def _notes_on_adjustment(rules: Sequence[Rule], cause: str) -> list[str]:
     if cause and any(rule.observed is not None for rule in rules):
         return [f"observed: the rows' own value, before {cause}."]
     return []
-
-
-def _or_blank(text: Callable[[Any], str]) -> Callable[[Any], str]:
-    return cache(lambda figure: "" if figure is None else text(figure))
-
-
-def _html_row(tag: str, cells: Sequence[str]) -> str:
-    inner = "".join(f'<{tag} style="text-align:left">{escape(cell)}</{tag}>' for cell in cells)
-    return f"<tr>{inner}</tr>"

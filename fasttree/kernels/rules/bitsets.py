@@ -5,6 +5,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from fasttree.kernels.arrays import (
+    Bools,
     Floats,
     Int32s,
     Int64s,
@@ -84,6 +85,17 @@ def sum_weights(
     return weight, errors
 
 
+@inline
+def _intersect(met: Array, places: Array, cover: Array) -> None:
+    """Mark in `cover` the rows that are in all of these bitsets."""
+    for word in range(len(cover)):
+        cover[word] = ALL
+    for place in places:
+        own = met[place]
+        for word in range(len(cover)):
+            cover[word] &= own[word]
+
+
 @kernel
 def fire(
     conditions: Conditions,
@@ -106,12 +118,7 @@ def fire(
             mark_rows(conditions, distinct[place], values, start, met[place, :n_words])
         first, cover = 0, met[len(distinct)]
         for rule in rules:
-            for word in range(n_words):
-                cover[word] = ALL
-            for place in places[first : first + rule.n_conditions]:
-                own = met[place]
-                for word in range(n_words):
-                    cover[word] &= own[word]
+            _intersect(met, places[first : first + rule.n_conditions], cover[:n_words])
             first += rule.n_conditions
             for word in range(n_words):
                 bits = cover[word]
@@ -120,3 +127,49 @@ def fire(
                     bits &= bits - ONE
                     votes[row, rule.label] += rule.confidence
                     n_fired[row] += 1
+
+
+@kernel
+def sum_covers(
+    conditions: Conditions,
+    distinct: Int32s,
+    rules: Rules,
+    places: Int64s,
+    values: Matrix[Floats],
+    met: Mutable[Matrix[UInt64s]],
+    is_event: Bools,
+    weights: Floats,
+    sums: Mutable[Matrix[Floats]],
+) -> None:
+    """Add up the rows that each rule covers. The last rule is the default, which takes the rest.
+
+    A line of `sums` has a rule's rows, their weight, their squared weights, the weight of their
+    events, and that of the events which no earlier rule covers. The other arguments are those of
+    `fire`, but `met` has two bitsets to spare.
+    """
+    for start in range(0, values.shape[1], met.shape[1] * WORD):
+        n_words = min(met.shape[1], (values.shape[1] - start) // WORD)
+        for place in range(len(distinct)):
+            mark_rows(conditions, distinct[place], values, start, met[place, :n_words])
+        first, cover, left = 0, met[len(distinct)], met[len(distinct) + 1]
+        for word in range(n_words):
+            n_rows = len(weights) - start - word * WORD
+            left[word] = ALL if n_rows >= WORD else (ONE << Bits(n_rows)) - ONE
+        for index in range(len(rules)):
+            n_conditions = rules[index].n_conditions
+            _intersect(met, places[first : first + n_conditions], cover[:n_words])
+            first += n_conditions
+            rows = weight = squares = events = new_events = 0.0
+            for word in range(n_words):
+                bits = cover[word] if n_conditions else left[word]
+                while bits:
+                    bit = lowest_bit(bits)
+                    bits &= bits - ONE
+                    own = weights[start + word * WORD + bit]
+                    event = own * is_event[start + word * WORD + bit]
+                    rows, weight, squares = rows + 1, weight + own, squares + own * own
+                    events += event
+                    new_events += event * ((left[word] >> Bits(bit)) & ONE)
+                left[word] &= ~cover[word]
+            for place, total in enumerate((rows, weight, squares, events, new_events)):
+                sums[index, place] += total
