@@ -118,7 +118,7 @@ def _learning(parser: argparse.ArgumentParser) -> None:
     add("--no-subsets", action="store_true", help="c50: give every category a branch")
     add(
         "--cost", nargs=3, action="append", metavar=("ACTUAL", "PREDICTED", "COST"),
-        help="c50: the cost of one kind of mistake, where the others cost 1; repeatable",
+        help="cart, c50: the cost of one kind of mistake, where the others cost 1; repeatable",
     )  # fmt: skip
     add("--trees", type=_count, metavar="N", help="forest: the number of trees (default: 100)")
 

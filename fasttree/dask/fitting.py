@@ -19,7 +19,7 @@ from fasttree.pruning.path import apply_ccp_alpha
 
 Model = TypeVar("Model", bound=Cart | Forest)
 
-_REQUIRED = {"splitter": "best", "missing": "learn", "warm_start": False}
+_REQUIRED = {"splitter": "best", "missing": "learn", "warm_start": False, "costs": None}
 
 
 def fit(

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from fasttree.c50.boosting import boost
-from fasttree.c50.costs import labelled_by_cost, read_costs, tree_model
+from fasttree.c50.costs import tree_model
 from fasttree.c50.learner import Learner
 from fasttree.c50.votes import BoostedEnsemble
 from fasttree.c50.winnowing import winnow
@@ -28,7 +28,6 @@ from fasttree.storage.packed import pack
 from fasttree.storage.rule_sets import checked
 from fasttree.threads import Threads
 from fasttree.tree.rule_set import RuleSet
-from fasttree.tree.tree import Tree
 
 
 @documented_like(parameters)
@@ -49,9 +48,6 @@ class C50Classifier(SingleTree, Classifier):
         Let categories share a branch.
     winnow : bool
         First drop the columns that a tree on half of the rows does as well without.
-    costs : dict, optional
-        What an error costs where that is not 1: `{true: {predicted: cost}}`, or
-        `{(true, predicted): cost}`. `predict` then aims at the least cost.
     min_cases : float
         The weight that two branches of a split should have.
     confidence : float
@@ -92,7 +88,7 @@ class C50Classifier(SingleTree, Classifier):
     }
     _stored: ClassVar = SingleTree._stored | {
         **dict.fromkeys(("trees", "rule_sets"), list),
-        **dict.fromkeys(("costs_", "winnowed_"), np.ndarray),
+        "winnowed_": np.ndarray,
     }
 
     trials: int
@@ -134,7 +130,7 @@ class C50Classifier(SingleTree, Classifier):
         )
 
     def _learn(self, examples: Examples, classes: tuple[Array, ...], threads: Threads) -> None:
-        costs = read_costs(self.costs, classes[0])
+        costs = self._read_costs(classes)
         fitted = {} if costs is None else {"costs_": costs}
         learner = Learner(examples, self._settings(examples), threads, self.confidence, costs)
         if self.winnow:
@@ -145,12 +141,6 @@ class C50Classifier(SingleTree, Classifier):
             fitted["winnowed_"] = ~is_kept
         trials = boost(learner, int(self.trials), bool(self.rules))
         self._set_fitted(_ensemble_of(trials, costs), classes, **fitted)
-
-    def _model_of(self, tree: Tree, fitted: dict[str, Any]) -> Model:
-        return tree_model(labelled_by_cost(tree, fitted.get("costs_")), fitted.get("costs_"))
-
-    def _inherited(self) -> dict[str, Array]:
-        return {name: vars(self)[name] for name in ("costs_", "winnowed_") if name in vars(self)}
 
     @property
     def estimators_(self) -> list[Self]:
@@ -177,18 +167,15 @@ class C50Classifier(SingleTree, Classifier):
         return self._fitted_model().importances.copy()
 
     def _restore(self, classes: tuple[Array, ...], results: dict[str, Any]) -> None:
-        size = len(classes[0])
-        costs = results.get("costs_", np.ones((size, size)))
         require(len(classes) == 1, "its outputs are miscounted")
-        is_usable = costs.shape == (size, size) and costs.dtype == np.float64 and costs.max() > 0
-        require(is_usable and ((costs >= 0) & (costs < np.inf)).all(), "its costs are impossible")
+        costs = self._stored_costs(classes, results)
         model: Model
         if "trees" in results:
-            model = BoostedEnsemble(results.pop("trees"), results.get("costs_"))
+            model = BoostedEnsemble(results.pop("trees"), costs)
         elif "rule_sets" in results:
             model = RuleEnsemble(list(map(checked, results.pop("rule_sets"))))
         else:
-            model = tree_model(results.pop("tree_"), results.get("costs_"))
+            model = tree_model(results.pop("tree_"), costs)
         self._set_fitted(model, classes, **results)
 
 

@@ -110,6 +110,11 @@ class DecisionTreeClassifier(Cart, Classifier):
     criterion : {"gini", "entropy", "log_loss"}
         The impurity to reduce. The last two are the same, in bits.
 
+    Attributes
+    ----------
+    costs_ : ndarray of shape (classes, classes)
+        By true and then by predicted class, if errors differ in cost.
+
     Examples
     --------
     >>> from fasttree import DecisionTreeClassifier
@@ -135,6 +140,7 @@ class DecisionTreeClassifier(Cart, Classifier):
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         class_weight: Any = None,
+        costs: Any = None,
         ccp_alpha: float = 0.0,
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",

@@ -26,6 +26,9 @@ min_impurity_decrease : float
 class_weight : dict, list of dicts or "balanced", optional
     A factor for the `sample_weight` of each class, with a dict for each output if there are
     several. "balanced" gives every class the same total weight.
+costs : dict, optional
+    What an error costs where that is not 1: `{true: {predicted: cost}}`, or
+    `{(true, predicted): cost}`. `predict` then aims at the least cost.
 ccp_alpha : float
     scikit-learn's cost-complexity parameter. More prunes harder, and 0 prunes nothing.
 monotonic_cst : sequence or dict of {1, -1, 0}, optional

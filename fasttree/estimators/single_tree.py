@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from fasttree.c50.costs import labelled_by_cost, read_costs, tree_model
 from fasttree.collector import collector_paused
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.estimator import Estimator
@@ -21,12 +22,13 @@ from fasttree.inputs.examples import Examples
 from fasttree.inputs.training import read_examples_like
 from fasttree.kernels.grow.criteria.criterion import Criterion
 from fasttree.kernels.records import Array
-from fasttree.predict.model import Model, WrongModelError
-from fasttree.predict.tree_model import TreeModel
+from fasttree.predict.model import WrongModelError
+from fasttree.pruning.costs import CostWeights
 from fasttree.pruning.data import PruningData
 from fasttree.pruning.method import Method, Pruned
 from fasttree.pruning.names import read_method
 from fasttree.pruning.path import Path, apply_ccp_alpha
+from fasttree.storage.errors import require
 from fasttree.threads import Threads, count_threads
 from fasttree.tree.tree import Tree
 
@@ -48,7 +50,10 @@ class SingleTree(Estimator):
         If pruning cross-validated: the subtrees that it compared.
     """
 
-    _stored: ClassVar = Estimator._stored | {"tree_": Tree, "pruning_table_": np.ndarray}
+    _stored: ClassVar = Estimator._stored | {
+        "tree_": Tree,
+        **dict.fromkeys(("pruning_table_", "costs_"), np.ndarray),
+    }
     _counts_weights: ClassVar[bool] = False  # whether growth reads weights as counts of cases
 
     max_depth: int | None
@@ -73,14 +78,28 @@ class SingleTree(Estimator):
 
     def _learn(self, examples: Examples, classes: tuple[Array, ...], threads: Threads) -> None:
         """Grow the tree, and apply `pruning` and then `ccp_alpha` if the estimator has them."""
+        costs = self._read_costs(classes)
+        weights = CostWeights.of(costs, examples)
+        examples = weights.weigh(examples)
         method = read_method(getattr(self, "pruning", None))
         if method is None:
             pruned = Pruned(Grower(examples, self._settings(examples), threads).grow())
         else:
             method._check(examples.class_sizes)
-            pruned = method._grow(self._data(examples, self._settings(examples), threads))
+            pruned = method._grow(self._data(examples, self._settings(examples), threads, weights))
         tree = apply_ccp_alpha(pruned.tree, getattr(self, "ccp_alpha", 0.0))
-        self._set_tree(tree, classes, pruned.table)
+        fitted = {} if costs is None else {"costs_": costs}
+        self._set_tree(weights.restored(tree), classes, pruned.table, **fitted)
+
+    def _read_costs(self, classes: tuple[Array, ...]) -> Array | None:
+        """The matrix for the parameter `costs`; None if there is none, or all errors cost alike."""
+        if (costs := getattr(self, "costs", None)) is None:
+            return None
+        if len(classes) > 1:
+            raise ValueError(
+                f"costs needs one output, but y has {len(classes)}. Fit a model for each."
+            )
+        return read_costs(costs, classes[0])
 
     def _settings(self, examples: Examples) -> Settings:
         raise NotImplementedError
@@ -99,26 +118,44 @@ class SingleTree(Estimator):
     def _set_tree(
         self, tree: Tree, classes: tuple[Array, ...], table: Array | None = None, **fitted: Any
     ) -> None:
-        """Become fitted with a tree, and with the table of its cross-validation if it has one."""
+        """Become fitted with a tree, and with the table of its cross-validation if it has one.
+
+        If `costs_` is among the `fitted` attributes, each node gets its least costly class.
+        """
         if table is not None:
             fitted["pruning_table_"] = table
-        self._set_fitted(self._model_of(tree, fitted), classes, **fitted)
-
-    def _model_of(self, tree: Tree, fitted: dict[str, Any]) -> Model:
-        return TreeModel(tree)
+        costs = fitted.get("costs_")
+        self._set_fitted(tree_model(labelled_by_cost(tree, costs), costs), classes, **fitted)
 
     def _inherited(self) -> dict[str, Any]:
         """The fitted attributes that a model which is made from this one keeps."""
-        return {}
+        return {name: vars(self)[name] for name in ("costs_", "winnowed_") if name in vars(self)}
 
     def _restore(self, classes: tuple[Array, ...], results: dict[str, Any]) -> None:
-        self._set_fitted(TreeModel(results.pop("tree_")), classes, **results)
+        model = tree_model(results.pop("tree_"), self._stored_costs(classes, results))
+        self._set_fitted(model, classes, **results)
 
-    def _data(self, examples: Examples, settings: Settings, threads: Threads) -> PruningData:
+    @staticmethod
+    def _stored_costs(classes: tuple[Array, ...], results: dict[str, Any]) -> Array | None:
+        """The `costs_` of a model file, checked."""
+        costs: Array | None = results.get("costs_")
+        if costs is not None:
+            fits = len(classes) == 1 and costs.shape == (len(classes[0]),) * 2
+            is_usable = fits and costs.dtype == np.float64 and costs.max() > 0
+            is_usable = is_usable and bool(((costs >= 0) & (costs < np.inf)).all())
+            require(is_usable, "its costs are impossible")
+        return costs
+
+    def _cost_weights(self) -> CostWeights:
+        return CostWeights.of(vars(self).get("costs_"), self.tree_)
+
+    def _data(
+        self, examples: Examples, settings: Settings, threads: Threads, weights: CostWeights
+    ) -> PruningData:
         state: Any = getattr(self, "random_state", None)
         seed = int(state) % 2**32 if is_integer(state) else 0
         is_constrained = getattr(self, "monotonic_cst", None) is not None
-        return PruningData(examples, settings, threads, seed, is_constrained)
+        return PruningData(examples, settings, threads, seed, is_constrained, weights.costs)
 
     def prune(
         self, method: str | Method | None, X: Any = None, y: Any = None, sample_weight: Any = None
@@ -163,6 +200,7 @@ class SingleTree(Estimator):
             return copy.copy(self)
         chosen._check(self.tree_.class_sizes)
         self._check_parameters()
+        by_cost = self._cost_weights()
         with Threads(count_threads(self.n_jobs)) as threads:
             data = None
             if X is not None:
@@ -172,12 +210,14 @@ class SingleTree(Estimator):
                 # Held-out rows are only scored, so they need not be fit to grow a tree on.
                 is_training = chosen._rows_needed == "training"
                 settings = self._settings(examples) if is_training else Settings(self._criterion)
-                data = self._data(examples, settings, threads)
-            pruned = chosen._prune(self.tree_, data)
+                data = self._data(by_cost.weigh(examples), settings, threads, by_cost)
+            pruned = chosen._prune(by_cost.altered(self.tree_), data)
         if pruned.tree.node_count == self.tree_.node_count:
             check_not_larger(self, chosen)
         model = self._unfitted_with(pruning=method)
-        model._set_tree(pruned.tree, self._classes, pruned.table, **self._inherited())
+        model._set_tree(
+            by_cost.restored(pruned.tree), self._classes, pruned.table, **self._inherited()
+        )
         return model
 
     @documented_like(Estimator.fit)
@@ -192,8 +232,8 @@ class SingleTree(Estimator):
             `ccp_alphas`, each listed once, from 0 up to the one that leaves only the root; and
             `impurities`, each tree's sum over its leaves of impurity times share of all weight.
         """
-        tree = self._unfitted_with(ccp_alpha=0.0).fit(X, y, sample_weight).tree_
-        path = Path(tree, "impurity")
+        model = self._unfitted_with(ccp_alpha=0.0).fit(X, y, sample_weight)
+        path = Path(model._cost_weights().altered(model.tree_), "impurity")
         return PruningPath(ccp_alphas=path.values, impurities=path.losses)
 
     def _unfitted_with(self, **changes: Any) -> Self:
@@ -246,7 +286,7 @@ class SingleTree(Estimator):
     @property
     def feature_importances_(self) -> Array:
         """Each column's share of the fall in impurity over all splits."""
-        return self.tree_.compute_feature_importances()
+        return self._cost_weights().altered(self.tree_).compute_feature_importances()
 
     @collector_paused()
     def to_text(

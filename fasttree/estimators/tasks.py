@@ -29,7 +29,7 @@ class Classifier(Estimator):
     classes_: Any
 
     def predict(self, X: Any) -> Array:
-        """The class of each row: the likeliest, or with C5.0's `costs` the least costly.
+        """The class of each row: the likeliest, or with `costs` the least costly.
 
         Parameters
         ----------

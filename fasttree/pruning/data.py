@@ -12,7 +12,20 @@ from fasttree.growth.settings import Settings
 from fasttree.inputs.cases import Cases
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.records import Array
+from fasttree.pruning.costs import with_costs_as_errors
 from fasttree.threads import Threads
+from fasttree.tree.tree import Tree
+
+
+class _CostGrower(Grower):
+    """Its trees have the labels and the errors that pruning goes by."""
+
+    costs: Array | None
+
+    def grow(
+        self, repeats: Array | None = None, seed: int | None = None, threads: Threads | None = None
+    ) -> Tree:
+        return with_costs_as_errors(super().grow(repeats, seed, threads), self.costs)
 
 
 @dataclass(frozen=True)
@@ -24,9 +37,12 @@ class PruningData:
     threads: Threads
     seed: int = 0  # for the folds
     is_constrained: bool = False  # whether predictions are held monotonic
+    costs: Array | None = None  # of errors, as in `CostWeights`; the examples are weighted for them
 
     def grower(self, reused: bool = False) -> Grower:
-        return Grower(self.examples, self.settings, self.threads, reused)
+        grower = _CostGrower(self.examples, self.settings, self.threads, reused)
+        grower.costs = self.costs
+        return grower
 
     @cached_property
     def cases(self) -> Cases:

@@ -23,6 +23,7 @@ class Scorer:
     def __init__(self, tree: Tree, data: PruningData, counts_errors: bool = True) -> None:
         weights = data.examples.weights
         self.heaviest = 1.0 if weights is None else float(weights.max())
+        self.costs = np.empty((0, 0)) if data.costs is None else data.costs
         if data.settings.criterion.held_out_loss is None:
             self.loss, self.unit = losses.ERRORS if counts_errors else losses.BRIER, 1.0
         else:
@@ -56,7 +57,9 @@ class Scorer:
         else:
             targets = y.copy()
         labels = np.ascontiguousarray(labels)
-        scoring = held_out.Scoring(self.loss, self.unit, case_weights, labels, targets, tree.means)
+        scoring = held_out.Scoring(
+            self.loss, self.unit, case_weights, labels, targets, tree.means, self.costs
+        )
         walk = start_walk(tree, TableValues(examples.table), weights)
         held_out.score_nodes(walk, scoring, new_histogram(tree), reached, ended)
         return reached.T, ended.T

@@ -26,7 +26,8 @@ _GROWING = ("node", "level", "count")  # the records that a draft gains
 def raise_subtrees(tree: Tree, data: PruningData, confidence: Confidence) -> Tree:
     """Prune with subtree raising. `data` must have the rows that the tree was grown on."""
     table = data.examples.table
-    pruner = Pruner(tree, data, TableValues(table), confidence)
+    refinements = None if data.costs is None else Refinements(data.costs, np.ones(tree.class_sizes))
+    pruner = Pruner(tree, data, TableValues(table), confidence, refinements)
     pruner.prune()
     draft = pruner.draft
     pruned, sources = draft.cut_with_sources()

@@ -24,6 +24,7 @@ class Scoring(NamedTuple):
     labels: Matrix[Int32s]  # (rows, outputs), numbered as in the counts; negative if unknown
     targets: Matrix[Floats]  # (rows, outputs)
     means: Matrix[Floats]  # (nodes, outputs)
+    costs: Matrix[Floats]  # [true class, predicted class]; if empty, every error costs 1
 
 
 @kernel
@@ -77,7 +78,9 @@ def _score(
     for position in range(frame.start, frame.end):
         entry = walk.entries[position]
         if scoring.loss == ERRORS:
-            loss = 1.0 * (scoring.labels[entry.row, 0] != node.label)
+            truth = scoring.labels[entry.row, 0]
+            has_cost = len(scoring.costs) > 0 and truth >= 0
+            loss = scoring.costs[truth, node.label] if has_cost else 1.0 * (truth != node.label)
         elif scoring.loss == BRIER:
             loss = _brier(scoring.labels[entry.row], histogram.sums, squares)
         else:
