@@ -58,8 +58,8 @@ def fit(
         check_collection(sample_weight, "sample_weight")
     header = read_header(X, estimator.categorical_features, feature_names)
     # Every task, and every repeat of one, must draw the same random numbers.
-    seed = draw_seed(estimator.random_state)
-    seeded: Any = type(estimator)(**estimator.get_params() | {"random_state": seed})
+    parameters: Any = estimator.get_params() | {"random_state": draw_seed(estimator.random_state)}
+    seeded: Any = type(estimator)(**parameters)
     is_forest = isinstance(estimator, Forest)
     class_weight = seeded._class_weight() if is_forest else getattr(seeded, "class_weight", None)
     options = {"regression": not estimator._is_classifier, "class_weight": class_weight}

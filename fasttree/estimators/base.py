@@ -6,10 +6,12 @@ import dataclasses
 import inspect
 import sys
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 from fasttree.estimators import parameters
 from fasttree.estimators.docstrings import documented_like
+
+Class = TypeVar("Class", bound=type["BaseEstimator"])
 
 # The arguments that scikit-learn's metadata routing can pass to each method.
 _METADATA = {"fit": ("sample_weight", "feature_names"), "score": ("sample_weight",)}
@@ -23,6 +25,7 @@ class BaseEstimator:
     """Parameters are the arguments of `__init__`, kept as given and checked by `fit`."""
 
     _allowed: ClassVar[Mapping[str, parameters.Allowed]] = parameters.SHARED
+    _declared: ClassVar[type] = object  # the dataclass that `with_parameters` has made
     _defaults: ClassVar[dict[str, Any]]
     _is_classifier: ClassVar[bool]
     _takes_several_outputs: ClassVar[bool] = True
@@ -182,3 +185,21 @@ class BaseEstimator:
                 getattr(requests, method).add_request(param=name, alias=alias)
         self._metadata_request = requests
         return self
+
+
+@dataclass_transform(eq_default=False, kw_only_default=True, field_specifiers=(dataclasses.field,))
+def with_parameters(cls: Class) -> Class:
+    """Write an estimator's `__init__` from its annotated attributes, as `dataclass` would.
+
+    A subclass may change a parameter's default, or leave it out with `field(init=False)`. The
+    estimator does not become a dataclass, since Dask would rebuild one without its fitted state.
+    """
+    kept = {*inspect.get_annotations(cls), "__annotations__", "__doc__", "__module__"}
+    body = {name: value for name, value in vars(cls).items() if name in kept}
+    declared: Any = type(cls.__name__, (cls._declared,), body)
+    cls._declared = dataclasses.dataclass(declared, repr=False, eq=False, kw_only=True)
+    for name in body.keys() & {field.name for field in dataclasses.fields(declared)}:
+        delattr(cls, name)
+    cls.__init__ = declared.__init__  # type: ignore[method-assign]
+    cls.__init_subclass__()  # It reads the defaults from the new signature.
+    return cls

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from fasttree.estimators import parameters
+from fasttree.estimators.base import with_parameters
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.single_tree import SingleTree
 from fasttree.estimators.tasks import Classifier
@@ -14,6 +15,7 @@ from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
 
 
 @documented_like(parameters)
+@with_parameters
 class C45Classifier(SingleTree, Classifier):
     """Quinlan's C4.5, as J48 builds it.
 
@@ -43,23 +45,17 @@ class C45Classifier(SingleTree, Classifier):
     _takes_several_outputs = False
     _criterion = ENTROPY
     _counts_weights = True
-    min_cases: float
 
-    def __init__(
-        self,
-        *,
-        min_cases: float = 2,
-        pruning: Any = "error_based",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_impurity: float | None = None,
-        min_gain: float | None = None,
-        categorical_features: Any = "from_dtype",
-        correct_for_chance: bool = True,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self._keep(locals())
+    min_cases: float = 2
+    pruning: Any = "error_based"
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_impurity: float | None = None
+    min_gain: float | None = None
+    categorical_features: Any = "from_dtype"
+    correct_for_chance: bool = True
+    n_jobs: int | None = None
+    verbose: bool = False
 
     def _settings(self, examples: Examples) -> Settings:
         return Settings(

@@ -13,6 +13,7 @@ from fasttree.c50.learner import Learner
 from fasttree.c50.votes import BoostedEnsemble
 from fasttree.c50.winnowing import winnow
 from fasttree.estimators import parameters
+from fasttree.estimators.base import with_parameters
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.parameters import FLAG, N_TREES, SHARED, Allowed, number
 from fasttree.estimators.single_tree import SingleTree
@@ -31,6 +32,7 @@ from fasttree.tree.rule_set import RuleSet
 
 
 @documented_like(parameters)
+@with_parameters
 class C50Classifier(SingleTree, Classifier):
     """Quinlan's C5.0: a small pruned tree, or rules made from it, and boosting of either.
 
@@ -91,34 +93,21 @@ class C50Classifier(SingleTree, Classifier):
         "winnowed_": np.ndarray,
     }
 
-    trials: int
-    rules: bool
-    subsets: bool
-    winnow: bool
-    costs: Any
-    min_cases: float
-    confidence: float
-
-    def __init__(
-        self,
-        *,
-        trials: int = 1,
-        rules: bool = False,
-        subsets: bool = True,
-        winnow: bool = False,
-        costs: Mapping[Any, Any] | None = None,
-        min_cases: float = 2,
-        confidence: float = 0.25,
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_impurity: float | None = None,
-        min_gain: float | None = None,
-        categorical_features: Any = "from_dtype",
-        correct_for_chance: bool = True,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self._keep(locals())
+    trials: int = 1
+    rules: bool = False
+    subsets: bool = True
+    winnow: bool = False
+    costs: Mapping[Any, Any] | None = None
+    min_cases: float = 2
+    confidence: float = 0.25
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_impurity: float | None = None
+    min_gain: float | None = None
+    categorical_features: Any = "from_dtype"
+    correct_for_chance: bool = True
+    n_jobs: int | None = None
+    verbose: bool = False
 
     def _settings(self, examples: Examples) -> Settings:
         return Settings(

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import field
+from typing import Any, cast
 
 from fasttree.estimators import parameters
+from fasttree.estimators.base import with_parameters
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.monotonic import read_directions
-from fasttree.estimators.parameters import (
-    SHARED,
-    count_features,
-    count_rows,
-    draw_seed,
-    one_of,
-    read_limit,
-)
+from fasttree.estimators.parameters import SHARED, one_of
 from fasttree.estimators.single_tree import SingleTree
 from fasttree.estimators.tasks import Classifier, Regressor
 from fasttree.growth.settings import Settings
@@ -32,6 +27,7 @@ def _check_criterion(criterion: Criterion, examples: Examples) -> None:
         )
 
 
+@with_parameters
 class Cart(SingleTree):
     """What the two CART estimators share.
 
@@ -42,15 +38,27 @@ class Cart(SingleTree):
     """
 
     criterion: str
-    splitter: Any
-    min_samples_leaf: float
-    min_weight_fraction_leaf: float
-    max_features: float | str | None
-    random_state: Any
-    max_leaf_nodes: int | None
-    min_impurity_decrease: float
-    monotonic_cst: Any
-    missing: Any
+    splitter: str = "best"
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: float | str | None = None
+    random_state: Any = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    class_weight: Any = None
+    costs: Any = None
+    ccp_alpha: float = 0.0
+    monotonic_cst: Any = None
+    categorical_features: Any = "from_dtype"
+    correct_for_chance: bool = True
+    missing: str = "learn"
+    min_impurity: float | None = None
+    min_gain: float | None = None
+    pruning: Any = None
+    n_jobs: int | None = None
+    verbose: bool = False
 
     @property
     def _criterion(self) -> Criterion:
@@ -62,18 +70,18 @@ class Cart(SingleTree):
     def _settings(self, examples: Examples) -> Settings:
         _check_criterion(self._criterion, examples)
         n_features = len(examples.table.schema.types)
-        max_features = count_features(self.max_features, n_features)
+        max_features = parameters.count_features(self.max_features, n_features)
         is_random = max_features < n_features or self.splitter == "random"
         return Settings(
-            missing=self.missing,
-            splitter=self.splitter,
+            missing=cast(Any, self.missing),
+            splitter=cast(Any, self.splitter),
             monotonic=read_directions(self.monotonic_cst, examples),
-            max_leaves=read_limit(self.max_leaf_nodes),
+            max_leaves=parameters.read_limit(self.max_leaf_nodes),
             max_features=max_features,
-            min_rows_leaf=count_rows(self.min_samples_leaf, examples.table.n_rows),
+            min_rows_leaf=parameters.count_rows(self.min_samples_leaf, examples.table.n_rows),
             min_weight_fraction_leaf=float(self.min_weight_fraction_leaf),
             min_impurity_decrease=float(self.min_impurity_decrease),
-            seed=draw_seed(self.random_state) if is_random else 0,
+            seed=parameters.draw_seed(self.random_state) if is_random else 0,
             **self._shared_settings(examples),
         )
 
@@ -98,10 +106,11 @@ class Cart(SingleTree):
     def max_features_(self) -> int:
         """The number of columns that `max_features` stands for."""
         self._check_fitted()
-        return count_features(self.max_features, self.n_features_in_)
+        return parameters.count_features(self.max_features, self.n_features_in_)
 
 
 @documented_like(parameters)
+@with_parameters
 class DecisionTreeClassifier(Cart, Classifier):
     """An exact CART classification tree.
 
@@ -126,36 +135,11 @@ class DecisionTreeClassifier(Cart, Classifier):
 
     _allowed = SHARED | {"criterion": one_of(*criterion_names(is_regression=False))}
 
-    def __init__(
-        self,
-        *,
-        criterion: str = "gini",
-        splitter: str = "best",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = None,
-        random_state: Any = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        class_weight: Any = None,
-        costs: Any = None,
-        ccp_alpha: float = 0.0,
-        monotonic_cst: Any = None,
-        categorical_features: Any = "from_dtype",
-        correct_for_chance: bool = True,
-        missing: str = "learn",
-        min_impurity: float | None = None,
-        min_gain: float | None = None,
-        pruning: Any = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self._keep(locals())
+    criterion: str = "gini"
 
 
 @documented_like(parameters)
+@with_parameters
 class DecisionTreeRegressor(Cart, Regressor):
     """An exact CART regression tree.
 
@@ -174,28 +158,6 @@ class DecisionTreeRegressor(Cart, Regressor):
 
     _allowed = SHARED | {"criterion": one_of(*criterion_names(is_regression=True))}
 
-    def __init__(
-        self,
-        *,
-        criterion: str = "squared_error",
-        splitter: str = "best",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = None,
-        random_state: Any = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        ccp_alpha: float = 0.0,
-        monotonic_cst: Any = None,
-        categorical_features: Any = "from_dtype",
-        correct_for_chance: bool = True,
-        missing: str = "learn",
-        min_impurity: float | None = None,
-        min_gain: float | None = None,
-        pruning: Any = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self._keep(locals())
+    criterion: str = "squared_error"
+    class_weight: Any = field(init=False)
+    costs: Any = field(init=False)

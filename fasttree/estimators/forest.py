@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import field, replace
 from functools import partial
 from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
 
+from fasttree.estimators.base import with_parameters
 from fasttree.estimators.cart import Cart
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.estimator import Estimator
@@ -40,6 +41,7 @@ _FEW_DRAWS = 10
 _MOST_DRAWS = 2**53
 
 
+@with_parameters
 class Forest(Estimator):
     """What both forests share. The parameters that a tree has too are passed on to each tree.
 
@@ -59,16 +61,30 @@ class Forest(Estimator):
         **dict.fromkeys(("oob_decision_function_", "oob_prediction_"), np.ndarray),
         "oob_score_": object,
     }
-    _model: PackedForest
-    _bags: list[Bags]  # one for each call of `fit` that added trees
+    _model: PackedForest = field(init=False)
+    _bags: list[Bags] = field(init=False)  # one for each call of `fit` that added trees
 
-    n_estimators: int
-    bootstrap: bool
-    oob_score: Any
-    max_samples: float | None
-    warm_start: bool
-    ccp_alpha: float
-    random_state: Any
+    n_estimators: int = field(default=100, kw_only=False)
+    criterion: str
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: float | str | None = "sqrt"
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    bootstrap: bool = True
+    oob_score: Any = False
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: bool = False
+    warm_start: bool = False
+    class_weight: Any = None
+    ccp_alpha: float = 0.0
+    max_samples: float | None = None
+    monotonic_cst: Any = None
+    categorical_features: Any = "from_dtype"
+    correct_for_chance: bool = True
 
     def _fit(self, examples: Examples, classes: tuple[Array, ...]) -> None:
         packed, bags = self._to_extend(examples, classes)
@@ -89,7 +105,8 @@ class Forest(Estimator):
     def _new_tree(self, seed: int | None) -> Cart:
         # Not `get_params`: a subclass may fix a parameter in its `__init__` without listing it.
         shared = (vars(self).keys() & self._tree_type._defaults) - {"class_weight", "verbose"}
-        parameters = {name: getattr(self, name) for name in shared} | {"random_state": seed}
+        parameters = {name: getattr(self, name) for name in shared}
+        parameters["random_state"] = seed
         return self._tree_type(**parameters)
 
     def _check_parameters(self) -> None:
@@ -331,7 +348,7 @@ class _Estimators(Sequence[Cart]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return [self[position] for position in range(len(self))[index]]
-        parameters = self._template.get_params() | {"random_state": int(self._seeds[index])}
+        parameters: Any = self._template.get_params() | {"random_state": int(self._seeds[index])}
         estimator = type(self._template)(**parameters)
         estimator._set_tree(self._trees[index], self._classes)
         return estimator

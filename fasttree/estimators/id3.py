@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 from fasttree.estimators import parameters
+from fasttree.estimators.base import with_parameters
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.parameters import SHARED, one_of
 from fasttree.estimators.single_tree import SingleTree
@@ -16,6 +17,7 @@ from fasttree.kernels.grow.criteria.criterion import Criterion
 
 
 @documented_like(parameters)
+@with_parameters
 class ID3Classifier(SingleTree, Classifier):
     """Quinlan's ID3.
 
@@ -45,22 +47,16 @@ class ID3Classifier(SingleTree, Classifier):
         "criterion": one_of("entropy", "gain_ratio", "smoothed_gain_ratio", "gini")
     }
     _takes_several_outputs = False
-    criterion: Any
 
-    def __init__(
-        self,
-        *,
-        criterion: str = "entropy",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_impurity: float | None = None,
-        min_gain: float | None = None,
-        pruning: Any = None,
-        categorical_features: Any = "from_dtype",
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self._keep(locals())
+    criterion: str = "entropy"
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_impurity: float | None = None
+    min_gain: float | None = None
+    pruning: Any = None
+    categorical_features: Any = "from_dtype"
+    n_jobs: int | None = None
+    verbose: bool = False
 
     @property
     def _criterion(self) -> Criterion:
@@ -69,7 +65,7 @@ class ID3Classifier(SingleTree, Classifier):
 
     def _settings(self, examples: Examples) -> Settings:
         return Settings(
-            selection="id3" if self.criterion in ("entropy", "gini") else self.criterion,
+            selection="id3" if self.criterion in ("entropy", "gini") else cast(Any, self.criterion),
             categories="branches",
             missing="branch",
             **self._shared_settings(examples),

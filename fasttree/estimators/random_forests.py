@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 
 from fasttree.estimators import parameters
+from fasttree.estimators.base import with_parameters
 from fasttree.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.forest import Forest
@@ -28,6 +30,7 @@ _ALLOWED = {
 
 
 @documented_like(parameters, DecisionTreeClassifier)
+@with_parameters
 class RandomForestClassifier(Forest, Classifier):
     """A random forest of exact CART trees, which averages their class probabilities.
 
@@ -55,35 +58,11 @@ class RandomForestClassifier(Forest, Classifier):
     _tree_type = DecisionTreeClassifier
     _allowed = DecisionTreeClassifier._allowed | _ALLOWED
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "gini",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = "sqrt",
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool = True,
-        oob_score: Any = False,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-        warm_start: bool = False,
-        class_weight: Any = None,
-        ccp_alpha: float = 0.0,
-        max_samples: float | None = None,
-        monotonic_cst: Any = None,
-        categorical_features: Any = "from_dtype",
-        correct_for_chance: bool = True,
-    ) -> None:
-        self._keep(locals())
+    criterion: str = "gini"
 
 
 @documented_like(parameters, DecisionTreeRegressor)
+@with_parameters
 class RandomForestRegressor(Forest, Regressor):
     """A random forest of exact CART trees, which averages their predictions.
 
@@ -105,28 +84,6 @@ class RandomForestRegressor(Forest, Regressor):
     _tree_type = DecisionTreeRegressor
     _allowed = DecisionTreeRegressor._allowed | _ALLOWED
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "squared_error",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = 1.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool = True,
-        oob_score: Any = False,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-        warm_start: bool = False,
-        ccp_alpha: float = 0.0,
-        max_samples: float | None = None,
-        monotonic_cst: Any = None,
-        categorical_features: Any = "from_dtype",
-        correct_for_chance: bool = True,
-    ) -> None:
-        self._keep(locals())
+    criterion: str = "squared_error"
+    max_features: float | str | None = 1.0
+    class_weight: Any = field(init=False)
