@@ -77,7 +77,7 @@ def test_a_newer_file_asks_for_a_newer_release(load):
     with pytest.raises(ValueError, match=f"version {container.VERSION + 1}.*Upgrade fasttree"):
         load(newer)
     with pytest.raises(ValueError, match="Upgrade fasttree"):
-        pickle.loads(pickle.dumps(load(BINARY)).replace(BINARY, newer))
+        pickle.loads(pickle.dumps(load(BINARY)).replace(BINARY[:12], newer[:12]))
 
 
 def test_other_files_are_not_taken_for_models(load):
