@@ -11,6 +11,7 @@ from fasttree.c50.learner import Learner
 from fasttree.inputs.cases import Cases
 from fasttree.inputs.table import Column, Table
 from fasttree.kernels.records import Array
+from fasttree.pruning.folds import hold_out_latest
 from fasttree.tree.ranges import starts_of
 from fasttree.tree.tree import Tree
 
@@ -18,7 +19,10 @@ from fasttree.tree.tree import Tree
 def winnow(learner: Learner) -> Array:
     """Whether to keep each feature. Trees grow on half of the cases, and the others score them."""
     cases = Cases(learner.examples)
-    is_first = _first_half(cases.y[:, 0])
+    if cases.groups and cases.groups.are_periods:
+        is_first = ~hold_out_latest(0.5, cases.groups.sizes)
+    else:
+        is_first = _first_half(cases.y[:, 0])
     if is_first.all():
         return np.ones(len(learner.examples.table.schema.types), np.bool_)
     first, held_out = cases.repeats(is_first), _HeldOut(learner, cases.repeats(~is_first))

@@ -222,7 +222,7 @@ def _read_targets(
     sample_weight = _concatenate(weights) if weights else None
     examples, classes = read_examples(no_cells, _concatenate(y), sample_weight, **options)
     count_labels(examples)
-    return replace(examples, table=Table(Schema(()), len(examples.y), ())), classes
+    return replace(examples, table=Table(Schema(()), len(examples.y), ()), given=None), classes
 
 
 def _read_block(

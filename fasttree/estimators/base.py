@@ -29,6 +29,7 @@ class BaseEstimator:
     _defaults: ClassVar[dict[str, Any]]
     _is_classifier: ClassVar[bool]
     _takes_several_outputs: ClassVar[bool] = True
+    _takes_groups: ClassVar[bool] = False
     _metadata_request: Any  # once a request is set; scikit-learn's `clone` copies it by this name
 
     def __init_subclass__(cls) -> None:
@@ -141,10 +142,14 @@ class BaseEstimator:
             request.requests.update(dict.fromkeys(names))  # unset: an error if they are passed
             if hasattr(request, "add_auto_request"):  # from 1.10, trees take weights unasked
                 request.add_auto_request("sample_weight")
+        if self._takes_groups:  # groups that matter to an outer split matter to pruning too
+            requests.fit.add_request(param="groups", alias=True)
         return requests
 
     def set_fit_request(self, **aliases: bool | str | None) -> Self:
-        """Say whether scikit-learn's tools pass `sample_weight` and `feature_names` on to `fit`.
+        """Say whether scikit-learn's tools pass `sample_weight`, `feature_names` or `groups` on.
+
+        A single tree requests `groups` by default.
 
         Parameters
         ----------
@@ -178,9 +183,10 @@ class BaseEstimator:
                 "Call sklearn.set_config(enable_metadata_routing=True) first."
             )
         requests = self.get_metadata_routing()
+        known = _METADATA[method] + ("groups",) * (self._takes_groups and method == "fit")
         for name, alias in aliases.items():
-            if name not in _METADATA[method]:
-                raise TypeError(f"{method} takes no {name!r}; request one of {_METADATA[method]}.")
+            if name not in known:
+                raise TypeError(f"{method} takes no {name!r}; request one of {known}.")
             if alias is not UNCHANGED:
                 getattr(requests, method).add_request(param=name, alias=alias)
         self._metadata_request = requests

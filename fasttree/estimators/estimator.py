@@ -58,7 +58,15 @@ class Estimator(BaseEstimator):
     n_features_in_: int
     n_outputs_: int
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, feature_names: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        feature_names: Any = None,
+        *,
+        groups: Any = None,
+    ) -> Self:
         """Learn from a table. If this fails or is interrupted, the estimator stays as it was.
 
         Parameters
@@ -72,6 +80,9 @@ class Estimator(BaseEstimator):
             `bootstrap`, a row's weight is its chance of being drawn.
         feature_names : sequence of str, optional
             Names for columns that have none.
+        groups : array-like of shape (rows,), optional
+            A label that rows share if they belong together, such as their customer. Where pruning
+            or winnowing holds rows out, it divides no group. A forest takes none.
 
         Returns
         -------
@@ -82,6 +93,7 @@ class Estimator(BaseEstimator):
             X,
             y,
             sample_weight,
+            groups=groups,
             regression=not self._is_classifier,
             class_weight=self._class_weight(),
             categorical_features=self.categorical_features,

@@ -87,6 +87,11 @@ class Forest(Estimator):
     correct_for_chance: bool = True
 
     def _fit(self, examples: Examples, classes: tuple[Array, ...]) -> None:
+        if examples.groups:
+            raise ValueError(
+                f"{type(self).__name__} draws its rows one by one, and takes no groups. Leave "
+                "them out, and to score it by group use cross-validation with GroupKFold."
+            )
         packed, bags = self._to_extend(examples, classes)
         if packed:
             self._warn_of_warm_start(len(packed))

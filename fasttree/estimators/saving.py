@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 import fasttree
+from fasttree.pruning.method import Method
 from fasttree.storage import container
 from fasttree.storage.atomic import write_atomically
 from fasttree.storage.errors import require
@@ -25,6 +26,7 @@ RECORDS = {
     "Pessimistic": "fasttree.pruning",
     "ReducedError": "fasttree.pruning",
     "RuleSet": "fasttree.tree.rule_set",
+    "SavedSplitter": "fasttree.pruning.splitters",
 }
 
 # What `_set_fitted` derives from the file's contents, so that a pickle need not hold it.
@@ -41,7 +43,10 @@ def save(estimator: Estimator, path: str | os.PathLike[str]) -> None:
             f"A model file cannot hold {name}, since it holds no code and {name} is not one of "
             "fasttree's own classes. Pickle the model instead."
         )
-    write_atomically(path, to_bytes(_state(estimator), RECORDS))
+    state = _state(estimator)
+    if isinstance(method := state.parameters.get("pruning"), Method):
+        state = state._replace(parameters={**state.parameters, "pruning": method._without_code()})
+    write_atomically(path, to_bytes(state, RECORDS))
 
 
 def to_pickle(estimator: Estimator) -> dict[str, Any]:

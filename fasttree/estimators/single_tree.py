@@ -54,6 +54,7 @@ class SingleTree(Estimator):
         "tree_": Tree,
         **dict.fromkeys(("pruning_table_", "costs_"), np.ndarray),
     }
+    _takes_groups = True
     _counts_weights: ClassVar[bool] = False  # whether growth reads weights as counts of cases
 
     max_depth: int | None
@@ -158,7 +159,13 @@ class SingleTree(Estimator):
         return PruningData(examples, settings, threads, seed, is_constrained, weights.costs)
 
     def prune(
-        self, method: str | Method | None, X: Any = None, y: Any = None, sample_weight: Any = None
+        self,
+        method: str | Method | None,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
     ) -> Self:
         """A new model with a pruned copy of the tree. Only cross-validation grows anything.
 
@@ -173,6 +180,8 @@ class SingleTree(Estimator):
             The targets of those rows.
         sample_weight : array-like, optional
             Their weights.
+        groups : array-like, optional
+            Their groups, which cross-validation does not divide.
 
         Returns
         -------
@@ -194,7 +203,8 @@ class SingleTree(Estimator):
         """
         self._check_fitted()
         chosen = read_method(method, "method")
-        if (X is None) != (y is None) or (X is None and sample_weight is not None):
+        has_extras = sample_weight is not None or groups is not None
+        if (X is None) != (y is None) or (X is None and has_extras):
             raise ValueError(f"prune got no {'X' if X is None else 'y'}. Give X and y, or neither.")
         if chosen is None:
             return copy.copy(self)
@@ -204,8 +214,8 @@ class SingleTree(Estimator):
         with Threads(count_threads(self.n_jobs)) as threads:
             data = None
             if X is not None:
-                weights = sample_weight, self._class_weight()
-                examples = read_examples_like(self.tree_.schema, self._classes, X, y, *weights)
+                extras = sample_weight, self._class_weight(), groups
+                examples = read_examples_like(self.tree_.schema, self._classes, X, y, *extras)
                 examples = examples.as_counts() if self._counts_weights else examples
                 # Held-out rows are only scored, so they need not be fit to grow a tree on.
                 is_training = chosen._rows_needed == "training"
@@ -222,7 +232,7 @@ class SingleTree(Estimator):
 
     @documented_like(Estimator.fit)
     def cost_complexity_pruning_path(
-        self, X: Any, y: Any, sample_weight: Any = None
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None
     ) -> PruningPath:
         """Fit a copy with `ccp_alpha=0`, and list the trees that raising `ccp_alpha` would leave.
 
@@ -232,7 +242,7 @@ class SingleTree(Estimator):
             `ccp_alphas`, each listed once, from 0 up to the one that leaves only the root; and
             `impurities`, each tree's sum over its leaves of impurity times share of all weight.
         """
-        model = self._unfitted_with(ccp_alpha=0.0).fit(X, y, sample_weight)
+        model = self._unfitted_with(ccp_alpha=0.0).fit(X, y, sample_weight, groups=groups)
         path = Path(model._cost_weights().altered(model.tree_), "impurity")
         return PruningPath(ccp_alphas=path.values, impurities=path.losses)
 

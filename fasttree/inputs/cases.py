@@ -3,6 +3,7 @@
 A row is usually one case, however heavy: were a survey's row shared between two folds, a tree
 would be tested on what it had learnt. But a row of a table of counts stands for many cases, and
 holding it out whole would hide the commonest label of its X from the tree that is tested on it.
+Where rows have groups, a whole group is one case.
 """
 
 from __future__ import annotations
@@ -25,12 +26,20 @@ _MIN_REPEATS_PER_ROW = 0.02
 
 
 class Cases:
-    """The cases of some examples, in the order of their rows."""
+    """The cases of some examples, in the order of their rows or groups."""
 
     def __init__(self, examples: Examples) -> None:
-        self.counts = read_counts(examples)
-        self.y = examples.y
+        self.groups, self.y = examples.groups, examples.y
+        self.counts = None if self.groups else read_counts(examples)
         self.per_row: Array = np.broadcast_to(1, len(self.y))
+        if self.groups:
+            if not self.groups.codes.any():
+                raise ValueError(
+                    "groups has one label in all the rows with a weight, so no group can be held "
+                    "out. Give two groups or more, or leave groups out."
+                )
+            labels = self.y[:, 0] if examples.class_sizes else np.zeros(len(self.y), np.intp)
+            self.y = self.groups.rarest(labels)[:, np.newaxis]
         if self.counts is not None:
             bundle = max(1.0, self.counts.sum() / MOST_CASES)
             self.per_row = np.ceil(self.counts / bundle).astype(np.intp)
@@ -41,6 +50,8 @@ class Cases:
 
     def repeats(self, is_marked: Array) -> Array:
         """The share of each row's cases that are marked, as `Grower.grow` takes it."""
+        if self.groups:
+            return np.asarray(is_marked[self.groups.codes])
         if self.counts is None:
             return is_marked
         starts = self.per_row.cumsum() - self.per_row

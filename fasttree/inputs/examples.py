@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from fasttree.inputs.groups import Groups
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array
 
@@ -22,6 +24,8 @@ class Examples:
     n_dropped: int = 0  # the number of rows that had weight 0
     class_factors: Array | None = None  # each class's `class_weight`, output after output
     sample_weight: Array | None = None  # `weights` as the user gave them, without `class_weight`
+    groups: Groups | None = None
+    given: tuple[Any, Any, Any] | None = None  # the user's own X, y and groups, for a splitter
 
     def take(self, rows: Array) -> Examples:
         """A copy of the rows at these positions."""

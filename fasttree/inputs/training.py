@@ -10,6 +10,7 @@ import numpy as np
 
 from fasttree.inputs.containers.alignment import check_aligned
 from fasttree.inputs.examples import Examples
+from fasttree.inputs.groups import read_groups
 from fasttree.inputs.reading import read_like, read_table
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.table import Table, replace_columns
@@ -26,6 +27,7 @@ def read_examples(
     sample_weight: Any = None,
     *,
     regression: bool,
+    groups: Any = None,
     class_weight: Any = None,
     categorical_features: Any = "from_dtype",
     feature_names: Any = None,
@@ -38,7 +40,7 @@ def read_examples(
     Rows of weight 0 are left out, with the nominal categories that only they have. Their classes
     stay.
     """
-    check_aligned(X, y, sample_weight)
+    check_aligned(X, y, sample_weight, groups)
     table = read_table(X, categorical_features, feature_names, n_jobs, keeps_order)
     if table.n_rows > MAX_ROWS:
         raise ValueError(
@@ -49,7 +51,7 @@ def read_examples(
         classes: tuple[Array, ...] = ()
     else:
         targets, classes = read_labels(y, table.n_rows, several_outputs)
-    examples = _weighted(table, targets, classes, sample_weight, class_weight)
+    examples = _weighted(table, targets, classes, sample_weight, class_weight, (X, y, groups))
     if examples.kept is not None:
         examples = replace(examples, table=without_unused_categories(examples.table))
     return examples, classes
@@ -62,21 +64,29 @@ def read_examples_like(
     y: Any,
     sample_weight: Any = None,
     class_weight: Any = None,
+    groups: Any = None,
 ) -> Examples:
     """Held-out rows for a fitted model. A label that is not in `classes` becomes -1."""
-    check_aligned(X, y, sample_weight)
+    check_aligned(X, y, sample_weight, groups)
     table = read_like(schema, X)
     if isinstance(table.cells, np.ndarray) and not schema.is_numeric:
         # A few rows come as one array of floats, but growth takes categories as integer codes.
         table = Table(schema, table.n_rows, list(map(table.column, range(len(schema.types)))))
     n_rows = table.n_rows
     targets = read_labels_like(classes, y, n_rows) if classes else read_numbers(y, n_rows)
-    return _weighted(table, targets, classes, sample_weight, class_weight)
+    return _weighted(table, targets, classes, sample_weight, class_weight, (X, y, groups))
 
 
 def _weighted(
-    table: Table, y: Array, classes: Sequence[Array], sample_weight: Any, class_weight: Any
+    table: Table,
+    y: Array,
+    classes: Sequence[Array],
+    sample_weight: Any,
+    class_weight: Any,
+    arguments: tuple[Any, Any, Any],
 ) -> Examples:
+    """`arguments` are the user's X, y and groups."""
+    groups = None if arguments[2] is None else read_groups(arguments[2], table.n_rows)
     given = read_weights(sample_weight, table.n_rows)
     weights, factors = weigh_classes(class_weight if classes else None, y, classes, given)
     kept, n_given = None, table.n_rows
@@ -84,10 +94,12 @@ def _weighted(
         kept = np.flatnonzero(weights)
         table, y, weights = table.take(kept), y[kept], weights[kept]
         given = None if given is None else given[kept]
+        groups = groups and groups.take(kept)
     if weights is not None and (weights == 1).all():
         weights = None
     sizes = tuple(map(len, classes))
-    return Examples(table, y, sizes, weights, kept, n_given - table.n_rows, factors, given)
+    n_dropped = n_given - table.n_rows
+    return Examples(table, y, sizes, weights, kept, n_dropped, factors, given, groups, arguments)
 
 
 def without_unused_categories(table: Table) -> Table:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from fasttree.growth.grower import Grower
-from fasttree.pruning.cross_validation import FoldTrees
+from fasttree.pruning.cross_validation import FoldTrees, make_folds
 from fasttree.pruning.data import PruningData
 from fasttree.pruning.method import TIED, Method, Pruned, RowsNeeded
 from fasttree.pruning.path import Path
+from fasttree.pruning.splitters import IndexPairs, SavedSplitter, is_splitter
 from fasttree.tree.tree import Tree
 
 LOSSES = ("auto", "errors", "impurity")
@@ -33,8 +34,10 @@ class CostComplexity(Method):
         The price of a leaf. With ``loss="impurity"`` it is on the scale of `ccp_alpha`.
     n_leaves : int, optional
         Take the largest tree of the path with at most this many leaves.
-    cv : int, default=10
-        The number of folds. They are stratified by class, and repeatable.
+    cv : int, scikit-learn splitter or list of index pairs, default=10
+        A number of folds, which are stratified by class, repeatable, and divide none of the
+        `groups` of `fit`. Or the folds themselves, as from `TimeSeriesSplit()`: a pair has the
+        positions of the training rows and those of the test rows.
     rule : {"1se", "min"}, default="1se"
         Take the smallest tree within one standard error of the least cross-validated loss, or
         the one with the least.
@@ -60,7 +63,7 @@ class CostComplexity(Method):
 
     alpha: float | None = None
     n_leaves: int | None = None
-    cv: int = 10
+    cv: Any = 10
     rule: Literal["1se", "min"] = "1se"
     loss: Literal["auto", "errors", "impurity"] = "auto"
 
@@ -72,9 +75,16 @@ class CostComplexity(Method):
                 f"CostComplexity got both alpha={self.alpha} and n_leaves={self.n_leaves}. Give "
                 "one, or neither to cross-validate."
             )
-        self._expect("cv", int, "an integer >= 2", lambda n: n >= 2)
+        if isinstance(self.cv, Iterable) and not hasattr(self.cv, "split"):
+            object.__setattr__(self, "cv", IndexPairs.of(self.cv))  # a generator is read only once
+        elif not is_splitter(self.cv):
+            wanted = "an integer >= 2, a splitter or a list of index pairs"
+            self._expect("cv", int, wanted, lambda n: n >= 2)
         self._expect("rule", str, "'1se' or 'min'", ("1se", "min").__contains__)
         self._expect("loss", str, "'auto', 'errors' or 'impurity'", LOSSES.__contains__)
+
+    def _without_code(self) -> Self:
+        return replace(self, cv=SavedSplitter.of(self.cv)) if is_splitter(self.cv) else self
 
     @property
     def _rows_needed(self) -> RowsNeeded:
@@ -118,7 +128,7 @@ class CostComplexity(Method):
         return self.n_leaves is not None and self.n_leaves > most_leaves
 
     def _cross_validate(self, tree: Tree, data: PruningData, grower: Grower) -> Pruned:
-        folds = FoldTrees(data, grower, self.cv)
+        folds = FoldTrees(data, grower, make_folds(self.cv, data))
         return _first_to_split(folds.choose(path, self.rule) for path in self._paths(tree))
 
     def _paths(self, tree: Tree) -> Iterator[Path]:

@@ -11,7 +11,6 @@ import numpy as np
 from fasttree.kernels.prune.subtrees import strongest_gains
 from fasttree.kernels.records import Array
 from fasttree.pruning.data import PruningData
-from fasttree.pruning.folds import hold_out
 from fasttree.pruning.held_out import Scorer
 from fasttree.pruning.method import TIED, Method, Pruned, RowsNeeded
 from fasttree.pruning.subtrees import NestedTrees
@@ -63,7 +62,7 @@ class CriticalValue(Method):
     def _grow(self, data: PruningData) -> Pruned:
         if not self._rows_needed:
             return super()._grow(data)
-        grower, held_out = data.grower(reused=True), hold_out(HELD_OUT, *data.shuffled())
+        grower, held_out = data.grower(reused=True), data.hold_out(HELD_OUT)
         value = 0.0
         if held_out.any():
             value = _choose(grower.grow(data.cases.repeats(~held_out)), data.where(held_out))

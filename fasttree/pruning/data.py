@@ -13,6 +13,7 @@ from fasttree.inputs.cases import Cases
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.records import Array
 from fasttree.pruning.costs import with_costs_as_errors
+from fasttree.pruning.folds import hold_out, hold_out_latest
 from fasttree.threads import Threads
 from fasttree.tree.tree import Tree
 
@@ -52,7 +53,19 @@ class PruningData:
         """A repeatable random order of the cases, and their labels, as `folds` takes them."""
         # RandomState, unlike Generator, promises the same numbers in every NumPy release.
         order = np.random.RandomState(self.seed).permutation(len(self.cases))
+        order = self.cases.groups.by_size(order) if self.cases.groups else order
         return order, self.cases.y[:, 0] if self.examples.class_sizes else None
+
+    def hold_out(self, fraction: float) -> Array:
+        """A mask of about this fraction of the cases. Of groups, it has at least one."""
+        groups = self.cases.groups
+        if groups and groups.are_periods:
+            return hold_out_latest(fraction, groups.sizes)
+        order, labels = self.shuffled()
+        is_held_out = hold_out(fraction, order, labels)
+        if groups and not is_held_out.any():
+            is_held_out[order[-1]] = True
+        return is_held_out
 
     def where(self, mask: Array) -> PruningData:
         """A copy of the marked cases, to score trees on."""

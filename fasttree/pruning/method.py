@@ -39,6 +39,10 @@ class Method(ABC):
     def _validate(self) -> None:  # noqa: B027 - a method may have no settings
         """Raise if a setting is wrong."""
 
+    def _without_code(self) -> Self:
+        """The method as a model file can hold it."""
+        return self
+
     @property
     def _rows_needed(self) -> RowsNeeded:
         """Which rows the method goes back to, if the counts in the tree are not enough."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from fasttree.pruning.data import PruningData
-from fasttree.pruning.folds import hold_out
 from fasttree.pruning.held_out import Scorer
 from fasttree.pruning.method import TIED, Method, Pruned, RowsNeeded
 from fasttree.pruning.subtrees import cut_costlier, sum_children
@@ -56,7 +55,7 @@ class ReducedError(Method):
         self._check_one_label(class_sizes)
 
     def _grow(self, data: PruningData) -> Pruned:
-        held_out = hold_out(self.validation_fraction, *data.shuffled())
+        held_out = data.hold_out(self.validation_fraction)
         if not held_out.any():
             return Pruned(data.grower().grow())
         tree = data.grower(reused=True).grow(data.cases.repeats(~held_out))

@@ -206,4 +206,4 @@ def test_bad_requests_are_refused():
         sklearn.config_context(enable_metadata_routing=True),
         pytest.raises(TypeError, match="groups"),
     ):
-        DecisionTreeClassifier().set_fit_request(groups=True)
+        fasttree.RandomForestClassifier().set_fit_request(groups=True)

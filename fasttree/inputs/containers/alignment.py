@@ -6,11 +6,11 @@ import sys
 from typing import Any
 
 
-def check_aligned(X: Any, y: Any = None, sample_weight: Any = None) -> None:
+def check_aligned(X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> None:
     """Refuse pandas objects that have the same index labels in different orders."""
     if (pandas := sys.modules.get("pandas")) is None:
         return
-    parts = [("X", X), ("y", y), ("sample_weight", sample_weight)]
+    parts = [("X", X), ("y", y), ("sample_weight", sample_weight), ("groups", groups)]
     if isinstance(X, dict):
         parts[:1] = ((f"column {label!r}", column) for label, column in X.items())
     first_name, first = "", None

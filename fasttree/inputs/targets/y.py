@@ -127,28 +127,31 @@ def _floats(vector: Vector) -> Array:
 
 
 def _classes(vector: Vector) -> tuple[Array, Array]:
+    classes, codes = sorted_labels(vector, "y")
+    if classes.dtype.kind in "fO":
+        _check_whole(label for label in classes if isinstance(label, float | np.floating))
+    return classes if vector.time_zone is None else _in_zone(classes, vector.time_zone), codes
+
+
+def sorted_labels(vector: Vector, name: str) -> tuple[Array, Array]:
     """The sorted distinct labels, in their own type, and codes into them; -1 where missing."""
     values, is_null = vector.values, vector.is_null
     if values.dtype.kind in "biufc":
-        values = native_numbers(values, "y")
+        values = native_numbers(values, name)
     elif values.dtype.kind in "mM":
         values = values.astype(values.dtype.newbyteorder("="), copy=False)
     if values.dtype.kind in "fmM":
         is_null = np.isnan(values) if is_null is None else is_null | np.isnan(values)
     if values.dtype == object:
         objects = values if is_null is None else np.where(is_null, np.array(None), values)
-        classes, codes = _object_classes(objects)
+        classes, codes = _object_classes(objects, name)
     else:
         classes, codes = factorize(values, is_null)
-    if classes.dtype.kind == "f":
-        _check_whole(classes)
-    if vector.time_zone is not None:
-        classes = _in_zone(classes, vector.time_zone)
     return classes, codes if vector.codes is None else recode(vector.codes, codes)
 
 
-def _object_classes(objects: Array) -> tuple[Array, Array]:
-    labels, codes = distinct_objects(objects, "y")
+def _object_classes(objects: Array, name: str) -> tuple[Array, Array]:
+    labels, codes = distinct_objects(objects, name)
     labels = list(map(_unboxed, labels))
     order = list(range(len(labels)))
     try:
@@ -157,10 +160,9 @@ def _object_classes(objects: Array) -> tuple[Array, Array]:
         order.sort(key=lambda at: repr(labels[at]))
     labels = [labels[at] for at in order]
     classes = object_array(labels)
-    _check_whole(label for label in labels if isinstance(label, float))
     if labels and set(map(type, labels)) <= _PLAIN_NUMBERS:
         with suppress(ValueError):  # integers beyond 64 bits stay Python's
-            classes = numbers_of(labels, "y")
+            classes = numbers_of(labels, name)
     return classes, recode(codes, np.array(order).argsort())
 
 
