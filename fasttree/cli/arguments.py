@@ -78,6 +78,9 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add("--report", metavar="PAGE.html", help="write a page to explore the model")
     add("--depth", type=_count, metavar="N", help="levels of the tree to print")
     add("--folds", type=_count, metavar="N", help="folds of the error estimate; 0 skips it")
+    folds = parser.add_mutually_exclusive_group().add_argument
+    _repeatable(folds, "--group", "COLUMN", "hold out together the rows that share its value")
+    _repeatable(folds, "--time", "COLUMN", "hold out later rows, by a date or a number")
     task = parser.add_mutually_exclusive_group()
     _task(task.add_argument, "regression", "the target is a quantity")
     _task(task.add_argument, "classification", "the target is a class")
@@ -140,6 +143,8 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", metavar="DATA", help=_DATA)
     add("-t", "--target", metavar="COLUMN", help="the true values (default: as in training)")
+    add("--segments", action="store_true", help="add how each leaf or rule does on these rows")
+    add("--label", metavar="CLASS", help="whose rate segments give (default: the rarest)")
     _jobs(add)
     _file(parser)
 
@@ -160,6 +165,7 @@ def _show(parser: argparse.ArgumentParser) -> None:
 def _rank(parser: argparse.ArgumentParser) -> None:
     _training_data(parser)
     _task(parser.add_argument, "classification", "treat a numeric target as classes")
+    parser.set_defaults(group=[], time=[])
     _columns(parser)
     _file(parser)
 

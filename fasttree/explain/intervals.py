@@ -25,3 +25,12 @@ def t_interval(means: Array, variances: Array, sizes: Array) -> tuple[Array, Arr
     freedoms = np.where(sizes > 2 - 1e-9, sizes - 1, np.nan)
     margins = np.interp(1 / freedoms, 1 / _FREEDOMS, _T) * np.sqrt(variances / freedoms)
     return means - margins, means + margins
+
+
+def clustered_size(is_event: Array, groups: Array) -> float:
+    """How many independent rows would give as exact a rate as these, in two groups or more."""
+    rate, n_groups = is_event.mean(), len(np.unique(groups))
+    if rate in (0, 1):  # nothing shows how alike the rows of a group are, so assume the worst
+        return n_groups
+    squares = np.square(np.bincount(groups, is_event - rate)).sum() * n_groups / (n_groups - 1)
+    return float(len(groups) / max(1, squares / (len(groups) * rate * (1 - rate))))

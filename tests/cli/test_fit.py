@@ -59,7 +59,7 @@ def test_published_files(run, file, options, most_wrong):
 
 @pytest.mark.parametrize("enough_rows", [100, 10_000])
 def test_the_estimate_is_not_fooled_by_noise(run, monkeypatch, enough_rows):
-    monkeypatch.setattr(estimate, "ENOUGH_ROWS", enough_rows)
+    monkeypatch.setattr(estimate, "ENOUGH_CASES", enough_rows)
     rng = np.random.default_rng(0)
     pl.DataFrame({"x": rng.random(1000), "y": rng.integers(0, 2, 1000)}).write_csv("noise.csv")
     out = run("fit", "noise.csv", "-t", "y", "--pruning", "none").out

@@ -203,6 +203,7 @@ def test_evaluate_classes(fit, run):
     _, out, err = run("evaluate", "m", "-", stdin=rows)
     assert out.splitlines() == [
         "Accuracy 60.00% (3 of 5 rows); always 'cat' would get 60.00%",
+        "Balanced accuracy 55.56%; AUC 0.7292; log loss 14.4175",
         "",
         "Confusion matrix (a row for each actual class, a column for each predicted one)",
         "       cat  dog  eel",

@@ -4,32 +4,60 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from fasttree.cli.commands.probabilities import ProbabilityScores
 from fasttree.cli.commands.scoring import load_model, with_progress
 from fasttree.cli.output.console import count, figure, note, say, shorten, some, table
 from fasttree.cli.reading import names
 from fasttree.cli.reading.matching import SchemaMatcher, feature_names
 from fasttree.cli.reading.tables import ROW, DataFile, open_data
 
-Pairs = Iterator[tuple[pl.Series, pl.Series]]  # batches of true and predicted values
+Batches = Iterable[tuple[pl.DataFrame, pl.Series]]  # of features and true values
+_PROBABILITIES_AT_ONCE = 2**22
+_MOST_RANKED = 200  # with more classes, AUC would take far longer than all the rest
 _MOST_IN_MATRIX = 30
 _MOST_CONFUSIONS = 20
 
 
 def run(options: Namespace) -> None:
     model = load_model(options)
+    classes = pl.Series(getattr(model, "classes_", [])).to_list()
+    label = _find_label(options, classes)
+    if options.segments and len(model._model.members) > 1:
+        raise ValueError(
+            f"--segments needs one tree or rule set, and {options.model} has "
+            f"{len(model._model.members):,}. In Python, each of its estimators_ has segments."
+        )
     with open_data(options, feature_names(model._schema)) as file:
         matcher = SchemaMatcher(model._schema, file, options)
-        pairs = _pairs(model, file, matcher, _find_target(model, file, matcher, options))
-        if hasattr(model, "classes_"):
-            say(_score_classes(pairs, pl.Series(model.classes_).to_list()))
-        else:
-            say(_score_quantities(pairs))
+        batches = _batches(model, file, matcher, _find_target(model, file, matcher, options))
+        batches = list(batches) if options.segments else batches
+        say(
+            _score_classes(model, batches, classes)
+            if classes
+            else _score_quantities(model, batches)
+        )
+    if options.segments:
+        # A column may hold integers in one batch and fractions in the next.
+        X = pl.concat([features for features, _ in batches], how="vertical_relaxed")
+        y = pl.concat([actual.to_frame() for _, actual in batches], how="vertical_relaxed")
+        say(f"\nSegments\n{model.segments(X, y, label=label)}")
+
+
+def _find_label(options: Namespace, classes: list[Any]) -> Any:
+    if options.label is None:
+        return None
+    if not (classes and options.segments):
+        raise ValueError("--label applies only to the segments of a classifier. Leave it out.")
+    by_text = {str(label): label for label in classes}
+    if options.label not in by_text:
+        raise ValueError(f"--label: there is no class {options.label!r}, only {some([*by_text])}.")
+    return by_text[options.label]
 
 
 def _find_target(model: Any, file: DataFile, matcher: SchemaMatcher, options: Namespace) -> str:
@@ -46,7 +74,7 @@ def _find_target(model: Any, file: DataFile, matcher: SchemaMatcher, options: Na
     raise ValueError(f"{lack}. Name the column of true values with --target.")
 
 
-def _pairs(model: Any, file: DataFile, matcher: SchemaMatcher, target: str) -> Pairs:
+def _batches(model: Any, file: DataFile, matcher: SchemaMatcher, target: str) -> Batches:
     known = pl.Series(getattr(model, "classes_", [0.0]))
     n_unlabelled = 0
     for batch in with_progress(file.batches()):
@@ -55,7 +83,7 @@ def _pairs(model: Any, file: DataFile, matcher: SchemaMatcher, target: str) -> P
         n_unlabelled += actual.null_count()
         if actual.count():
             features = matcher.features(batch.filter(actual.is_not_null()))
-            yield actual.drop_nulls(), pl.Series(model.predict(features))
+            yield features, actual.drop_nulls()
     if not matcher.n_rows:
         raise ValueError(f"{file.name} has no rows with a value in {target!r}.")
     file.note_odd_rows()
@@ -64,10 +92,13 @@ def _pairs(model: Any, file: DataFile, matcher: SchemaMatcher, target: str) -> P
     matcher.note_unseen()
 
 
-def _score_classes(pairs: Pairs, classes: list[Any]) -> str:
+def _score_classes(model: Any, batches: Batches, classes: list[Any]) -> str:
     cells, n_actual, n_predicted = Counter[tuple[Any, Any]](), Counter[Any](), Counter[Any]()
-    for actual, predicted in pairs:
-        batch = pl.DataFrame({"actual": actual, "predicted": predicted})
+    scores = ProbabilityScores(len(classes)) if len(classes) <= _MOST_RANKED else None
+    for features, actual in batches:
+        if scores:
+            _add_probabilities(scores, model, features, actual, classes)
+        batch = pl.DataFrame({"actual": actual, "predicted": pl.Series(model.predict(features))})
         for a, p, n in batch.group_by(batch.columns).len().iter_rows():
             cells[a, p] += n
             n_actual[a] += n
@@ -82,11 +113,38 @@ def _score_classes(pairs: Pairs, classes: list[Any]) -> str:
         totals = n_predicted[label], n_actual[label]
         precision, recall = (f"{cells[label, label] / n:.1%}" if n else "-" for n in totals)
         rows.append((shorten(str(label)), precision, recall, f"{n_actual[label]:,}"))
+    recalls = [cells[label, label] / n for label, n in n_actual.items()]
     return (
         f"Accuracy {n_right / n_rows:.2%} ({n_right:,} of {count(n_rows, 'row')}); always "
-        f"{str(commonest)!r} would get {n_actual[commonest] / n_rows:.2%}\n\n"
+        f"{str(commonest)!r} would get {n_actual[commonest] / n_rows:.2%}\n"
+        f"Balanced accuracy {np.mean(recalls):.2%}{_ranking(scores) if scores else ''}\n\n"
         f"{_confusions(cells, labels, classes)}\n\n{table(rows, '<>>>')}"
     )
+
+
+def _add_probabilities(
+    scores: ProbabilityScores,
+    model: Any,
+    features: pl.DataFrame,
+    actual: pl.Series,
+    classes: list[Any],
+) -> None:
+    positions, distinct = {label: at for at, label in enumerate(classes)}, actual.unique()
+    labels = actual.replace_strict(
+        distinct, [positions.get(one, -1) for one in distinct]
+    ).to_numpy()
+    step = _PROBABILITIES_AT_ONCE // len(classes)
+    for start in range(0, len(labels), step):
+        scores.add(labels[start : start + step], model.predict_proba(features.slice(start, step)))
+
+
+def _ranking(scores: ProbabilityScores) -> str:
+    if n_rows := scores.n_impossible:
+        note(f"In {count(n_rows, 'row')} the true class got probability 0, which swells log loss.")
+    aucs = scores.aucs
+    auc = f"{np.mean(aucs):.4f}" if aucs else "-"
+    auc += " (mean over the classes)" if len(aucs) > 2 else ""
+    return f"; AUC {auc}; log loss {scores.log_loss:.4f}"
 
 
 def _confusions(cells: Counter[tuple[Any, Any]], labels: list[Any], classes: list[Any]) -> str:
@@ -105,12 +163,12 @@ def _confusions(cells: Counter[tuple[Any, Any]], labels: list[Any], classes: lis
     return f"{title}\n{table(rows, '<' + '>' * len(classes))}"
 
 
-def _score_quantities(pairs: Pairs) -> str:
+def _score_quantities(model: Any, batches: Batches) -> str:
     squared = absolute = 0.0
     parts = []
-    for batch, predicted in pairs:
+    for features, batch in batches:
         actual = batch.cast(pl.Float64).to_numpy()
-        errors = predicted.to_numpy() - actual
+        errors = model.predict(features) - actual
         squared += np.square(errors).sum()
         absolute += np.abs(errors).sum()
         parts.append((len(actual), actual.mean(), actual.var()))

@@ -8,7 +8,7 @@ from argparse import Namespace
 from typing import Any
 
 from fasttree.cli.commands.estimate import estimate_error
-from fasttree.cli.commands.learners import SELF_PRUNED, build_estimator
+from fasttree.cli.commands.learners import SELF_PRUNED, build_estimator, fit_on
 from fasttree.cli.output.console import count, note, say, shorten, table
 from fasttree.cli.output.files import check_outputs, open_output
 from fasttree.cli.reading.dataset import read_dataset
@@ -29,7 +29,7 @@ def run(options: Namespace) -> None:
     check_outputs([options.output, options.report], [options.data])
     data = read_dataset(options)
     model = build_estimator(options, data).set_params(verbose=sys.stderr.isatty())
-    model.fit(data.features, data.target)
+    fit_on(model, data)
     model.target_name_ = data.target.name
     verbose, model.verbose = model.verbose, False
     if options.output:

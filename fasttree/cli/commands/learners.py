@@ -8,6 +8,7 @@ from typing import Any
 import fasttree
 from fasttree.cli.output.console import some
 from fasttree.cli.reading.dataset import Dataset
+from fasttree.inputs.groups import Periods
 
 CLASSIFIERS = {
     "cart": "DecisionTreeClassifier",
@@ -60,6 +61,16 @@ def build_estimator(options: Namespace, data: Dataset) -> Any:
             raise ValueError(f"--{option.replace('_', '-')} does not apply to {kind}.")
         parameters[name] = value
     return estimator.set_params(**parameters)
+
+
+def fit_on(estimator: Any, data: Dataset) -> Any:
+    """A fold may be left with one group, and then its pruning can only hold out single rows."""
+    groups: Any = None
+    if data.grouping and estimator._takes_groups:
+        codes, is_time = data.grouping
+        if codes.min() < codes.max():
+            groups = Periods(codes) if is_time else codes
+    return estimator.fit(data.features, data.target, groups=groups)
 
 
 def _asked(options: Namespace, data: Dataset) -> dict[str, tuple[str, Any]]:

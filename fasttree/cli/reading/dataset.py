@@ -10,9 +10,11 @@ import polars as pl
 from fasttree.cli.output.console import count, note, shorten, some, table
 from fasttree.cli.reading import names
 from fasttree.cli.reading.cells import CellReader, Parsed, Readings, invalid_cell_error
+from fasttree.cli.reading.grouping import Grouping, find_keys, read_grouping
 from fasttree.cli.reading.inference import as_labels, infer, looks_like_id
 from fasttree.cli.reading.numbers import unit_of
 from fasttree.cli.reading.tables import ROW, DataFile, open_data
+from fasttree.kernels.records import Array
 
 MOST_CLASSES = 20  # a column with more distinct whole numbers is a quantity
 _MOST_LISTED = 30
@@ -24,6 +26,15 @@ class Dataset(NamedTuple):
     target: pl.Series
     is_regression: bool
     categorical: list[str]  # every feature that is categorical, whatever its dtype
+    grouping: Grouping | None = None
+
+    def filter(self, is_kept: Array) -> Dataset:
+        mask, grouping = pl.Series(is_kept), self.grouping
+        return self._replace(
+            features=self.features.filter(mask),
+            target=self.target.filter(mask),
+            grouping=grouping and grouping._replace(codes=grouping.codes[is_kept]),
+        )
 
 
 def read_dataset(options: Namespace) -> Dataset:
@@ -33,6 +44,8 @@ def read_dataset(options: Namespace) -> Dataset:
         ignored = names.find_all(options.ignore, file.names, "--ignore")
         categorical = names.find_all(options.categorical, file.names, "--categorical")
         used = names.find_all(options.use, file.names, "--use")
+        keys = find_keys(options, file.names, target)
+        ignored += [name for name in keys if name not in used]
         cells = file.read()
     shape = f"{count(len(cells), 'row')}, {count(len(file.names), 'column')}"
     note(f"Read {file.name} ({file.description}): {shape}.")
@@ -54,7 +67,11 @@ def read_dataset(options: Namespace) -> Dataset:
 
     columns = list(map(read_feature, kept))
     labels, is_regression, task = _read_target(cells[target], file, reader, rows, options)
-    *features, labels = reader.resolve([*columns, labels], rows)
+    # A group's label is never a quantity, but times must be read as such to have an order.
+    as_text = [] if options.time or file.is_typed else keys
+    read_keys = [as_labels(cells[k], reader) if k in as_text else read_feature(k) for k in keys]
+    resolved = reader.resolve([*columns, labels, *read_keys], rows)
+    *features, labels = resolved[: len(columns) + 1]
     features = _without_unusable(features, [*used, *categorical], target)
     categorical = [f.name for f in features if f.dtype == pl.String or f.name in categorical]
     remarks = {c.cells.name: _remark(c, reader) for c in columns if isinstance(c, Readings)}
@@ -62,7 +79,10 @@ def read_dataset(options: Namespace) -> Dataset:
     for column in (*features, labels):
         _note_near_duplicates(column)
     note(task)
-    return Dataset(pl.DataFrame(features), labels, is_regression, categorical)
+    grouping = None
+    if keys:
+        grouping = read_grouping(resolved[-len(keys) :], rows, bool(options.time), used)
+    return Dataset(pl.DataFrame(features), labels, is_regression, categorical, grouping)
 
 
 def _find_target(wanted: str, file: DataFile, options: Namespace) -> str:
