@@ -17,6 +17,7 @@ from fasttree.export.observed import group_shares, observed
 from fasttree.export.view import TreeView
 from fasttree.inputs.cases import read_counts
 from fasttree.inputs.examples import Examples
+from fasttree.kernels.explain.tally import tally
 from fasttree.kernels.records import SPREAD, Array
 from fasttree.predict.model import Model, WrongModelError
 from fasttree.predict.rule_ensemble import RuleEnsemble
@@ -143,9 +144,10 @@ def _of_tree(
     variances = None
     if event is None:
         training = stats.observed.means[nodes, output]
-        squares = (values - (sums.values / sums.weights)[ends]) ** 2
-        squares = squares if weights is None else squares * weights
-        variances = np.bincount(ends, squares, tree.node_count) / sums.weights
+        deviations = (sums.values / sums.weights).take(ends)
+        deviations -= values
+        deviations *= deviations
+        variances = _sum_by(ends, tree.node_count, deviations, weights).values / sums.weights
     else:
         is_event = np.arange(sum(tree.class_sizes)) == sum(tree.class_sizes[:output]) + event
         training = group_shares(stats.observed, nodes, 1 - is_event.astype(np.intp))[:, 0]
@@ -180,16 +182,10 @@ class _TreePremises(NamedTuple):
         return [found[node] for node in self.nodes.tolist()]
 
 
-def _sum_by(groups: Array, n_groups: int, values: Array, weights: Array | None) -> Sums:
-    if weights is not None:
-        figures = None, weights, weights**2, weights * values
-        return Sums(*(np.bincount(groups, figure, n_groups) for figure in figures))
-    if values.dtype == np.bool_:  # one pass counts both the rows and the events
-        counts = np.bincount(2 * groups + values, minlength=2 * n_groups)
-        rows, totals = counts[::2] + counts[1::2], counts[1::2]
-    else:
-        rows, totals = np.bincount(groups, None, n_groups), np.bincount(groups, values, n_groups)
-    return Sums(rows, rows, rows, totals)
+def _sum_by(ends: Array, n_nodes: int, values: Array, weights: Array | None) -> Sums:
+    sums = np.zeros((n_nodes, len(Sums._fields)))
+    tally(ends, np.ascontiguousarray(values), np.empty(0) if weights is None else weights, sums)
+    return Sums(*sums.T)
 
 
 def _of_rules(

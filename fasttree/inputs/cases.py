@@ -64,7 +64,7 @@ def read_counts(examples: Examples) -> Array | None:
     Such a table has whole weights, and lists an X with several labels but never twice with one.
     """
     counts = examples.sample_weight
-    if counts is None or (counts % 1).any() or counts.max() == 1:
+    if counts is None or (counts != np.rint(counts)).any() or counts.max() == 1:
         return None
     xs = number_rows(examples.table)
     if not (n_same_x := _count_equal_pairs(xs)):

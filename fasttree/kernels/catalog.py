@@ -14,6 +14,7 @@ from fasttree.kernels.encode.bins import number_values, order_codes, rank_bins
 from fasttree.kernels.encode.ranks import copy_bits, finish_sort, pack_keys, write_codes
 from fasttree.kernels.encode.select import select_rows
 from fasttree.kernels.encode.sparse import code_entries
+from fasttree.kernels.explain.tally import tally
 from fasttree.kernels.explain.visits import follow
 from fasttree.kernels.grow.categorical.branches import Branches
 from fasttree.kernels.grow.categorical.levels import NoCategories
@@ -118,6 +119,7 @@ KERNELS: tuple[Callable[..., Any], ...] = (
     regroup_rows,
     sum_leaves,
     strongest_gains,
+    tally,
 )
 
 
