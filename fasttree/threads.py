@@ -90,6 +90,10 @@ class Threads:
             raise failures[0]
         return [results[index] for index in range(len(items))]
 
+    def for_slices(self, function: Callable[[slice], object], size: int, n_parts: int) -> None:
+        """Call `function` on each of at most `n_parts` nearly equal slices of range(size)."""
+        self.map(function, [slice(*part) for part in split_range(size, n_parts)])
+
     def __enter__(self) -> Self:
         return self
 

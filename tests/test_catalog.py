@@ -3,9 +3,7 @@
 An unlisted call raises here, as in every test (see conftest.py).
 """
 
-import importlib
 import pickle
-import pkgutil
 from typing import Annotated, NamedTuple
 
 import numba
@@ -17,11 +15,14 @@ from numba import types
 from scipy import sparse
 
 import fasttree
-from fasttree import kernels
 from fasttree.kernels import catalog
 from fasttree.kernels.arrays import Float32s, Floats, Matrix, Mutable, Node, Nodes, Of, Strided
+from fasttree.kernels.compiler.interfaces import table_writer
 from fasttree.kernels.compiler.matching import UnlistedSignatureError, bind, match_calls
 from fasttree.kernels.compiler.signatures import numba_type, numba_types
+from fasttree.kernels.grow.criteria.quadratic import GINI
+from fasttree.kernels.grow.missing.one_branch import LearntSide
+from fasttree.kernels.predict.walk import walk
 from fasttree.kernels.records import NODE, Array
 from fasttree.predict import layout, reader
 
@@ -130,16 +131,10 @@ def test_a_kernel_never_writes_to_a_read_only_array(weigh):
 
 
 @jitted
-def test_the_catalog_has_every_kernel_once():
-    modules = pkgutil.walk_packages(kernels.__path__, "fasttree.kernels.")
-    members = (
-        member
-        for module in modules
-        for member in vars(importlib.import_module(module.name)).values()
-    )
-    found = {member for member in members if numba.extending.is_jitted(member)}
-    assert catalog.walk in found
-    assert found <= set(catalog.KERNELS)
+def test_the_catalog_has_kernels_and_implementations_once():
+    found = catalog.find_kernels()
+    assert {walk, table_writer(LearntSide), table_writer(GINI.impurity)} <= set(found)
+    assert "Splitter" not in [kernel.__name__ for kernel in found]  # an interface has no code
     assert len(set(catalog.signatures())) == len(catalog.signatures())
 
 

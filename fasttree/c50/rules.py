@@ -12,23 +12,10 @@ import numpy as np
 from fasttree.c50.learner import Learner
 from fasttree.inputs.table import Column
 from fasttree.kernels.records import Array
+from fasttree.kernels.rules import select, simplify
 from fasttree.kernels.rules.bitsets import RULE, WORD
-from fasttree.kernels.rules.select import (
-    MIN_SAVING,
-    Voting,
-    choose_first,
-    try_toggles,
-    weigh_covers,
-)
-from fasttree.kernels.rules.simplify import (
-    CANDIDATE,
-    COVER,
-    TERM,
-    Path,
-    TrainingRows,
-    error_rate,
-    simplify,
-)
+from fasttree.kernels.rules.select import Voting
+from fasttree.kernels.rules.simplify import CANDIDATE, COVER, TERM, Path, TrainingRows, error_rate
 from fasttree.predict.rule_ensemble import conditions_of, padded_lines
 from fasttree.predict.scale import Scale
 from fasttree.predict.tree_model import TreeModel
@@ -82,7 +69,7 @@ def _chosen(
     rules["label"][-1], default_rate = _default(rows, is_left)
     rules["confidence"] = 1 - np.append(rates[chosen], default_rate)
     supports, errors = np.zeros((2, len(rules)))
-    weigh_covers(voting, chosen, plain_weights, supports, errors)
+    select.weigh_covers(voting, chosen, plain_weights, supports, errors)
     supports[-1] = plain_weights[is_left].sum()
     errors[-1] = plain_weights[is_left & (rows.labels != rules["label"][-1])].sum()
     observed, totals = 1 - error_rate(supports, errors), np.bincount(rows.labels, plain_weights)
@@ -136,20 +123,11 @@ class _CandidateMaker:
         path = Path(np.full(n_depths, -1), met, is_failed, np.empty(n_depths, TERM))
         width = min(n_depths, 2 * len(self.features) + 1)
         size, covers = 1 + _WORDS_PER_CALL // (n_words * width), np.empty(n_words + 2**16, COVER)
+        shared = conditions, self.condition_bits, self.sides, self.rows, path
         while True:
             some = nodes[:size]
             rules, kept = np.empty(len(some), CANDIDATE), np.empty((len(some), width), np.int32)
-            n_done, n_covers = simplify(
-                conditions,
-                self.condition_bits,
-                self.sides,
-                self.rows,
-                path,
-                some,
-                rules,
-                kept,
-                covers,
-            )
+            n_done, n_covers = simplify.simplify(*shared, some, rules, kept, covers)
             rules, kept, nodes = rules[:n_done], kept[:n_done], nodes[n_done:]
             is_used = np.arange(width) < rules["n_conditions"][:, np.newaxis]
             yield Candidates(rules, kept[is_used], covers[:n_covers].copy())
@@ -242,11 +220,11 @@ def _select(rows: TrainingRows, found: Candidates, tree_errors: float, min_cases
         bits_per_error=math.log2(max((1 - rate) * others / rate, _MIN_ODDS)),
     )
     order, covered = np.lexsort((rates, rules["label"])), np.empty(n_rows // WORD, np.uint64)
-    choose_first(voting, order, min_cases, covered)
+    select.choose_first(voting, order, min_cases, covered)
     savings = np.empty(len(rules))
     while True:
         _try_toggles(voting, order, False, savings)
-        promising = np.flatnonzero(savings > MIN_SAVING)
+        promising = np.flatnonzero(savings > select.MIN_SAVING)
         if not len(promising):
             return voting
         promising = promising[np.argsort(-savings[promising], kind="stable")]
@@ -255,4 +233,4 @@ def _select(rows: TrainingRows, found: Candidates, tree_errors: float, min_cases
 
 def _try_toggles(voting: Voting, order: Array, applies: bool, savings: Array) -> None:
     for start, end in split_range(len(order), 1 + len(voting.covers) // _WORDS_PER_CALL):
-        try_toggles(voting, order[start:end], applies, savings)
+        select.try_toggles(voting, order[start:end], applies, savings)

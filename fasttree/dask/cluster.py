@@ -40,9 +40,8 @@ class Cluster:
         limits = {at: own["memory_limit"] or math.inf for at, own in workers.items()}
         self.memory = min(limits.values())
         per_thread = min(limits[at] / count for at, count in self.threads.items())
-        self.task_bytes = (
-            ASSUMED_MEMORY if per_thread == math.inf else per_thread
-        ) / TASKS_IN_MEMORY
+        per_thread = ASSUMED_MEMORY if per_thread == math.inf else per_thread
+        self.task_bytes = per_thread / TASKS_IN_MEMORY
         self._futures: WeakSet[Future] = WeakSet()
 
     def home(self, number: int) -> str:

@@ -107,29 +107,20 @@ def load(
     weights = cluster.map(_cut, weights, of_weights, rank=AT_ONCE)
     cluster.client.gather(checks)
     n_rows = sum(cluster.client.gather(lengths))
-    examples, classes = cluster.unpack(
-        cluster.submit(_read_targets, n_rows, targets, weights, options), 2
-    )
+    both = cluster.submit(_read_targets, n_rows, targets, weights, options)
+    examples, classes = cluster.unpack(both, 2)
     kept = cluster.submit(getattr, examples, "kept")
     block_features = _share_columns(cluster, n_rows, len(header.types))
-    pieces = [
-        cluster.map(
-            _cut,
-            [partition] * len(block_features),
-            [own] * len(block_features),
-            block_features,
-            rank=rank,
-        )
+    n_blocks, blocks = len(block_features), []
+    by_partition = [
+        cluster.map(_cut, [partition] * n_blocks, [own] * n_blocks, block_features, rank=rank)
         for rank, (partition, own) in enumerate(zip(partitions, of_partitions, strict=True))
     ]
-    blocks = []
-    for number, (features, own) in enumerate(
-        zip(block_features, zip(*pieces, strict=True), strict=True)
-    ):
+    for number, (features, *pieces) in enumerate(zip(block_features, *by_partition, strict=True)):
         names = [header.name(feature) for feature in features]
         declared = [header.types[feature].kind == "category" for feature in features]
         home = cluster.home(number)
-        table = cluster.submit(_read_block, list(own), names, declared, kept, at=home, rank=number)
+        table = cluster.submit(_read_block, pieces, names, declared, kept, at=home, rank=number)
         blocks.append(Block(features, home, table))
     schemas = cluster.map(attrgetter("schema"), [block.table for block in blocks], rank=AT_ONCE)
     examples = cluster.submit(_with_schema, examples, header.names, block_features, schemas)
@@ -145,9 +136,8 @@ def by_feature(block_features: list[Array], parts: list[Any]) -> list[Any]:
 def with_cells(examples: Examples, block_features: list[Array], tables: list[Table]) -> Examples:
     """The examples with the columns of all the blocks."""
     columns = [list(map(table.column, range(len(table.schema.types)))) for table in tables]
-    return replace(
-        examples, table=replace(examples.table, cells=by_feature(block_features, columns))
-    )
+    cells = by_feature(block_features, columns)
+    return replace(examples, table=replace(examples.table, cells=cells))
 
 
 def _partitions(cluster: Cluster, *collections: Any) -> list[list[Future]]:

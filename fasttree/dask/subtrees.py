@@ -15,12 +15,7 @@ from fasttree.growth.encoding.dense import Encoding, place_features
 from fasttree.growth.plan import GrowthPlan
 from fasttree.growth.sample import new_sample
 from fasttree.growth.schedule import Schedule, SubtreeJob
-from fasttree.kernels.encoded import (
-    CODE_PADDING,
-    FEATURE,
-    MAX_BINS,
-    RANKED_MISSING,
-)
+from fasttree.kernels.encoded import CODE_PADDING, FEATURE, MAX_BINS, RANKED_MISSING
 from fasttree.kernels.grow.groups import Sample
 from fasttree.kernels.records import Array
 from fasttree.threads import Threads
@@ -54,9 +49,8 @@ def _piece(sample: Sample, features: Array, own: slice) -> Piece:
     ranks = np.zeros((len(ranked), ranked.shape[1] if len(sample.weights) else 0))
     for feature in features if len(sample.weights) else ():
         if feature.is_ranked and not feature.is_categorical:
-            _renumber(
-                ranked[feature.index], sample.ranks[feature.first_level :], ranks[feature.index]
-            )
+            at = feature.index
+            _renumber(ranked[at], sample.ranks[feature.first_level :], ranks[at])
     bin_ranks = sample.ranks[: len(sample.examples)].reshape(-1, MAX_BINS).copy()
     examples = sample.examples.reshape(-1, MAX_BINS)
     return Piece(features, ranked, ranks, sample.binned[:, own].copy(), bin_ranks, examples)

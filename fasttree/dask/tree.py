@@ -84,10 +84,9 @@ class Growth:
             submit(encode_block, table, self.targets[home], settings, own, n_features, at=home)
             for own, home, table in data.blocks
         ]
-        found = cluster.map(_features, self.encodings, self.block_features, rank=AT_ONCE)
-        summary = submit(
-            _summary, data.examples, settings, targets, units, self.block_features, found
-        )
+        blocks = self.block_features
+        found = cluster.map(_features, self.encodings, blocks, rank=AT_ONCE)
+        summary = submit(_summary, data.examples, settings, targets, units, blocks, found)
         self.summary: Summary = summary.result()
         if self.summary.plan.has_many_levels and self.summary.has_weights:
             numbers = [submit(number_rows, table, at=home) for _, home, table in data.blocks]
@@ -128,16 +127,15 @@ class Growth:
         data = self.targets[home], self.encodings[block], features, self.places[home], nodes
         return self.cluster.submit(task, self.summary.plan, *data, at=home)
 
+    def _on_blocks(self, task: Callable[..., object], nodes: Nodes) -> list[Future]:
+        """Start such a task for all the features of each block."""
+        return [self._on_block(task, *own, nodes) for own in enumerate(self.block_features)]
+
     def _choose(self, level: list[Waiting]) -> Array:
         if self._is_at_limit(level[0]):
             return np.full(len(level), NO_FEATURE)
-        nodes = _nodes(level)
-        offers = [
-            self._on_block(levels.search, *own, nodes) for own in enumerate(self.block_features)
-        ]
-        return levels.choose(
-            self.summary.plan, self.block_features, self.cluster.client.gather(offers)
-        )
+        offers = self.cluster.client.gather(self._on_blocks(levels.search, _nodes(level)))
+        return levels.choose(self.summary.plan, self.block_features, offers)
 
     def _split(self, level: list[Waiting], report: Callable[[int], object]) -> list[Waiting]:
         """Split some nodes of one depth, and return their children."""
@@ -183,10 +181,7 @@ class Growth:
         home = self.blocks[-1].home
         rows = self.targets[home], self.places[home], nodes
         hands = [cluster.submit(subtrees.deal_targets, *rows, at=home)]
-        hands += [
-            self._on_block(subtrees.deal_columns, *own, nodes)
-            for own in enumerate(self.block_features)
-        ]
+        hands += self._on_blocks(subtrees.deal_columns, nodes)
         dealt = [cluster.unpack(hand, len(small)) for hand in hands]
         self.encodings.clear()
         grown, loads = {}, np.zeros(len(cluster.slots))

@@ -10,6 +10,7 @@ import numpy as np
 from fasttree.growth.encoding.dense import Encoding
 from fasttree.growth.encoding.values import FeatureValues
 from fasttree.growth.settings import Settings
+from fasttree.kernels.grow import work
 from fasttree.kernels.grow.categorical.branches import Branches
 from fasttree.kernels.grow.categorical.levels import NoCategories
 from fasttree.kernels.grow.categorical.medians import SubsetsByMedian
@@ -32,14 +33,6 @@ from fasttree.kernels.grow.splitters.sparse import SparseSplitter
 from fasttree.kernels.grow.targets.classes import Classes, ClassesOfOutputs
 from fasttree.kernels.grow.targets.medians import Medians
 from fasttree.kernels.grow.targets.numbers import Numbers, NumbersOfOutputs
-from fasttree.kernels.grow.work import (
-    Categories,
-    Impurity,
-    MissingRule,
-    Selection,
-    Splitter,
-    Target,
-)
 from fasttree.threads import Threads
 
 T = TypeVar("T")
@@ -62,31 +55,31 @@ _MISSING_RULES = {
 _instances: dict[type, object] = {}
 
 
-def _the(cls: type[T]) -> T:
+def instance_of(cls: type[T]) -> T:
     """The one instance of a choice that has no fields, so that its table is written only once."""
     return _instances.setdefault(cls, cls())  # type: ignore[return-value]
 
 
-def target_for(settings: Settings, sample: Sample) -> Target:
+def target_for(settings: Settings, sample: Sample) -> work.Target:
     if settings.criterion.uses_medians:
-        return _the(Medians)
+        return instance_of(Medians)
     if settings.criterion.is_regression:
-        return _the(Numbers if len(sample.targets) == 1 else NumbersOfOutputs)
-    return _the(Classes if len(sample.labels) == 1 else ClassesOfOutputs)
+        return instance_of(Numbers if len(sample.targets) == 1 else NumbersOfOutputs)
+    return instance_of(Classes if len(sample.labels) == 1 else ClassesOfOutputs)
 
 
-def impurity_for(settings: Settings) -> Impurity:
-    return _the(settings.criterion.impurity)
+def impurity_for(settings: Settings) -> work.Impurity:
+    return instance_of(settings.criterion.impurity)
 
 
-def best_splitter(settings: Settings) -> Splitter:
+def best_splitter(settings: Settings) -> work.Splitter:
     """CART's and ID3's, for a dense table."""
-    return _the(BestMedianSplitter if settings.criterion.uses_medians else BestSplitter)
+    return instance_of(BestMedianSplitter if settings.criterion.uses_medians else BestSplitter)
 
 
 def splitter_for(
     settings: Settings, encoding: Encoding, values: FeatureValues, sample: Sample, threads: Threads
-) -> Splitter:
+) -> work.Splitter:
     if encoding.sparse is not None:
         position_of = np.full(encoding.n_rows, -1, np.int32)
         position_of[sample.rows] = np.arange(len(sample.rows))
@@ -100,12 +93,12 @@ def splitter_for(
 
 
 def highest_gain() -> HighestGain:
-    return _the(HighestGain)
+    return instance_of(HighestGain)
 
 
 def selection_for(
     settings: Settings, values: FeatureValues, n_classes: int, weight: float
-) -> Selection:
+) -> work.Selection:
     if settings.selection == "gain":
         return highest_gain()
     if settings.selection in _RANKINGS:
@@ -119,14 +112,14 @@ def selection_for(
     return C50(settings.min_cases, values.by_level, has_few, 1 - plenty, 0.9 * plenty, np.inf)
 
 
-def categories_for(settings: Settings, max_levels: int) -> Categories:
+def categories_for(settings: Settings, max_levels: int) -> work.Categories:
     if not max_levels:
-        return _the(NoCategories)
+        return instance_of(NoCategories)
     if settings.categories == "groups":
         return _value_groups()
     if settings.categories == "branches":
-        return _the(Branches)
-    return _the(SubsetsByMedian if settings.criterion.uses_medians else Subsets)
+        return instance_of(Branches)
+    return instance_of(SubsetsByMedian if settings.criterion.uses_medians else Subsets)
 
 
 @cache
@@ -134,8 +127,8 @@ def _value_groups() -> ValueGroups:
     return ValueGroups(partition_bits())
 
 
-def missing_rule_for(settings: Settings) -> MissingRule:
-    return _the(_MISSING_RULES[settings.missing])
+def missing_rule_for(settings: Settings) -> work.MissingRule:
+    return instance_of(_MISSING_RULES[settings.missing])
 
 
 def max_plain_levels(settings: Settings, n_rows: int) -> int:

@@ -9,18 +9,9 @@ import numpy as np
 
 from fasttree.kernels.compiler.masks import LOWER_LANES, MASK_BITS
 from fasttree.kernels.compiler.vectors import LANES
+from fasttree.kernels.grow import records
 from fasttree.kernels.grow.groups import OpenNode, Options, Sample, Scratch, Subtree
-from fasttree.kernels.grow.records import (
-    FIRST_SUM,
-    MAX_CACHED_CELLS,
-    MAX_TESTS,
-    NODE_STATE,
-    SEARCH,
-    SIZES,
-    SPLIT,
-    SURROGATE,
-    TASK,
-)
+from fasttree.kernels.grow.records import FIRST_SUM, MAX_CACHED_CELLS, MAX_TESTS
 from fasttree.kernels.grow.search.bins import MAX_BINS
 from fasttree.kernels.grow.search.buckets import count_buckets
 from fasttree.kernels.grow.search.sorting import MAX_DIGIT_BITS
@@ -47,12 +38,12 @@ class Needs(NamedTuple):
 def new_node(constant_from: Array, options: Options, needs: Needs) -> OpenNode:
     n_features = len(constant_from)
     return OpenNode(
-        states=np.zeros(1, NODE_STATE),
-        tasks=np.zeros(2, TASK),
+        states=np.zeros(1, records.NODE_STATE),
+        tasks=np.zeros(2, records.TASK),
         totals=np.empty(FIRST_SUM + needs.n_labels + 2 * needs.n_means),
         classes=np.empty(needs.n_labels, np.uint16),
-        splits=np.zeros(n_features, SPLIT),
-        surrogates=np.zeros(n_features * needs.has_surrogates, SURROGATE),
+        splits=np.zeros(n_features, records.SPLIT),
+        surrogates=np.zeros(n_features * needs.has_surrogates, records.SURROGATE),
         order=np.empty(n_features, np.uint32),
         constant_from=constant_from.copy(),
         range_ends=np.empty(options.max_branches + 1, np.int64),
@@ -63,8 +54,8 @@ def empty_subtree(
     needs: Needs, n_tasks: int, n_nodes: int, n_tests: int, n_levels: int, n_counts: int
 ) -> Subtree:
     return Subtree(
-        size_records=np.zeros(1, SIZES),
-        tasks=np.empty(n_tasks, TASK),
+        size_records=np.zeros(1, records.SIZES),
+        tasks=np.empty(n_tasks, records.TASK),
         nodes=np.zeros(n_nodes, NODE),
         tests=np.zeros(n_tests, TEST),
         levels=np.empty(n_levels, LEVEL),
@@ -141,7 +132,7 @@ def new_scratch(
     spare = np.empty(n_positions + n_bins, np.int64)
     return Scratch(
         scheduling_records=scheduling,
-        searches=np.zeros(1, SEARCH),
+        searches=np.zeros(1, records.SEARCH),
         histogram=histogram,
         bin_keys=np.empty(n_bins, np.int64),
         candidates=candidates,

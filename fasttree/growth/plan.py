@@ -18,7 +18,7 @@ from fasttree.kernels.grow.groups import Options, Sample, StoppingCriteria
 from fasttree.kernels.grow.records import MAX_CLASSES, NEVER, TIE
 from fasttree.kernels.grow.work import Selection, Splitter, Work
 from fasttree.kernels.records import Array
-from fasttree.threads import Threads, split_range
+from fasttree.threads import Threads
 from fasttree.tree.tree import NODES_PER_TASK, Tree
 
 
@@ -77,7 +77,8 @@ class GrowthPlan(NamedTuple):
 
         Without a splitter and a selection, those are CART's.
         """
-        settings = self.settings
+        settings, n_outputs = self.settings, len(sample.labels) + len(sample.targets)
+        cells_per_row = algorithm.cells_per_row(settings, encoding, n_outputs, self.needs.n_labels)
         unset: Any = None
         return Work(
             target=algorithm.target_for(settings, sample),
@@ -87,15 +88,7 @@ class GrowthPlan(NamedTuple):
             categories=algorithm.categories_for(settings, self.max_levels),
             missing=algorithm.missing_rule_for(settings),
             stopping=self._stopping_criteria(root_weight),
-            options=self.options(
-                len(encoding.features),
-                algorithm.cells_per_row(
-                    settings,
-                    encoding,
-                    len(sample.labels) + len(sample.targets),
-                    self.needs.n_labels,
-                ),
-            ),
+            options=self.options(len(encoding.features), cells_per_row),
             sample=sample,
             node=unset,
             subtree=unset,
@@ -111,13 +104,12 @@ class GrowthPlan(NamedTuple):
             # New leaves keep their own counts: how far growth went below them depends on timing.
             draft.nodes["n_children"][sources[~is_kept]] = 0
         self.units.restore_counts(draft)
-        parts = split_range(
-            len(draft.nodes), min(len(draft.nodes) // NODES_PER_TASK, 4 * threads.count)
-        )
-        threads.map(lambda part: self.units.restore_nodes(draft, slice(*part)), parts)
+        n_nodes = len(draft.nodes)
+        n_parts = min(n_nodes // NODES_PER_TASK, 4 * threads.count)
+        threads.for_slices(lambda part: self.units.restore_nodes(draft, part), n_nodes, n_parts)
         if not is_in_order or self.settings.max_leaves is not None:
             return draft.cut()
-        threads.map(lambda part: draft.describe(*part), parts)
+        threads.for_slices(lambda part: draft.describe(part.start, part.stop), n_nodes, n_parts)
         return draft.finished()
 
     def _stopping_criteria(self, root_weight: float) -> StoppingCriteria:

@@ -10,7 +10,7 @@ from fasttree.kernels.encode.select import select_rows
 from fasttree.kernels.encoded import CODE_PADDING
 from fasttree.kernels.grow.groups import Sample
 from fasttree.kernels.records import Array
-from fasttree.threads import Threads, split_range
+from fasttree.threads import Threads
 from fasttree.tree.ranges import positions_in
 
 _NO_LABELS, _NO_CHANNELS, _NO_FLOATS = (np.empty((0, 0), kind) for kind in ("i4", "u2", "f8"))
@@ -32,6 +32,7 @@ def new_sample(
     encoding: Encoding | Sample, ranked: Array, binned: Array, rows: Array, y: Array, weights: Array
 ) -> Sample:
     """`y` has a line of labels or of targets for each output."""
+    outputs: tuple[Array, Array, Array, Array]
     if y.dtype.kind == "i":
         outputs = y, _NO_FLOATS, np.empty(y.shape, np.uint16), _NO_FLOATS
     else:  # Only absolute error touches the second half of the terms, so others pay no memory.
@@ -49,11 +50,11 @@ def select(
     ranked = np.empty((len(encoding.ranked), len(rows) + CODE_PADDING), np.int32)
     binned = np.empty((len(encoding.binned), len(rows) + CODE_PADDING), np.uint8)
 
-    def copy(part: tuple[int, int]) -> None:
-        select_rows(features[slice(*part)], encoding.ranked, encoding.binned, rows, ranked, binned)
+    def copy(part: slice) -> None:
+        select_rows(features[part], encoding.ranked, encoding.binned, rows, ranked, binned)
 
     n_tasks = max(threads.count, len(features) * len(rows) // (10 * CELLS_PER_TASK))
-    threads.map(copy, split_range(len(features), n_tasks))
+    threads.for_slices(copy, len(features), n_tasks)
     return ranked, binned
 
 
@@ -78,8 +79,6 @@ def with_own_rows(sample: Sample, tasks: Array) -> Sample:
     tasks["start"] = tasks["home"] = ends[::2] - sizes[::2]
     tasks["end"] = tasks["shared_start"] = ends[::2]
     tasks["shared_end"], tasks["free"] = ends[1::2], len(places)
-    codes, labels = (
-        select(sample, sample.features, places, Threads(1)),
-        sample.labels.take(places, 1),
-    )
+    codes = select(sample, sample.features, places, Threads(1))
+    labels = sample.labels.take(places, 1)
     return new_sample(sample, *codes, sample.rows[places], labels, sample.weights[places])

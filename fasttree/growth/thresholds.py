@@ -10,7 +10,7 @@ import numpy as np
 from fasttree.growth.encoding.values import least_distance
 from fasttree.inputs.table import SparseColumns, Table
 from fasttree.kernels.records import Array
-from fasttree.threads import Threads, split_range
+from fasttree.threads import Threads
 from fasttree.tree.tree import NODES_PER_TASK
 
 Snaps = Callable[[int], Array]
@@ -20,12 +20,9 @@ def set_thresholds(
     tests: Array, neighbours: Array, table: Table, snaps: Snaps | None, threads: Threads
 ) -> None:
     """Cut at midpoints or, if `snaps` gives sorted columns, at the highest at or below them."""
-
-    def set_part(part: tuple[int, int]) -> None:
-        _set_some(tests[slice(*part)], neighbours[slice(*part)], table, snaps)
-
-    threads.map(
-        set_part, split_range(len(tests), min(len(tests) // NODES_PER_TASK, 4 * threads.count))
+    n_parts = min(len(tests) // NODES_PER_TASK, 4 * threads.count)
+    threads.for_slices(
+        lambda part: _set_some(tests[part], neighbours[part], table, snaps), len(tests), n_parts
     )
 
 

@@ -61,11 +61,8 @@ def rescale(examples: Examples, settings: Settings) -> tuple[Array, Array, Units
         y /= target_unit
         impurity_unit = settings.criterion.unit(target_unit)
         impurity_unit = min(max(impurity_unit, math.ulp(0.0)), np.finfo(float).max)
-    return (
-        y,
-        weights,
-        Units(weight_unit, target_unit, float(impurity_unit) / len(y) or math.ulp(0.0)),
-    )
+    impurity_unit = float(impurity_unit) / len(y) or math.ulp(0.0)
+    return y, weights, Units(weight_unit, target_unit, impurity_unit)
 
 
 def _power_of_two(value: float) -> float:

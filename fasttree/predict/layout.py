@@ -154,9 +154,8 @@ def _step_of(tree: Tree, roots: Array, heights: Array, swapped: Array) -> Array:
     Each node in `swapped` changes places with its sibling.
     """
     small = np.min_scalar_type(heights.sum())
-    level = starts_of(heights).astype(small).repeat(np.diff(roots)) + tree.nodes["depth"].astype(
-        small
-    )
+    root_level = starts_of(heights).astype(small).repeat(np.diff(roots))
+    level = root_level + tree.nodes["depth"].astype(small)
     step_of = np.empty(tree.node_count, np.intp)
     step_of[np.argsort(level, kind="stable")] = np.arange(tree.node_count)
     step_of[swapped] += 1
@@ -238,21 +237,14 @@ def _join_junctions(layouts: Sequence[Layout], sizes: Array) -> Junctions | None
     }
     if not own:
         return None
-    _, all_nodes, all_tests, all_levels, parts = zip(*own.values(), strict=True)
-    joined = Junctions(
-        np.full(sizes.sum(), -1, np.int32),
-        join_records(all_nodes),
-        join_records(all_tests),
-        join_records(all_levels),
-        np.zeros(sizes.sum() if any(map(len, parts)) else 0),
-    )
-    n_nodes = n_tests = n_levels = 0
-    for root, (at_step, nodes, tests, levels, shares) in own.items():
-        joined.at_step[root + np.flatnonzero(at_step >= 0)] = n_nodes + at_step[at_step >= 0]
-        joined.nodes["first_test"][n_nodes : n_nodes + len(nodes)] += n_tests
-        joined.tests["first_level"][n_tests : n_tests + len(tests)] += n_levels
-        joined.parts[root : root + len(shares)] = shares
-        n_nodes += len(nodes)
-        n_tests += len(tests)
-        n_levels += len(levels)
-    return joined
+    by_tree = list(zip(*((one.nodes, one.tests, one.levels) for one in own.values()), strict=True))
+    nodes, tests, levels = map(join_records, by_tree)
+    n_nodes, n_tests, n_levels = (np.array([*map(len, records)]) for records in by_tree)
+    nodes["first_test"] += starts_of(n_tests).repeat(n_nodes)
+    tests["first_level"] += starts_of(n_levels).repeat(n_tests)
+    at_step = np.full(sizes.sum(), -1, np.int32)
+    parts = np.zeros(len(at_step) if any(len(one.parts) for one in own.values()) else 0)
+    for (root, one), first in zip(own.items(), starts_of(n_nodes), strict=True):
+        at_step[root + np.flatnonzero(one.at_step >= 0)] = first + one.at_step[one.at_step >= 0]
+        parts[root : root + len(one.parts)] = one.parts
+    return Junctions(at_step, nodes, tests, levels, parts)

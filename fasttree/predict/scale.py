@@ -76,9 +76,8 @@ class Scale:
         if feature is not None and feature in self.ranked:
             out[...] = self.ranked[feature].count_below(values)
         elif self.has_large_cuts and _is_long_integer(values.dtype):
-            out[...] = _rounded(
-                values, np.inf
-            )  # rounded up, it is <= a float only if it was before
+            # Rounded up, an integer is <= a float only if it was so before.
+            out[...] = _rounded(values, np.inf)
         else:
             out[...] = values
         if missing is not None:

@@ -17,7 +17,7 @@ from fasttree.predict.model import likeliest
 from fasttree.predict.reader import FloatTable
 from fasttree.predict.scale import Scale
 from fasttree.predict.walker import Walker
-from fasttree.threads import Threads, count_threads, split_range
+from fasttree.threads import Threads, count_threads
 from fasttree.tree.tree import Tree
 
 _NODES_PER_CALL = 2**19  # of the paths that one thread writes at a time
@@ -101,13 +101,12 @@ class TreeModel(Ensemble):
         ones, paths = np.empty(starts[-1], np.intp), np.empty(starts[-1], np.int32)
         n_parts = 1 + len(paths) // _NODES_PER_CALL
 
-        def work(rows: tuple[int, int]) -> None:
-            start, end = rows
-            ones[starts[start] : starts[end]] = 1
-            trace(parents, ends[start:end], starts[start:], paths)
+        def work(rows: slice) -> None:
+            ones[starts[rows.start] : starts[rows.stop]] = 1
+            trace(parents, ends[rows], starts[rows.start :], paths)
 
         with Threads(count_threads(n_jobs) if n_parts > 1 else 1) as threads:
-            threads.map(work, split_range(len(ends), n_parts))
+            threads.for_slices(work, len(ends), n_parts)
         return csr_matrix((ones, paths, starts), (table.n_rows, self.tree.node_count))
 
     @cached_property

@@ -109,19 +109,9 @@ class Walker:
     ) -> None:
         """For rows that one tree spreads, add the weighted votes of all the leaves they reach."""
         steps, shift, _, junctions, *_ = layout = self._layout_for(values.shape[1])
-        stack, parts = np.empty(layout.most_steps, np.intp), np.empty(layout.most_steps)
-        arguments = (
-            values,
-            steps,
-            shift,
-            junctions,
-            root,
-            *leaf_values[:2],
-            rows,
-            stack,
-            parts,
-            totals,
-        )
+        tree = steps, shift, junctions, root, leaf_values.choices, leaf_values.votes
+        stacks = np.empty(layout.most_steps, np.intp), np.empty(layout.most_steps)
+        arguments = values, *tree, rows, *stacks, totals
         key = "spread", values.dtype
         (self._compiled.get(key) or self._bind(key, add_spread_votes, arguments))(*arguments)
 

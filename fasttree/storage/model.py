@@ -17,6 +17,7 @@ from fasttree.storage.values import Reader, Records, Unstorable, Writer
 from fasttree.tree.tree import Tree
 
 _KINDS = ("float", "int", "uint", "bool", "date", "datetime", "duration", "category")
+_NONSENSE = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError
 
 
 class Fit(NamedTuple):
@@ -62,14 +63,7 @@ def reporting_damage() -> Iterator[None]:
         yield
     except ModelFileError:
         raise
-    except (
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except _NONSENSE as error:
         raise damaged(f"its header makes no sense ({type(error).__name__}: {error})") from error
 
 

@@ -135,9 +135,8 @@ def unpack_draft(packed: PackedTree) -> DraftTree:
 
 
 def _by_level(tree: Tree) -> list[Array]:
-    lists = np.empty(
-        (6, max(map(len, (tree.nodes, tree.tests, tree.levels, tree.counts)))), np.intp
-    )
+    longest = max(map(len, (tree.nodes, tree.tests, tree.levels, tree.counts)))
+    lists = np.empty((6, longest), np.intp)
     lengths = list_by_level(tree.nodes, tree.tests, lists)
     return [positions[:length] for positions, length in zip(lists, lengths, strict=True)]
 
@@ -157,14 +156,8 @@ def _implied(tree: Tree) -> list[str]:
 
 
 def _pack_statistics(group: str, nodes: Array, means: Array) -> dict[str, Array]:
-    return {
-        f"{group}.n_rows": nodes["n_rows"],
-        f"{group}.weight": nodes["weight"],
-        f"{group}.impurity": nodes["impurity"],
-        f"{group}.label": nodes["label"],
-        f"{group}.errors": nodes["errors"],
-        f"{group}.mean": means.ravel(),
-    }
+    names = "n_rows", "weight", "impurity", "label", "errors"
+    return {f"{group}.{name}": nodes[name] for name in names} | {f"{group}.mean": means.ravel()}
 
 
 def _pack_cuts(kind: str, tests: Array) -> dict[str, Array]:

@@ -21,7 +21,7 @@ import numpy as np
 
 from fasttree.kernels.records import Array
 from fasttree.storage.container import is_plain
-from fasttree.storage.errors import damaged
+from fasttree.storage.errors import damaged, require
 
 # The dataclasses and named tuples that may be stored: for each name, a module that offers it.
 Records = Mapping[str, str]
@@ -220,12 +220,10 @@ def _table(columns: dict[str, Array]) -> Array:
 
 def _random(is_legacy: bool, state: Any) -> np.random.RandomState | np.random.Generator:
     # NumPy trusts the position in a Mersenne Twister's 624 words.
-    if (
-        state["bit_generator"] not in _BIT_GENERATORS
-        or not 0 <= state["state"].get("pos", 0) <= 624
-    ):
-        raise damaged("it holds an impossible random state")
-    bits = getattr(np.random, state["bit_generator"])()
+    name = state["bit_generator"]
+    is_possible = name in _BIT_GENERATORS and 0 <= state["state"].get("pos", 0) <= 624
+    require(is_possible, "it holds an impossible random state")
+    bits = getattr(np.random, name)()
     if not is_legacy:
         bits.state = state
         return np.random.Generator(bits)

@@ -129,11 +129,10 @@ def _rank(table: Table, encoding: Encoding, weights: Array, threads: Threads, sp
     parts = split_range(n_rows, max(threads.count, codes.size // CELLS_PER_TASK))
     threads.map(lambda rows: ranks.copy_bits(cells, *rows, codes, highs), parts)
 
-    def sort(part: Span) -> None:
-        at = slice(*part)
+    def sort(at: slice) -> None:
         _sort(codes[at], highs[at], form, weights, encoding.ranks, own[at])
 
-    threads.map(sort, split_range(len(codes), max(threads.count, codes.size // CACHED_CELLS)))
+    threads.for_slices(sort, len(codes), max(threads.count, codes.size // CACHED_CELLS))
     features["has_missing"][ranked] = own["has_missing"]
 
 
@@ -156,10 +155,10 @@ def _sort(
 
 
 def _rank_bins(encoding: Encoding, weights: Array, threads: Threads) -> None:
-    def rank(part: Span) -> None:
-        own, sums = encoding.features[slice(*part)], np.empty(MAX_BINS * bins.STREAMS)
+    def rank(part: slice) -> None:
+        own, sums = encoding.features[part], np.empty(MAX_BINS * bins.STREAMS)
         bins.rank_bins(own, encoding.binned, encoding.n_rows, weights, encoding.ranks, sums)
 
     if len(encoding.binned):
         n_tasks = max(2 * threads.count - 1, encoding.binned.size // CELLS_PER_TASK)
-        threads.map(rank, split_range(len(encoding.features), n_tasks))
+        threads.for_slices(rank, len(encoding.features), n_tasks)

@@ -12,19 +12,9 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from fasttree.kernels.arrays import NumberMatrix
+from fasttree.kernels.compiler import vectors
 from fasttree.kernels.compiler.integers import ANY_INTEGERS, load_at, read_as_floats
-from fasttree.kernels.compiler.vectors import (
-    FLOATS,
-    I32,
-    I64,
-    INTEGERS,
-    LANES,
-    Lanes,
-    Operands,
-    compiles,
-    constant,
-    repeat,
-)
+from fasttree.kernels.compiler.vectors import FLOATS, I32, I64, INTEGERS, LANES, Lanes, Operands
 from fasttree.kernels.records import Array
 
 BLOCK = 256  # the most lanes that walk together
@@ -45,19 +35,18 @@ def new_block() -> Array:
     return np.empty(_BLOCK_CELLS, np.int64)
 
 
-@compiles(new_block, _BLOCK_ARRAY)
+@vectors.compiles(new_block, _BLOCK_ARRAY)
 def _(builder: Any, operands: Operands) -> Any:
-    array = operands.context.make_array(_BLOCK_ARRAY)(operands.context, builder)
     cells = cgutils.alloca_once(builder, I64, _BLOCK_CELLS)
     cells.align = 8 * LANES
-    operands.context.populate_array(
-        array,
-        data=cells,
-        shape=[I64(_BLOCK_CELLS)],
-        strides=[I64(8)],
-        itemsize=I64(8),
-        meminfo=None,
-    )
+    return _new_array(operands, _BLOCK_ARRAY, cells, I64(_BLOCK_CELLS), I64(8))
+
+
+def _new_array(operands: Operands, kind: Any, cells: Any, size: Any, itemsize: Any) -> Any:
+    """A contiguous vector over memory that it does not own."""
+    array = operands.context.make_array(kind)(operands.context, operands.builder)
+    geometry = {"shape": [size], "strides": [itemsize], "itemsize": itemsize}
+    operands.context.populate_array(array, data=cells, meminfo=None, **geometry)
     return array._getvalue()
 
 
@@ -65,7 +54,7 @@ def as_floats(bits: Lanes) -> Lanes:
     return bits.view(np.float64)
 
 
-@compiles(as_floats, FLOATS)
+@vectors.compiles(as_floats, FLOATS)
 def _(builder: Any, operands: Operands) -> Any:
     return builder.bitcast(operands[0], FLOATS.llvm)
 
@@ -75,7 +64,7 @@ def as_codes(values: Lanes, most: Lanes) -> Lanes:
     return np.asarray(np.where((values >= 0) & (values < most), values, most), np.int64)
 
 
-@compiles(as_codes, INTEGERS)
+@vectors.compiles(as_codes, INTEGERS)
 def _(builder: Any, operands: Operands) -> Any:
     short = ir.VectorType(I32, LANES)  # which, unlike int64, every processor converts at once
     values, most = operands[0], builder.sitofp(builder.trunc(operands[1], short), FLOATS.llvm)
@@ -111,7 +100,7 @@ def take(integers: Array, indices: Lanes) -> Lanes:
     return integers[indices]
 
 
-@compiles(take, INTEGERS)
+@vectors.compiles(take, INTEGERS)
 def _(builder: Any, operands: Operands) -> Any:
     return _vector_of(builder, _items(builder, operands, I64))
 
@@ -121,23 +110,27 @@ def take_steps(steps: Array, at: Lanes) -> tuple[Lanes, Lanes]:
     return steps["bits"][at], steps["word"][at].astype(np.int64)
 
 
-@compiles(take_steps, types.UniTuple(INTEGERS, 2))
+@vectors.compiles(take_steps, types.UniTuple(INTEGERS, 2))
 def _(builder: Any, operands: Operands) -> Any:
     def joined(parts: list[Any]) -> Any:
         if len(parts) == 1:
             return parts[0]
         halves = joined(parts[: len(parts) // 2]), joined(parts[len(parts) // 2 :])
-        return builder.shuffle_vector(*halves, constant(I32, range(2 * len(parts))))
+        return builder.shuffle_vector(*halves, vectors.constant(I32, range(2 * len(parts))))
 
     pairs = _items(builder, operands, ir.VectorType(I64, 2))
     even, odd = joined(pairs[::2]), joined(pairs[1::2])
     places = [lane - lane % 2 + lane % 2 * LANES for lane in range(LANES)]
     bits, words = (
-        builder.shuffle_vector(even, odd, constant(I32, [place + field for place in places]))
+        builder.shuffle_vector(
+            even, odd, vectors.constant(I32, [place + field for place in places])
+        )
         for field in (0, 1)
     )
     in_word = 2 ** operands.kinds[0].dtype.typeof("word").bitwidth - 1
-    return cgutils.pack_array(builder, [bits, builder.and_(words, repeat(builder, I64(in_word)))])
+    return cgutils.pack_array(
+        builder, [bits, builder.and_(words, vectors.repeat(builder, I64(in_word)))]
+    )
 
 
 def place_of(values: NumberMatrix, rows: Lanes, features: Lanes) -> Lanes:
@@ -145,13 +138,13 @@ def place_of(values: NumberMatrix, rows: Lanes, features: Lanes) -> Lanes:
     return np.ravel_multi_index((rows, features), values.shape)
 
 
-@compiles(place_of, INTEGERS)
+@vectors.compiles(place_of, INTEGERS)
 def _(builder: Any, operands: Operands) -> Any:
     array, parts = operands.array(0), []
     for axis in (0, 1):
         for index in _each(builder, operands[1 + axis]):
             operands.check(index, builder.extract_value(array.shape, axis))
-        stride = repeat(builder, builder.extract_value(array.strides, axis))
+        stride = vectors.repeat(builder, builder.extract_value(array.strides, axis))
         parts.append(builder.mul(operands[1 + axis], stride))
     return builder.add(*parts)
 
@@ -162,7 +155,7 @@ def cells_at(values: NumberMatrix, places: Array, index: int) -> Lanes:
     return values[rows, columns].astype(np.float64)
 
 
-@compiles(cells_at, FLOATS)
+@vectors.compiles(cells_at, FLOATS)
 def _(builder: Any, operands: Operands) -> Any:
     matrix, places = operands.array(0), operands.address(INTEGERS.llvm, 1)
 
@@ -185,14 +178,14 @@ def append_lanes(listed: Array, index: int, first: int, flags: Lanes) -> int:
     return len(lanes)
 
 
-@compiles(append_lanes, types.int64)
+@vectors.compiles(append_lanes, types.int64)
 def _(builder: Any, operands: Operands) -> Any:
     bits = builder.zext(builder.bitcast(operands[3], _BYTE), I64)
     table = ir.ArrayType(I64, len(_SET_LANES))(_SET_LANES)
     table = cgutils.global_constant(builder, builder.module.get_unique_name("set_lanes"), table)
     octets = ir.VectorType(_BYTE, LANES)
     lanes = builder.load(builder.bitcast(builder.gep(table, [I64(0), bits]), octets.as_pointer()))
-    first = repeat(builder, operands.scalar(2, types.int64))
+    first = vectors.repeat(builder, operands.scalar(2, types.int64))
     lanes = builder.add(builder.zext(lanes, INTEGERS.llvm), first)
     builder.store(lanes, operands.address(INTEGERS.llvm), align=8)
     return builder.ctpop(bits)
@@ -204,12 +197,8 @@ def array_at(like: Array, address: int, size: int) -> Array:
     return np.asarray(SimpleNamespace(__array_interface__=interface))
 
 
-@compiles(array_at, lambda kinds: kinds[0])
+@vectors.compiles(array_at, lambda kinds: kinds[0])
 def _(builder: Any, operands: Operands) -> Any:
     like, (_, address, size) = operands.array(0), operands.values
-    array = operands.context.make_array(operands.kinds[0])(operands.context, builder)
     cells = builder.inttoptr(address, like.data.type)
-    operands.context.populate_array(
-        array, data=cells, shape=[size], strides=like.strides, itemsize=like.itemsize, meminfo=None
-    )
-    return array._getvalue()
+    return _new_array(operands, operands.kinds[0], cells, size, like.itemsize)

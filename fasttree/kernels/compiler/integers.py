@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import NativeValue, make_attribute_wrapper, models, register_model, unbox
+from numba.extending import NativeValue, make_attribute_wrapper, models, register_model
 from numba.np.numpy_support import from_dtype
 
-from fasttree.kernels.compiler.linking import Registrar, lower_call, type_call
+from fasttree.kernels.compiler.linking import lower_call, on_unbox, type_call
 
 # The commonest come first.
 _DTYPES = [np.dtype(name) for name in ("i8", "u1", "i4", "?", "i1", "i2", "u2", "u4", "u8")]
@@ -56,10 +56,7 @@ def load_at(builder: Any, start: Any, offset: Any, kind: Any) -> Any:
     return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
 
 
-_unbox: Registrar = unbox
-
-
-@_unbox(_AnyIntegers)
+@on_unbox(_AnyIntegers)
 def _(kind: Any, value: Any, unboxer: Any) -> Any:
     context, builder = unboxer.context, unboxer.builder
     array = context.make_helper(builder, types.Array(types.uint8, 2, "A"))

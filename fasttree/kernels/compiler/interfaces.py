@@ -19,11 +19,11 @@ from typing import Any, get_type_hints
 import numpy as np
 from llvmlite import ir
 from numba.core import types
-from numba.extending import NativeValue, models, register_model, unbox
+from numba.extending import NativeValue, models, register_model
 
 from fasttree.kernels.arrays import Mutable, UInt64s
 from fasttree.kernels.compiler.jit import kernel
-from fasttree.kernels.compiler.linking import lower_call, type_call
+from fasttree.kernels.compiler.linking import lower_call, on_unbox, type_call
 from fasttree.kernels.compiler.signatures import numba_type
 from fasttree.kernels.compiler.structs import HasMethods, Reference, load_invariant, struct
 
@@ -60,7 +60,7 @@ class Table(HasMethods):
 
     def takes(self, given: Any) -> bool:
         cls = getattr(given, "instance_class", object)
-        return issubclass(cls, self.interface) and not cls.__abstractmethods__
+        return issubclass(cls, self.interface) and not inspect.isabstract(cls)
 
     @cache  # noqa: B019 - numba keeps its types for good anyway
     def method(self, name: str) -> "_IndirectMethod":
@@ -73,7 +73,7 @@ class _TableModel(models.PrimitiveModel):
         super().__init__(manager, table, _POINTER.as_pointer())
 
 
-@unbox(Table)
+@on_unbox(Table)
 def _unbox(table: Table, instance: Any, context: Any) -> Any:
     api, builder = context.pyapi, context.builder
     address = api.object_getattr_string(instance, "_table_address")

@@ -6,23 +6,15 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from fasttree.kernels.compiler.vectors import (
-    FLOATS,
-    I32,
-    I64,
-    LANES,
-    Lanes,
-    Operands,
-    compiles,
-    constant,
-)
+from fasttree.kernels.compiler import vectors
+from fasttree.kernels.compiler.vectors import FLOATS, I32, I64, LANES, Lanes, Operands, constant
 
 
 def splat(value: float) -> Lanes:
     return np.full(LANES, value, np.float64)
 
 
-@compiles(splat, FLOATS)
+@vectors.compiles(splat, FLOATS)
 def _(builder: Any, operands: Operands) -> Any:
     return operands[0]
 
@@ -31,7 +23,7 @@ def lane_numbers() -> Lanes:
     return np.arange(LANES, dtype=np.float64)
 
 
-@compiles(lane_numbers, FLOATS)
+@vectors.compiles(lane_numbers, FLOATS)
 def _(builder: Any, operands: Operands) -> Any:
     return constant(ir.DoubleType(), range(LANES))
 
@@ -44,7 +36,7 @@ def _larger(builder: Any, first: Any, second: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", first, second), first, second)
 
 
-@compiles(larger, FLOATS)
+@vectors.compiles(larger, FLOATS)
 def _(builder: Any, operands: Operands) -> Any:
     return _larger(builder, operands[0], operands[1])
 
@@ -53,7 +45,7 @@ def largest(values: Lanes) -> float:
     return float(values.max())
 
 
-@compiles(largest, types.float64)
+@vectors.compiles(largest, types.float64)
 def _(builder: Any, operands: Operands) -> Any:
     values = operands[0]
     for step in (4, 2, 1):
@@ -78,7 +70,7 @@ def running_sum(values: Lanes) -> Lanes:
     return values
 
 
-@compiles(running_sum, FLOATS)
+@vectors.compiles(running_sum, FLOATS)
 def _(builder: Any, operands: Operands) -> Any:
     values = operands[0]
     for is_upper, partners in _SUM_STEPS:
@@ -91,7 +83,7 @@ def last(values: Lanes) -> float:
     return float(values[-1])
 
 
-@compiles(last, types.float64)
+@vectors.compiles(last, types.float64)
 def _(builder: Any, operands: Operands) -> Any:
     return builder.extract_element(operands[0], I32(LANES - 1))
 
@@ -102,7 +94,7 @@ def frexp(values: Lanes) -> tuple[Lanes, Lanes]:
     return mantissas, exponents.astype(np.float64)
 
 
-@compiles(frexp, types.UniTuple(FLOATS, 2))
+@vectors.compiles(frexp, types.UniTuple(FLOATS, 2))
 def _(builder: Any, operands: Operands) -> Any:
     bits = builder.bitcast(operands[0], ir.VectorType(I64, LANES))
     shift, bias = constant(I64, [52] * LANES), constant(I64, [1022] * LANES)

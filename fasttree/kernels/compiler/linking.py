@@ -15,12 +15,13 @@ from typing import Any
 from numba.core import types
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
-from numba.extending import lower_builtin
+from numba.extending import lower_builtin, unbox
 
 from fasttree.kernels.compiler.pipeline import lower_function
 
 Registrar = Callable[..., Callable[[Any], Any]]
 lower_call: Registrar = lower_builtin
+on_unbox: Registrar = unbox
 
 
 class Linked:

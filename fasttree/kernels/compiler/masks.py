@@ -44,10 +44,8 @@ def unequal_bits(values: Array, index: int, value: int, n_values: int) -> int:
 
 @compiles(unequal_bits, types.int64)
 def _(builder: Any, operands: Operands) -> Any:
-    values, value = (
-        _load(builder, operands, MASK_BITS),
-        _like_values(builder, operands, 2, MASK_BITS),
-    )
+    values = _load(builder, operands, MASK_BITS)
+    value = _like_values(builder, operands, 2, MASK_BITS)
     return _wanted_bits(builder, operands, builder.icmp_unsigned("!=", values, value))
 
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import lower_builtin, type_callable
+from numba.core import types
 
+from fasttree.kernels.compiler.vectors import I32, Operands, compiles
 from fasttree.kernels.records import Array
 
 
@@ -16,19 +16,11 @@ def prefetch(array: Array, offset: int) -> None:
     """
 
 
-def _type(context: Any) -> Any:
-    return lambda array, offset: types.void
-
-
-def _generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    first = context.make_helper(builder, signature.args[0], arguments[0]).data
-    address = builder.gep(builder.bitcast(first, ir.IntType(8).as_pointer()), [arguments[1]])
-    flag = ir.IntType(32)
-    prototype = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+@compiles(prefetch, types.none)
+def _(builder: Any, operands: Operands) -> Any:
+    first = builder.bitcast(operands.array(0).data, ir.IntType(8).as_pointer())
+    address = builder.gep(first, [operands.scalar(1, types.intp)])
+    prototype = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
     function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], prototype)
-    builder.call(function, [address, flag(0), flag(3), flag(1)])  # to read, soon, as data
-    return context.get_dummy_value()
-
-
-type_callable(prefetch)(_type)
-lower_builtin(prefetch, types.Any, types.intp)(_generate)
+    builder.call(function, [address, I32(0), I32(3), I32(1)])  # to read, soon, as data
+    return operands.context.get_dummy_value()

@@ -4,14 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.kernels.arrays import (
-    Floats,
-    Int32s,
-    Int64s,
-    Matrix,
-    Mutable,
-    NumberMatrix,
-)
+from fasttree.kernels.arrays import Floats, Int32s, Int64s, Matrix, Mutable, NumberMatrix
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.predict.steps import LOOKUP, Junctions, Steps, feature_in, outcome_at
 from fasttree.kernels.records import SPREAD, STOP, Array

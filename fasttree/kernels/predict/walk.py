@@ -8,14 +8,8 @@ their lanes to the next rows, of this tree or the next.
 import numpy as np
 
 from fasttree.kernels.arrays import Int64s, Mutable, NumberMatrix
-from fasttree.kernels.compiler.gathers import (
-    BLOCK,
-    append_lanes,
-    cells_at,
-    new_block,
-    place_of,
-    take_steps,
-)
+from fasttree.kernels.compiler import gathers
+from fasttree.kernels.compiler.gathers import BLOCK
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.compiler.prefetch import prefetch
 from fasttree.kernels.compiler.vectors import LANES, load, store, where
@@ -63,7 +57,7 @@ def walk(
     offsets in `values` from which to prefetch in order, ahead of the rows; with none, each cell is
     prefetched alone.
     """
-    lanes, n_rows = new_block(), len(values)
+    lanes, n_rows = gathers.new_block(), len(values)
     # Rows that are fetched whole crowd the cache; single cells need many lanes to hide the wait.
     n_lanes = n_free = min(BLOCK // 2 if len(streams) else BLOCK, len(out))
     for lane in range(n_lanes + -n_lanes % LANES):
@@ -131,10 +125,14 @@ def _close_gaps(lanes: Array, n_lanes: int, n_free: int) -> int:
 
 @inline
 def _load_steps(values: NumberMatrix, steps: Array, shift: int, lanes: Array, lane: int) -> None:
-    bits, words = take_steps(steps, load(lanes, AT + lane))
+    bits, words = gathers.take_steps(steps, load(lanes, AT + lane))
     store(lanes, BITS + lane, bits)
     store(lanes, WORD + lane, words)
-    store(lanes, PLACE + lane, place_of(values, load(lanes, ROW + lane), feature_in(words, shift)))
+    store(
+        lanes,
+        PLACE + lane,
+        gathers.place_of(values, load(lanes, ROW + lane), feature_in(words, shift)),
+    )
 
 
 @inline
@@ -147,7 +145,7 @@ def _move(
     lane: int,
 ) -> None:
     """Take the steps that eight lanes have loaded."""
-    cells = cells_at(values, lanes, PLACE + lane)
+    cells = gathers.cells_at(values, lanes, PLACE + lane)
     bits, words = load(lanes, BITS + lane), load(lanes, WORD + lane)
     moves = moves_of(cells, bits, words, shift, tables, junctions)
     if junctions is not None:
@@ -163,7 +161,7 @@ def _route(
     n_waiting = n_spread = 0
     for lane in range(0, n_lanes, LANES):
         waits = load(lanes, WORD + lane) == JUNCTION
-        n_waiting += append_lanes(lanes, LISTED + n_waiting, lane, waits)
+        n_waiting += gathers.append_lanes(lanes, LISTED + n_waiting, lane, waits)
     for index in range(n_waiting):
         lane = _listed(lanes, index)
         at = lanes[AT + lane]
@@ -201,7 +199,7 @@ def _release(
     n_free = 0
     for lane in range(0, n_lanes, LANES):
         has_arrived = load(lanes, WORD + lane) < 1 << shift
-        n_free += append_lanes(lanes, LISTED + n_free, lane, has_arrived)
+        n_free += gathers.append_lanes(lanes, LISTED + n_free, lane, has_arrived)
     for index in range(n_free):
         lane = _listed(lanes, index)
         end = lanes[END + lane]
