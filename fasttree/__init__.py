@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from fasttree.estimators.scores import score_splits as score_splits
 
 # Each name is imported on first use, so that the command line can answer without loading numba.
-_HOMES = {
+_DEFINED_IN = {
     "C45Classifier": "fasttree.estimators.c45",
     "C50Classifier": "fasttree.estimators.c50",
     "DecisionTreeClassifier": "fasttree.estimators.cart",
@@ -35,18 +35,18 @@ _HOMES = {
 _MODULES = ("pruning",)
 _EXTRAS = ("dask",)  # left out of dir(), since help() would import them
 
-__all__ = list(_HOMES)
+__all__ = list(_DEFINED_IN)
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES + _EXTRAS:
         return import_module(f"fasttree.{name}")
-    if name not in _HOMES:
+    if name not in _DEFINED_IN:
         raise AttributeError(f"module 'fasttree' has no attribute {name!r}")
     with collector_paused():
-        globals()[name] = getattr(import_module(_HOMES[name]), name)
+        globals()[name] = getattr(import_module(_DEFINED_IN[name]), name)
     return globals()[name]
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES, *_MODULES})
+    return sorted({*globals(), *_DEFINED_IN, *_MODULES})

@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 SECONDS_PER_WAIT = 0.1
 
-# More threads than cores gain nothing. So few are harmless, and `n_jobs` gets them on any machine.
+# `n_jobs` is capped at the number of cores, but up to this many threads are always allowed.
 FEW_THREADS = 16
 
 
@@ -51,7 +51,7 @@ def take_from(shared: deque[Item]) -> Iterator[Item]:
 
 
 class Threads:
-    """A context whose `map` shares items out. With one thread or one item it starts none.
+    """A thread pool for a `with` block. It starts no thread until `map` has work for two.
 
     A task's failure, or leaving the context, sets `stopping`, which long tasks must watch.
     """
@@ -70,7 +70,7 @@ class Threads:
         failures: list[BaseException] = []
         waiting = deque(range(len(items)))
 
-        def take_turns() -> None:
+        def work_through() -> None:
             try:
                 for index in take_from(waiting):
                     results[index] = function(items[index])
@@ -79,9 +79,9 @@ class Threads:
                 waiting.clear()
                 self.stopping = True
 
-        # Waking a thread takes longer than many an item, so each wakes once, and this one helps.
-        futures = [self._pool.submit(take_turns) for _ in range(min(self.count, len(items)) - 1)]
-        take_turns()
+        # Waking a thread can take longer than an item, so each wakes once. This thread works too.
+        futures = [self._pool.submit(work_through) for _ in range(min(self.count, len(items)) - 1)]
+        work_through()
         for future in futures:
             # Ctrl-C does not end a plain wait on Windows, nor once polars has been imported.
             while not (future.done() or failures):

@@ -1,4 +1,4 @@
-"""Threads that take work as it comes: each does the largest piece that waits."""
+"""A priority queue of jobs for threads. A free thread takes the largest job that waits."""
 
 from __future__ import annotations
 
@@ -18,14 +18,14 @@ Job = Iterator[Sequence[Part]]
 @dataclass
 class _Run:
     job: Job
-    n_parts: int = 1  # that must end before the job goes on
+    n_parts: int = 1  # how many must still end before the job goes on
 
 
 class WorkQueue:
-    """Runs jobs: generators, which yield parts that several threads may do at once.
+    """Runs jobs. A job is a generator, which yields lists of parts that may run in parallel.
 
-    The thread that ends the last part resumes the job, so none waits for another while there is
-    work. `on_idle` is told how many threads have none, whenever that may have changed.
+    The thread that ends the last part of a list resumes the job, so no thread waits while there is
+    work. `on_idle` is called with the number of idle threads, whenever that may have changed.
     """
 
     def __init__(
@@ -34,8 +34,8 @@ class WorkQueue:
         self._threads, self._on_idle = threads, on_idle
         self.size = min(threads.count, most_threads)
         self._waiting: list[tuple[float, int, _Run, Part | None]] = []
-        self._tickets, self._changed = itertools.count(), threading.Condition()
-        self._n_open = 0  # waiting, or being done
+        self._arrivals, self._changed = itertools.count(), threading.Condition()
+        self._n_open = 0  # jobs and parts that are waiting or running
 
     @property
     def n_idle(self) -> int:
@@ -47,16 +47,16 @@ class WorkQueue:
             self._changed.notify()
 
     def run(self) -> None:
-        """Until every job has ended, those that they add included."""
-        self._threads.map(self._serve, range(self.size))
+        """Work until every job has ended, including the jobs that others add meanwhile."""
+        self._threads.map(self._work, range(self.size))
 
     def _put(self, run: _Run, parts: Sequence[Part | None], size: float) -> None:
         for part in parts:
-            heapq.heappush(self._waiting, (-size, next(self._tickets), run, part))
+            heapq.heappush(self._waiting, (-size, next(self._arrivals), run, part))
         self._n_open += len(parts)
         self._on_idle(self.n_idle)
 
-    def _serve(self, _thread: int) -> None:
+    def _work(self, _thread: int) -> None:
         parts: Sequence[Part] = ()
         run = None
         while True:
@@ -70,10 +70,10 @@ class WorkQueue:
                 if not self._waiting or self._threads.stopping:
                     return
                 _, _, run, part = heapq.heappop(self._waiting)
-            parts = self._do(run, part)
+            parts = self._run_part(run, part)
 
-    def _do(self, run: _Run, part: Part | None) -> Sequence[Part]:
-        """Return the job's next parts, if this was its last."""
+    def _run_part(self, run: _Run, part: Part | None) -> Sequence[Part]:
+        """Run a part. If no other is outstanding, resume the job and return its next parts."""
         if part is not None:
             part()
             with self._changed:

@@ -56,7 +56,7 @@ def test_parameters_and_result_are_described(public):
 
 
 def test_every_class_and_function_has_an_example():
-    assert set(fasttree.__all__) <= set(WITH_EXAMPLES.values())
+    assert {*fasttree.__all__, *fasttree.dask.__all__} <= set(WITH_EXAMPLES.values())
 
 
 @pytest.mark.parametrize("public", WITH_EXAMPLES, ids=WITH_EXAMPLES.values())

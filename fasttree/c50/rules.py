@@ -16,8 +16,8 @@ from fasttree.kernels.rules import select, simplify
 from fasttree.kernels.rules.bitsets import RULE, WORD
 from fasttree.kernels.rules.select import Voting
 from fasttree.kernels.rules.simplify import CANDIDATE, COVER, TERM, Path, TrainingRows, error_rate
+from fasttree.predict.float_mapping import FloatMapping
 from fasttree.predict.rule_ensemble import conditions_of, padded_lines
-from fasttree.predict.scale import Scale
 from fasttree.predict.tree_model import TreeModel
 from fasttree.threads import split_range
 from fasttree.tree.ranges import join_records, positions_in, starts_of
@@ -94,11 +94,12 @@ class _CandidateMaker:
 
     def __init__(self, learner: Learner, tree: Tree, order: Array, weights: Array) -> None:
         self.learner, self.tree = learner, tree
-        self.scale, self.features = Scale(tree.schema, tree.tests), np.unique(tree.tests["feature"])
+        self.mapping = FloatMapping(tree.schema, tree.tests)
+        self.features = np.unique(tree.tests["feature"])
         lines = padded_lines(len(self.features), len(order))
         for feature, line in zip(self.features.tolist(), lines, strict=True):
             column = learner.examples.table.column(feature).take(order)
-            self.scale.convert(feature, column, line[: len(order)])
+            self.mapping.convert(feature, column, line[: len(order)])
         totals = np.bincount(learner.labels, weights, learner.n_classes)
         self.rows = TrainingRows(
             lines, _padded(learner.labels[order]), _padded(weights[order]), totals
@@ -116,7 +117,7 @@ class _CandidateMaker:
 
     def _batches(self, nodes: Array) -> Iterator[Candidates]:
         n_depths, n_words = self.tree.max_depth + 1, len(self.rows.labels) // WORD
-        conditions = conditions_of(self.tree, self.scale, self.features)
+        conditions = conditions_of(self.tree, self.mapping, self.features)
         met, is_failed = (
             np.empty((n_depths, n), np.uint64) for n in (n_words, -(-n_words // WORD))
         )

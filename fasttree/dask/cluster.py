@@ -21,9 +21,10 @@ from fasttree.kernels.records import Array
 
 Future = Any  # of dask.distributed
 
-# A task makes up to five copies of its data, in the room above the level at which Dask spills.
+# A task gets at most this fraction (1/n) of a thread's memory. It makes up to five copies of its
+# data, and those must fit above the level at which Dask spills to disk.
 TASKS_IN_MEMORY = 32
-AT_ONCE = -1  # the rank of a quick task, which should run before its input is spilled
+URGENT = -1  # the rank of a quick task, which should run before its input is spilled
 ASSUMED_MEMORY = 4 << 30  # for each thread of a worker that has no limit
 
 
@@ -35,8 +36,8 @@ class Cluster:
         workers = client.scheduler_info(n_workers=-1)["workers"]
         self.client = client
         self.threads: dict[str, int] = {at: own["nthreads"] for at, own in workers.items()}
-        turns = sorted((turn, at) for at, count in self.threads.items() for turn in range(count))
-        self.slots = [address for _, address in turns]  # a worker for each thread, in rotation
+        pairs = sorted((index, at) for at, count in self.threads.items() for index in range(count))
+        self.slots = [address for _, address in pairs]  # each thread's worker, in round-robin order
         limits = {at: own["memory_limit"] or math.inf for at, own in workers.items()}
         self.memory = min(limits.values())
         per_thread = min(limits[at] / count for at, count in self.threads.items())
@@ -44,7 +45,8 @@ class Cluster:
         self.task_bytes = per_thread / TASKS_IN_MEMORY
         self._futures: WeakSet[Future] = WeakSet()
 
-    def home(self, number: int) -> str:
+    def worker_for(self, number: int) -> str:
+        """The address for the nth of some tasks, which go round-robin to the threads."""
         return self.slots[number % len(self.slots)]
 
     def submit(
@@ -66,7 +68,7 @@ class Cluster:
 
     def unpack(self, items: Future, count: int) -> list[Future]:
         """A future for each item, so that a worker can fetch one without the rest."""
-        return self.map(getitem, [items] * count, range(count), rank=AT_ONCE)
+        return self.map(getitem, [items] * count, range(count), rank=URGENT)
 
     def compute(self, delayed: Sequence[Any]) -> list[Future]:
         futures = list(self.client.compute(delayed, optimize_graph=False))
@@ -82,15 +84,15 @@ class Cluster:
 
 
 def usable(array: Array) -> Array:
-    """An array as the kernels were compiled for. Received ones may be read-only or unaligned."""
+    """An array in the form that kernels take. A received one may be read-only or unaligned."""
     return np.require(array, requirements=["C", "A", "W"])
 
 
 def _size_of_fields(value: Any) -> int:
-    """Dask spills by size, and would take a dataclass for a few bytes."""
+    """The size of a dataclass. Dask decides what to spill by size, and would count a few bytes."""
     values = (getattr(value, name) for name in value.__dataclass_fields__)
     fields = (own if type(own) is list else [own] for own in values)
-    return sum(sizeof(item) for field in fields for item in field)  # it would only sample a list
+    return sum(sizeof(item) for field in fields for item in field)  # Dask only samples a list
 
 
 sizeof.register((Encoding, Examples, Table), _size_of_fields)

@@ -1,4 +1,4 @@
-"""`fit`: what it refuses, and how a result becomes a fitted estimator."""
+"""Fit an estimator on a cluster: check what is asked, load the data, and grow the model."""
 
 from __future__ import annotations
 
@@ -50,6 +50,17 @@ def fit(
     -------
     estimator
         The same object, fitted. It no longer needs the cluster.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import fasttree.dask
+    >>> from distributed import Client
+    >>> X = da.arange(100, chunks=25).reshape(100, 1)
+    >>> with Client(processes=False, n_workers=1, dashboard_address=None):
+    ...     model = fasttree.dask.fit(fasttree.DecisionTreeClassifier(), X, X[:, 0] >= 40)
+    >>> model.predict([[39], [40]]).tolist()
+    [False, True]
     """
     check_collection(X, "X")
     check_collection(y, "y")

@@ -25,15 +25,15 @@ from fasttree.storage.packed_forest import PackedForest
 
 
 def grow_forest(cluster: Cluster, forest: Forest, data: Data) -> dict[str, Any]:
-    """The arguments for `_set_fitted`."""
+    """Grow the trees, and return the arguments for `_set_fitted`."""
     submit, classes = cluster.submit, data.classes
     block_features, _, tables = map(list, zip(*data.blocks, strict=True))
     _check_room(cluster, tables)
     examples = submit(with_cells, data.examples, block_features, tables)
     bags = submit(Forest._draw_bags, forest, examples, 0)
     parts = [
-        submit(_grow, forest, examples, classes, bags, trees, cluster.threads[home], at=home)
-        for home, trees in _share_trees(cluster, forest.n_estimators)
+        submit(_grow, forest, examples, classes, bags, trees, cluster.threads[worker], at=worker)
+        for worker, trees in _assign_trees(cluster, forest.n_estimators)
     ]
     with progress(bool(forest.verbose), forest.n_estimators, "tree") as report:
         for future in as_completed(parts):
@@ -57,14 +57,14 @@ def _check_room(cluster: Cluster, tables: list[Future]) -> None:
 
 
 def _size(table: Table) -> int:
-    return int(sizeof(table))  # pickled itself, `sizeof` would be a copy
+    return int(sizeof(table))  # A pickled `sizeof` would be a copy, without the registered types.
 
 
-def _share_trees(cluster: Cluster, n_trees: int) -> list[tuple[str, slice]]:
-    """A run of trees for each worker, in proportion to its threads."""
+def _assign_trees(cluster: Cluster, n_trees: int) -> list[tuple[str, slice]]:
+    """A range of trees for each worker, in proportion to its threads."""
     ends = (np.cumsum(list(cluster.threads.values())) * n_trees // len(cluster.slots)).tolist()
     runs = zip(cluster.threads, map(slice, [0, *ends], ends), strict=False)
-    return [(home, trees) for home, trees in runs if trees.start < trees.stop]
+    return [(worker, trees) for worker, trees in runs if trees.start < trees.stop]
 
 
 def _grow(

@@ -1,7 +1,7 @@
 """Copy the rows of some nodes out of a block's encoding, which itself never changes.
 
-All that a fit remembers between levels is each row's *place*: a small number that stands for the
-node where the row is. A left child keeps its parent's place, and a right child gets a new one.
+Between levels, the workers remember only a *node id* for each row: a small number for the node
+where the row is. A left child keeps its parent's id, and a right child gets a new one.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ _NO_HALTS = np.array([(0, np.inf, np.inf, np.inf)], SCHEDULING)
 
 
 class Targets(NamedTuple):
-    """In the kernels' units, as `rescale` gives them."""
+    """Targets and weights in the kernels' units, as `rescale` gives them."""
 
     y: Array
     weights: Array
@@ -43,8 +43,8 @@ class Targets(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Nodes:
-    tasks: Array  # TASK, of whose range only the length counts
-    places: Array
+    tasks: Array  # TASK; only the length of each range is used
+    ids: Array
 
     @property
     def sizes(self) -> Array:
@@ -53,28 +53,28 @@ class Nodes:
 
     @property
     def starts(self) -> Array:
-        """Of each node's range of positions, and then the end of the last."""
+        """Where each node's range of positions starts, and then where the last one ends."""
         return np.append(0, self.sizes.cumsum())
 
     def ranges(self) -> list[slice]:
         return [slice(start, end) for start, end in pairwise(self.starts.tolist())]
 
-    def regroup(self, places: Array) -> Array:
-        """The rising rows of each node in turn."""
-        turn_of = np.full(int(places.max()) + 1, len(self))
-        turn_of[self.places] = np.arange(len(self))
+    def regroup(self, node_ids: Array) -> Array:
+        """The rows of each node, node by node, in rising order within each."""
+        group_of = np.full(int(node_ids.max()) + 1, len(self))
+        group_of[self.ids] = np.arange(len(self))
         rows = np.empty(self.sizes.sum() + 1, np.int64)
-        regroup_rows(usable(places), turn_of, self.starts, rows)
+        regroup_rows(usable(node_ids), group_of, self.starts, rows)
         return rows[:-1]
 
     def __len__(self) -> int:
-        return len(self.places)
+        return len(self.ids)
 
 
 def encode_block(
     table: Table, targets: Targets, settings: Settings, features: Array, n_features: int
 ) -> Encoding:
-    """Features keep the numbers that they have in the whole table; the others' are left blank."""
+    """Encode a block. Its features keep their numbers in the whole table, among blank records."""
     encoding = encode(table, usable(targets.weights), Threads(1), settings.may_bin)
     numbered = np.zeros(n_features, FEATURE)
     numbered[features] = encoding.features
@@ -82,9 +82,9 @@ def encode_block(
 
 
 class Layout:
-    """The `work` for some features at some nodes, each of which owns a range of it.
+    """The grower's `work` for some features at some nodes. Each node owns a range of its rows.
 
-    It serves for every step but PARTITION, since its codes may be the block's own.
+    Any step but PARTITION may run on it. That one would reorder the block's own codes.
     """
 
     def __init__(
@@ -93,7 +93,7 @@ class Layout:
         targets: Targets,
         encoding: Encoding,
         features: Array,
-        places: Array,
+        node_ids: Array,
         nodes: Nodes,
     ) -> None:
         self.needs = plan.needs
@@ -104,8 +104,8 @@ class Layout:
             name: usable(array) for name, array in vars(encoding).items() if array is not None
         }
         encoding = Encoding(**arrays)
-        rows, codes = nodes.regroup(places), (encoding.ranked, encoding.binned)
-        if len(nodes) > 1 or len(rows) < len(places):  # the root is searched where it lies
+        rows, codes = nodes.regroup(node_ids), (encoding.ranked, encoding.binned)
+        if len(nodes) > 1 or len(rows) < len(node_ids):  # only the root needs no copy
             codes = select(encoding, encoding.features[features], rows, Threads(1))
         y, weights = targets.take(rows)
         sample = new_sample(encoding, *codes, rows.astype(np.int32), y, weights)

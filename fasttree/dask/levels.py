@@ -1,9 +1,9 @@
 """Split the large nodes of one level, whose columns lie in blocks on different workers.
 
-search   every block offers the best cut of each of its features
-choose   the client picks each node's feature, by the engine's own rule
-split    that feature's block makes the node's records, and tells the side of each row
-descend  the rows on the right get a new place
+search   every block finds the best cut of each of its features
+choose   the client picks each node's feature, by the grower's own rule
+split    that feature's block makes the node's records, and says which side each row takes
+descend  the rows that go right get the id of their new node
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from fasttree.kernels.records import Array
 
 
 class Splits(NamedTuple):
-    """By node."""
+    """The result of splitting some nodes. Each list has an item for each node."""
 
     subtrees: list[Subtree]  # whose tasks are the children
     sides: list[Array]  # a bit for each row; empty in a leaf
@@ -38,22 +38,23 @@ def search(*arguments: Any) -> list[OpenNode]:
     return [work.node._replace(splits=work.node.splits[layout.features]) for work in works]
 
 
-def choose(plan: GrowthPlan, block_features: list[Array], offers: list[list[OpenNode]]) -> Array:
-    """Each node's feature, or NO_FEATURE."""
+def choose(plan: GrowthPlan, block_features: list[Array], searched: list[list[OpenNode]]) -> Array:
+    """The feature to split each node by, or NO_FEATURE. `searched` is by block, then by node."""
     n_features, chosen = sum(map(len, block_features)), []
     options = plan.options(n_features)
-    for by_block in zip(*offers, strict=True):
+    for by_block in zip(*searched, strict=True):
         splits = np.zeros(n_features, SPLIT)
         for features, node in zip(block_features, by_block, strict=True):
             splits[features] = node.splits
-        # Each block drew features until one of its own could split. One machine stops at the first.
+        # Each block drew features until one of its own could split. A local fit would have
+        # stopped at the earliest of those, so its draws count.
         first = min(by_block, key=lambda node: int(node.state["n_drawn"]))
         chosen.append(highest_gain().choose(first._replace(splits=splits), options))
     return np.array(chosen, np.int64)
 
 
 def split(*arguments: Any) -> Splits:
-    """Given a `Layout` of one feature, or of none for leaves, the engine has no other choice."""
+    """Split nodes by the one feature of a `Layout`. With no feature, they become leaves."""
     layout, splits = Layout(*arguments), Splits([], [])
     for work, own in zip(layout.works(), layout.nodes.ranges(), strict=True):
         loop.grow(work, until=loop.PARTITION)
@@ -63,13 +64,13 @@ def split(*arguments: Any) -> Splits:
     return splits
 
 
-def descend(places: Array, nodes: Nodes, splits: list[Splits], first_new: int) -> Array:
-    """`nodes` are those of the `splits`, in order. Right children take the new places in turn."""
-    rows, sides = nodes.regroup(places), [bits for own in splits for bits in own.sides]
-    places = places.astype(np.min_scalar_type(first_new + len(nodes)))
+def descend(node_ids: Array, nodes: Nodes, splits: list[Splits], first_new: int) -> Array:
+    """The rows' new node ids. Right children are numbered from `first_new`, in node order."""
+    rows, sides = nodes.regroup(node_ids), [bits for own in splits for bits in own.sides]
+    node_ids = node_ids.astype(np.min_scalar_type(first_new + len(nodes)))
     for own, bits in zip(nodes.ranges(), sides, strict=True):
         if len(bits):
             is_right = np.unpackbits(bits, count=own.stop - own.start).view(np.bool_)
-            places[rows[own].compress(is_right)] = first_new
+            node_ids[rows[own].compress(is_right)] = first_new
             first_new += 1
-    return places
+    return node_ids

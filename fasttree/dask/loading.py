@@ -17,7 +17,7 @@ import pandas as pd
 from dask.array.dispatch import concatenate_lookup
 from dask.dataframe.dispatch import concat
 
-from fasttree.dask.cluster import AT_ONCE, Cluster, Future
+from fasttree.dask.cluster import URGENT, Cluster, Future
 from fasttree.growth.plan import count_labels
 from fasttree.inputs.containers.alignment import check_aligned
 from fasttree.inputs.examples import Examples
@@ -28,14 +28,14 @@ from fasttree.inputs.training import read_examples, without_unused_categories
 from fasttree.kernels.records import Array
 
 BYTES_PER_CELL = 8
-ROWS_PER_FINGERPRINT = 32
+ROWS_PER_CHECKSUM = 32
 
 
 class Block(NamedTuple):
     """Some columns with all their rows, and the worker that should keep them."""
 
     features: Array  # rising
-    home: str
+    worker: str
     table: Future
 
 
@@ -91,38 +91,38 @@ def in_whole_rows(array: Any) -> Any:
 def load(
     cluster: Cluster, header: Schema, X: Any, y: Any, sample_weight: Any, **options: Any
 ) -> Data:
-    """`options` are those of `read_examples` that concern y."""
+    """Read the collections on the cluster. `options` are those of `read_examples` for y."""
     partitions, targets, weights = _partitions(cluster, X, y, sample_weight)
-    lengths = cluster.map(len, partitions, rank=AT_ONCE)
-    beside = (
+    lengths = cluster.map(len, partitions, rank=URGENT)
+    aligned = (
         own if len(own) == len(partitions) else [None] * len(partitions)
         for own in (targets, weights)
     )
-    checks = cluster.map(check_aligned, partitions, *beside, rank=AT_ONCE)
-    # The client keeps these, so that Dask cannot compute them again with a lost partition.
-    of_partitions, of_targets, of_weights = cluster.client.gather(
-        [cluster.map(_fingerprint, own, rank=AT_ONCE) for own in (partitions, targets, weights)]
+    checks = cluster.map(check_aligned, partitions, *aligned, rank=URGENT)
+    # The client holds the checksums, so that Dask cannot compute them anew with a lost partition.
+    X_checksums, y_checksums, weight_checksums = cluster.client.gather(
+        [cluster.map(_checksum, own, rank=URGENT) for own in (partitions, targets, weights)]
     )
-    targets = cluster.map(_cut, targets, of_targets, rank=AT_ONCE)
-    weights = cluster.map(_cut, weights, of_weights, rank=AT_ONCE)
+    targets = cluster.map(_columns, targets, y_checksums, rank=URGENT)
+    weights = cluster.map(_columns, weights, weight_checksums, rank=URGENT)
     cluster.client.gather(checks)
     n_rows = sum(cluster.client.gather(lengths))
     both = cluster.submit(_read_targets, n_rows, targets, weights, options)
     examples, classes = cluster.unpack(both, 2)
     kept = cluster.submit(getattr, examples, "kept")
-    block_features = _share_columns(cluster, n_rows, len(header.types))
+    block_features = _assign_columns(cluster, n_rows, len(header.types))
     n_blocks, blocks = len(block_features), []
     by_partition = [
-        cluster.map(_cut, [partition] * n_blocks, [own] * n_blocks, block_features, rank=rank)
-        for rank, (partition, own) in enumerate(zip(partitions, of_partitions, strict=True))
+        cluster.map(_columns, [partition] * n_blocks, [own] * n_blocks, block_features, rank=rank)
+        for rank, (partition, own) in enumerate(zip(partitions, X_checksums, strict=True))
     ]
     for number, (features, *pieces) in enumerate(zip(block_features, *by_partition, strict=True)):
         names = [header.name(feature) for feature in features]
         declared = [header.types[feature].kind == "category" for feature in features]
-        home = cluster.home(number)
-        table = cluster.submit(_read_block, pieces, names, declared, kept, at=home, rank=number)
-        blocks.append(Block(features, home, table))
-    schemas = cluster.map(attrgetter("schema"), [block.table for block in blocks], rank=AT_ONCE)
+        worker = cluster.worker_for(number)
+        table = cluster.submit(_read_block, pieces, names, declared, kept, at=worker, rank=number)
+        blocks.append(Block(features, worker, table))
+    schemas = cluster.map(attrgetter("schema"), [block.table for block in blocks], rank=URGENT)
     examples = cluster.submit(_with_schema, examples, header.names, block_features, schemas)
     return Data(blocks, examples, classes, n_rows)
 
@@ -141,7 +141,10 @@ def with_cells(examples: Examples, block_features: list[Array], tables: list[Tab
 
 
 def _partitions(cluster: Cluster, *collections: Any) -> list[list[Future]]:
-    """Compute them in one graph. Optimised apart, X and y could come from different shuffles."""
+    """Futures for the partitions of each collection.
+
+    They are computed in one graph. If optimised apart, X and y could come from different shuffles.
+    """
     parts = [[] if own is None else _delayed(own) for own in collections]
     futures = iter(cluster.compute([part for own in parts for part in own]))
     return [list(islice(futures, len(own))) for own in parts]
@@ -153,17 +156,17 @@ def _delayed(collection: Any) -> list[Any]:
     return list(collection.to_delayed(optimize_graph=False))
 
 
-def _share_columns(cluster: Cluster, n_rows: int, n_features: int) -> list[Array]:
-    """Deal them out in turn, since neighbours tend to cost alike."""
+def _assign_columns(cluster: Cluster, n_rows: int, n_features: int) -> list[Array]:
+    """The features of each block. They go round-robin, since neighbours tend to cost alike."""
     n_slots = len(cluster.slots)
     n_rounds = math.ceil(n_rows * n_features * BYTES_PER_CELL / cluster.task_bytes / n_slots)
     n_blocks = min(max(n_rounds, 1) * n_slots, n_features)
     return [np.arange(first, n_features, n_blocks) for first in range(n_blocks)]
 
 
-def _fingerprint(partition: Any) -> int:
+def _checksum(partition: Any) -> int:
     """A checksum of the length and of some evenly spaced rows."""
-    step = 1 + len(partition) // ROWS_PER_FINGERPRINT
+    step = 1 + len(partition) // ROWS_PER_CHECKSUM
     if isinstance(partition, np.ndarray):
         rows = partition[::step].tolist()
     else:
@@ -174,9 +177,9 @@ def _fingerprint(partition: Any) -> int:
     return zlib.crc32(text.encode())
 
 
-def _cut(partition: Any, fingerprint: int, features: Array | None = None) -> Any:
+def _columns(partition: Any, checksum: int, features: Array | None = None) -> Any:
     """A copy of some columns, or of all: a view would keep its whole partition in memory."""
-    if _fingerprint(partition) != fingerprint:
+    if _checksum(partition) != checksum:
         raise ValueError(
             "A lost partition was computed again and has other rows, or another order, as happens "
             "after a shuffle or a random step. Write the table to files, and fit on those."
@@ -188,14 +191,14 @@ def _cut(partition: Any, fingerprint: int, features: Array | None = None) -> Any
 
 
 def _concatenate(pieces: list[Any]) -> Any:
-    """An array or a series; of frames, a dict of series by position."""
+    """Join pieces into an array or a series. Frames give a dict of series, by column number."""
     pieces = [piece for piece in pieces if len(piece)] or pieces  # empty ones may have any type
     if isinstance(pieces[0], np.ndarray):
         return concatenate_lookup.dispatch(type(pieces[0]))(pieces)
     if isinstance(pieces[0], pd.DataFrame):
         columns = zip(*([column for _, column in piece.items()] for piece in pieces), strict=True)
         return {at: _concatenate(list(own)) for at, own in enumerate(columns)}
-    # pandas unites categories only of one type, which those of a piece without any need not be.
+    # pandas can only unite categories of one dtype, but a piece that has none may have any dtype.
     if len({getattr(piece.dtype, "categories", piece).dtype for piece in pieces}) > 1 and any(
         piece.dtype == "category" for piece in pieces
     ):

@@ -1,4 +1,4 @@
-"""`predict`: a model's own method, on each partition."""
+"""Predict on a Dask collection, by calling the model's own method on each partition."""
 
 from __future__ import annotations
 
@@ -30,6 +30,15 @@ def predict(model: Any, X: Any, *, proba: bool = False) -> Any:
     Dask collection
         For an array, an array. For a DataFrame, a Series named "prediction" with its index, or a
         DataFrame where there are probabilities or several outputs.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import fasttree.dask
+    >>> model = fasttree.DecisionTreeClassifier().fit([[1], [2], [8], [9]], [0, 0, 1, 1])
+    >>> X = da.from_array([[0], [3], [7], [10]], chunks=2)
+    >>> fasttree.dask.predict(model, X).compute().tolist()
+    [0, 0, 1, 1]
     """
     if not isinstance(model, Estimator):
         raise TypeError(f"model must be a fitted fasttree estimator; got {model!r:.60}.")

@@ -24,7 +24,7 @@ from fasttree.threads import Threads
 class Piece(NamedTuple):
     """One block's encoding of one node's rows. Each array has a row for each of its features."""
 
-    features: Array  # by `index`, the ranked and the binned ones rise
+    features: Array  # `index` rises among the ranked ones, and among the binned ones
     ranked: Array
     ranks: Array  # by level; no columns where all rows weigh alike
     binned: Array
@@ -32,15 +32,16 @@ class Piece(NamedTuple):
     examples: Array
 
 
-def deal_columns(*arguments: Any) -> list[Piece]:
+def columns_by_node(*arguments: Any) -> list[Piece]:
     """A piece for each node. The arguments are those of `Layout`."""
     layout = Layout(*arguments)
     sample = layout.work.sample
     return [_piece(sample, sample.features[layout.features], own) for own in layout.nodes.ranges()]
 
 
-def deal_targets(targets: Targets, places: Array, nodes: Nodes) -> list[tuple[Array, Targets]]:
-    rows = nodes.regroup(places)
+def targets_by_node(targets: Targets, node_ids: Array, nodes: Nodes) -> list[tuple[Array, Targets]]:
+    """The rows and the targets of each node."""
+    rows = nodes.regroup(node_ids)
     return [(rows[own].astype(np.int32), targets.take(rows[own])) for own in nodes.ranges()]
 
 
@@ -57,7 +58,7 @@ def _piece(sample: Sample, features: Array, own: slice) -> Piece:
 
 
 def _renumber(codes: Array, ranks: Array, own_ranks: Array) -> None:
-    """Code numbers by their places among the node's rows, for a table of ranks as short."""
+    """Recode values by their order within the node, so that its table of ranks is short."""
     is_known = codes != RANKED_MISSING
     old, levels, counts = np.unique(codes[is_known], return_inverse=True, return_counts=True)
     new = 2 * counts.cumsum() - counts - 1
@@ -67,12 +68,12 @@ def _renumber(codes: Array, ranks: Array, own_ranks: Array) -> None:
 def grow_subtree(
     plan: GrowthPlan,
     node: Nodes,
-    dealt: tuple[Array, Targets],
+    targets: tuple[Array, Targets],
     block_features: list[Array],
     pieces: list[Piece],
 ) -> list[SubtreeJob]:
-    """The first of the jobs is the root's."""
-    rows, (y, weights) = dealt
+    """Grow a node's subtree on this worker. The first of the returned jobs holds its root."""
+    rows, (y, weights) = targets
     encoding = _join(block_features, pieces, len(rows))
     # The kernels move these in place, and the task's arguments may be needed again.
     moved = rows.copy(), y.copy(), weights.copy()

@@ -12,7 +12,7 @@ from fasttree.export.literals import percent, value_text
 from fasttree.export.node_stats import TreeStats
 from fasttree.export.observed import group_shares
 from fasttree.inputs.table import Table
-from fasttree.kernels.explain.visits import VISIT, follow
+from fasttree.kernels.explain.visits import VISIT, list_visits
 from fasttree.kernels.records import SPREAD, STOP
 from fasttree.predict.tree_model import TreeModel
 from fasttree.tree.conditions import Cut, Interval, Missing, Split, split_at
@@ -26,7 +26,7 @@ class DecisionPath:
         nodes = self.tree.nodes
         visits, scratch = np.empty(len(nodes), VISIT), np.empty(1, nodes.dtype)
         values = np.ascontiguousarray(model.values(table), np.float64)
-        n_visits = follow(nodes, model.tests, self.tree.levels, values, scratch, visits)
+        n_visits = list_visits(nodes, model.tests, self.tree.levels, values, scratch, visits)
         self.visits = visits[:n_visits]
 
     def contributions(self, score: int) -> tuple[float, dict[int, float]]:
@@ -41,7 +41,7 @@ class DecisionPath:
         else:
             values = tree.means[nodes, score]
         sources = self.visits["source"][1:]
-        changes = self.visits["part"][1:] * (values[1:] - values[sources])
+        changes = self.visits["fraction"][1:] * (values[1:] - values[sources])
         # Sharing a row among all the branches leaves its value unchanged, apart from rounding.
         is_choice = self.visits["branch"][sources] != SPREAD
         deciding = self.visits[sources[is_choice]]

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from fasttree.export.language import Language
 from fasttree.kernels.records import SPREAD, STOP
-from fasttree.predict.layout import parts_of
+from fasttree.predict.layout import spread_fractions
 from fasttree.tree.conditions import split_at
 from fasttree.tree.tree import Tree
 
@@ -40,7 +40,7 @@ class TreeCases:
         self.tree, self.splits = tree, splits
         self.takes = cache(lambda node, route: language.takes(splits[node], route))
         self.spreads = bool((tree.nodes["missing"] == SPREAD).any())
-        self.fractions: list[float] = parts_of(tree).tolist() if self.spreads else []
+        self.fractions: list[float] = spread_fractions(tree).tolist() if self.spreads else []
 
     def can_take(self, node: int, route: int) -> bool:
         """Whether any row can take a route at a split."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from fasttree.inputs.schema import Schema
 from fasttree.kernels.records import SPREAD, STOP, Array
-from fasttree.predict.scale import EXACT_HALVES
+from fasttree.predict.float_mapping import EXACT_HALVES
 from fasttree.tree.conditions import Condition, Cut, Missing, Split, Subset, premises, python_values
 from fasttree.tree.rule_set import RuleSet
 

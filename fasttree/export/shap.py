@@ -9,7 +9,7 @@ import numpy as np
 
 from fasttree.inputs.schema import NUMBERS
 from fasttree.kernels.records import Array
-from fasttree.predict.scale import EXACT_HALVES
+from fasttree.predict.float_mapping import EXACT_HALVES
 from fasttree.tree.tree import Tree
 
 

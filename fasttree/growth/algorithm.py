@@ -40,10 +40,10 @@ T = TypeVar("T")
 MANY_CATEGORIES = 0.3  # C4.5 distrusts a feature that has this many for each case.
 PLENTY_PER_CLASS = 500  # From so many cases to twice as many, C5.0 stops asking for average gain.
 
-# Up to so many levels, a feature's gain is taken as it is. C4.5 and C5.0 have some guard of their
-# own in the gain ratio, and agree with their originals on tables with up to 41.
+# A feature with up to so many levels gets no correction for chance. The limit is higher for C4.5
+# and C5.0, whose gain ratio already helps, so that they match the originals on tables with 41.
 PLAIN_LEVELS, PLAIN_LEVELS_BY_RATIO = 32, 48
-FEW_LEVELS = 6  # More than these are many, in a table with under two rows for each.
+FEW_LEVELS = 6  # In a small table the limit falls to half the rows, but never below this.
 
 _RANKINGS = {"id3": BY_GAIN, "gain_ratio": BY_RATIO, "smoothed_gain_ratio": BY_SMOOTHED_RATIO}
 _MISSING_RULES = {
@@ -73,8 +73,9 @@ def impurity_for(settings: Settings) -> work.Impurity:
 
 
 def best_splitter(settings: Settings) -> work.Splitter:
-    """CART's and ID3's, for a dense table."""
-    return instance_of(BestMedianSplitter if settings.criterion.uses_medians else BestSplitter)
+    """The splitter of CART and ID3 on a dense table."""
+    uses_medians = settings.criterion.uses_medians
+    return instance_of(BestMedianSplitter) if uses_medians else instance_of(BestSplitter)
 
 
 def splitter_for(
@@ -139,7 +140,7 @@ def max_plain_levels(settings: Settings, n_rows: int) -> int:
 
 
 def cells_per_row(settings: Settings, encoding: Encoding, n_outputs: int, n_labels: int) -> float:
-    """Roughly how long a row takes at a node. Work is cut up by it, for threads and Ctrl-C."""
+    """A row's rough cost at a node. It sets the size of the tasks for threads and for Ctrl-C."""
     n_cells = float(len(encoding.features))
     if encoding.sparse is not None:
         n_cells = 4 * (len(encoding.sparse[0]) + 8 * n_cells) / encoding.n_rows + 1

@@ -38,24 +38,27 @@ def join(
     class_sizes: tuple[int, ...],
     threads: Threads,
 ) -> Grown:
-    """Jobs that grew each node's children in turn give the records in the finished tree's order."""
-    places: dict[SubtreeJob | None, Sequence[int]] = {}
+    """Copy the jobs' records into one draft.
+
+    If the jobs grew each node's children from first to last, it is in the standard order.
+    """
+    root_nodes: dict[SubtreeJob | None, Sequence[int]] = {}
     starts: dict[SubtreeJob | None, Any] = {}
-    sizes, ends = {}, (max(jobs[0].places) + 1, 0, 0, 0)
+    sizes, ends = {}, (max(jobs[0].root_nodes) + 1, 0, 0, 0)
     for job in _depth_first(jobs):
-        places[job] = job.places
+        root_nodes[job] = job.root_nodes
         if job.parent:
-            first, roots = starts[job.parent][0], places[job.parent]
-            places[job] = [
+            first, roots = starts[job.parent][0], root_nodes[job.parent]
+            root_nodes[job] = [
                 roots[node] if node < len(roots) else first + node - len(roots)
-                for node in job.places
+                for node in job.root_nodes
             ]
         n_nodes, *others = (job.subtree.size_records[name].item() for name in _SIZES)
-        starts[job], sizes[job] = ends, (n_nodes - len(job.places), *others)
+        starts[job], sizes[job] = ends, (n_nodes - len(job.root_nodes), *others)
         ends = tuple(map(add, ends, sizes[job]))
     whole = empty_subtree(needs, 0, *ends)
     (threads if ends[0] > NODES_PER_TASK else Threads(1)).map(
-        lambda job: graft(job.subtree, np.array(places[job]), whole, starts[job]),
+        lambda job: graft(job.subtree, np.array(root_nodes[job]), whole, starts[job]),
         sorted(sizes, key=sizes.__getitem__, reverse=True),
     )
     records = whole.nodes, whole.tests, whole.levels, whole.counts, whole.means
@@ -65,7 +68,7 @@ def join(
 
 
 def _depth_first(jobs: list[SubtreeJob]) -> Iterator[SubtreeJob]:
-    """What a job hands over last lies first in the tree."""
+    """The jobs in the order of the tree. Of those that a job started, the last comes first."""
     children = defaultdict(list)
     for job in jobs:
         children[job.parent].append(job)
@@ -76,10 +79,10 @@ def _depth_first(jobs: list[SubtreeJob]) -> Iterator[SubtreeJob]:
 
 
 def best_first(tree: DraftTree, priorities: Array, max_leaves: int) -> Array:
-    """Mark the splits of a binary tree that always splitting the leaf that gains most would make.
+    """Mark the splits of a binary tree that best-first growth would make.
 
-    That order is by falling priority (the least gain on the path). Only among the splits at the
-    last priority does it have to be played out.
+    It takes splits by falling priority, which is the least gain on the path to them. So all splits
+    above some priority are kept, and only among those that tie with it is a queue needed.
     """
     is_split = ~tree.is_leaf
     if is_split.sum() < max_leaves:

@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 
 class Bags(NamedTuple):
-    """All that decides which rows some trees were grown on."""
+    """The seeds and sizes from which the bootstrap samples (bags) of some trees can be redrawn."""
 
     seeds: Array  # one for each tree
     n_rows: int
@@ -40,7 +40,8 @@ class Bags(NamedTuple):
     def bits(self, seed: int, counts: Array | None) -> Array:
         """Whether each row is in a tree's bag, eight to a byte.
 
-        A row of many cases is in every bag, so with `counts` one of its cases stands for it.
+        In a table of `counts`, a row of many cases would be in every bag. So there the bit says
+        whether one particular case of the row was drawn.
         """
         repeats = self.repeats(seed)
         if counts is not None:
@@ -73,12 +74,12 @@ def grow_batches(
     threads: Threads,
     verbose: bool,
 ) -> list[Result]:
-    """`grow_each`, in batches of at `most` so many seeds. The thread that grew one finishes it."""
+    """`grow_each`, in batches of up to `most` seeds. A batch's thread then calls `finish`."""
     n_batches = threads.count * math.ceil(len(seeds) / (most * threads.count))
     with progress(verbose, len(seeds), "tree") as report:
 
         def grow_one(seed: int) -> Grown:
-            with _Within(threads, max(1, threads.count // len(seeds))) as own:
+            with _NestedThreads(threads, max(1, threads.count // len(seeds))) as own:
                 grown = grow(seed, own)
             report(1)
             return grown
@@ -89,8 +90,8 @@ def grow_batches(
         return threads.map(lambda batch: finish([*map(grow_one, batch)]), batches)
 
 
-class _Within(Threads):
-    """The threads of one task of a pool. Once that pool is left, the task is abandoned."""
+class _NestedThreads(Threads):
+    """A pool inside one task of an outer pool. If that one stops, `stopping` cancels the task."""
 
     def __init__(self, outer: Threads, count: int) -> None:
         super().__init__(count)

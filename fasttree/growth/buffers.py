@@ -21,7 +21,7 @@ from fasttree.tree.ranges import enlarged
 
 FIRST_NODES = 2048
 FIRST_TASKS = 64
-GROWTH = 8  # Room that goes unused costs only addresses, but enlarging costs a copy.
+GROWTH = 8  # Arrays grow by this factor: unused room takes no memory, but enlarging copies.
 
 
 class Needs(NamedTuple):
@@ -68,7 +68,7 @@ def empty_subtree(
 
 
 def new_subtree(roots: Array, options: Options, needs: Needs) -> Subtree:
-    """A subtree whose stack is the tasks `roots`. Its first nodes are theirs."""
+    """A subtree with the tasks `roots` on its stack, and a node for each of them."""
     n_roots, n_rows = len(roots), sum((roots["end"] - roots["start"]).tolist())
     n_branches, n_levels = min(options.max_branches, n_rows), min(options.max_levels, n_rows)
     n_nodes = min(2 * n_rows, FIRST_NODES) + n_branches + n_roots
@@ -119,7 +119,7 @@ def trimmed(subtree: Subtree) -> Subtree:
 def new_scratch(
     sample: Sample, options: Options, needs: Needs, scheduling: Array, n_sparse_entries: int = 0
 ) -> Scratch:
-    """Large buffers cost only the pages that get used."""
+    """One thread's buffers. The large ones take memory only for the pages that get used."""
     n_positions, n_sums = len(sample.rows), needs.n_labels + needs.n_means
     n_channels = FIRST_SUM + n_sums
     n_bins = max(MAX_BINS, options.max_levels + 1) + 3 * LANES
@@ -169,7 +169,7 @@ def new_scratch(
 
 
 def _aligned(*sizes: int) -> Iterator[Array]:
-    """Floats that start at a cache line, so that no vector straddles two, with one to spare."""
+    """Padded arrays of floats that start at a cache line, so that no vector straddles two."""
     cells = np.empty(sum(sizes) + 2 * LANES * (len(sizes) + 1))
     start = -cells.ctypes.data // cells.itemsize % LANES
     for size in sizes:

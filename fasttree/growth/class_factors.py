@@ -1,4 +1,4 @@
-"""Note in a tree what `class_weight` did to its counts."""
+"""Record the factors of `class_weight` in a tree, so that its plain counts can be recovered."""
 
 from __future__ import annotations
 

@@ -35,7 +35,10 @@ MIN_THREADED_CELLS = 100_000  # below this, starting a thread costs more than it
 
 
 class Grower:
-    """Encodes the examples. Unless it is `reused` it grows one tree, in place of the encoding."""
+    """Encodes the examples, and grows trees on them.
+
+    Unless it is `reused`, it can grow only one tree, since growth then reorders the encoding.
+    """
 
     def __init__(
         self, examples: Examples, settings: Settings, threads: Threads, reused: bool = False
@@ -52,11 +55,11 @@ class Grower:
         else:
             self.encoding = encode(table, self.weights, threads, settings.may_bin)
         features = self.encoding.features
-        self.schema = noting_missing(table.schema, features["has_missing"].tolist())
+        self.schema = with_missing_flags(table.schema, features["has_missing"].tolist())
         self.plan = GrowthPlan.of(examples, settings, features, self.weights, units)
         if self.plan.has_many_levels:
             self.plan = self.plan.counting_cases(examples)
-        self.shares_rows = settings.missing == "spread" and bool(features["has_missing"].any())
+        self.spreads_rows = settings.missing == "spread" and bool(features["has_missing"].any())
         self.values = FeatureValues(self.encoding, table, settings, threads)
         weight = self.plan.table_weight
         self.selection: Any = algorithm.selection_for(settings, self.values, n_labels, weight)
@@ -74,17 +77,17 @@ class Grower:
         if rows is None and self.reused:
             rows = np.arange(self.y.shape[1])
         work = self._work(self._lay_out(rows, self._weights(rows, repeats), threads), threads)
-        n_rows, needs = len(work.sample.rows), self.plan.needs
+        n_rows, needs, max_leaves = len(work.sample.rows), self.plan.needs, settings.max_leaves
         root = root_task(n_rows, settings.seed if seed is None else seed)
         with progress(settings.verbose and not self.reused, n_rows, "row") as report:
-            schedule = Schedule(work, needs, settings.max_leaves, self.shares_rows, threads, report)
+            schedule = Schedule(work, needs, max_leaves, self.spreads_rows, threads, report)
             jobs = schedule.run(root)
         del work, schedule
-        if not self.reused:  # It is used up, and its memory can serve the assembly.
+        if not self.reused:  # The encoding is spent, so free its memory for the assembly.
             del self.encoding
         grown = self._join(jobs, threads)
         del jobs
-        tree = self.plan.finish(grown, not self.shares_rows, threads)
+        tree = self.plan.finish(grown, not self.spreads_rows, threads)
         return collapse(noting_class_factors(tree, self.examples, repeats), settings)
 
     def regrow(
@@ -114,7 +117,7 @@ class Grower:
         order = np.argsort(roots["depth"], kind="stable")
         weights = self._weights(rows) if weights is None else weights / units.weight
         work = self._work(self._lay_out(rows, weights, threads), threads, self.plan.table_weight)
-        schedule = Schedule(work, self.plan.needs, None, self.shares_rows, threads)
+        schedule = Schedule(work, self.plan.needs, None, self.spreads_rows, threads)
         draft = self._join(schedule.run(roots[order], (1 + order).tolist()), threads).draft
         draft.nodes["first_child"][0], draft.nodes["n_children"][0] = 1, len(roots)
         units.restore_counts(draft)
@@ -136,7 +139,7 @@ class Grower:
 
     def _lay_out(self, rows: Array | None, weights: Array, threads: Threads) -> Sample:
         y = self.y if rows is None else self.y.take(rows, axis=1)
-        if self.shares_rows and not len(weights):
+        if self.spreads_rows and not len(weights):
             weights = np.ones(y.shape[1])
         return sample_of(self.encoding, rows, y, weights, threads)
 
@@ -149,8 +152,8 @@ class Grower:
 
     def _join(self, jobs: list[SubtreeJob], threads: Threads) -> Grown:
         grown = join(jobs, self.plan.needs, self.schema, self.examples.class_sizes, threads)
-        snaps = self.values.ordered if self.settings.counts_cuts else None
-        set_thresholds(grown.draft.tests, grown.neighbours, self.examples.table, snaps, threads)
+        ordered = self.values.ordered if self.settings.counts_cuts else None
+        set_thresholds(grown.draft.tests, grown.neighbours, self.examples.table, ordered, threads)
         return grown
 
 
@@ -161,7 +164,7 @@ def root_task(n_rows: int, seed: int) -> Array:
     return task
 
 
-def noting_missing(schema: Schema, has_missing: list[int]) -> Schema:
+def with_missing_flags(schema: Schema, has_missing: list[int]) -> Schema:
     """The schema, with each column's `has_missing` set. Columns may share one type."""
     pairs = list(zip(schema.types, has_missing, strict=True))
     noted = {

@@ -1,4 +1,4 @@
-"""Settings as they apply to one table: the start and the end of every way to grow a tree."""
+"""Settings as they apply to one table. Local and distributed growth both start and end here."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from fasttree.tree.tree import NODES_PER_TASK, Tree
 
 
 class GrowthPlan(NamedTuple):
-    """It holds no rows, so it serves for any part of the table, on any machine."""
+    """How to grow on a table. It holds no rows, so it serves for any part, on any machine."""
 
     settings: Settings
     units: Units
@@ -31,7 +31,7 @@ class GrowthPlan(NamedTuple):
     max_levels: int
     max_plain_levels: int
     table_weight: float
-    case_weight: float = 0.0  # in a table of counts
+    case_weight: float = 0.0  # the weight of one case, in a table of counts
 
     @classmethod
     def of(
@@ -73,9 +73,9 @@ class GrowthPlan(NamedTuple):
         splitter: Splitter | None = None,
         selection: Selection | None = None,
     ) -> Work:
-        """All that the kernels need to grow on a sample, but for what each job and thread adds.
+        """All that the kernels need to grow on a sample, except what each job and thread adds.
 
-        Without a splitter and a selection, those are CART's.
+        The splitter and the selection are CART's by default.
         """
         settings, n_outputs = self.settings, len(sample.labels) + len(sample.targets)
         cells_per_row = algorithm.cells_per_row(settings, encoding, n_outputs, self.needs.n_labels)
@@ -96,7 +96,7 @@ class GrowthPlan(NamedTuple):
         )
 
     def finish(self, grown: Grown, is_in_order: bool, threads: Threads) -> Tree:
-        """The tree for the result of `join`, once that has its thresholds."""
+        """Make the tree of a draft that has its thresholds: limit its leaves, and restore units."""
         draft, _, priorities = grown
         if self.settings.max_leaves is not None:
             tree, sources = draft.cut_with_sources()
@@ -145,7 +145,7 @@ class GrowthPlan(NamedTuple):
 
 
 def count_labels(examples: Examples) -> int:
-    """The classes of all the outputs. More than the kernels can number are refused."""
+    """The number of classes in all the outputs. It is an error to exceed the kernels' limit."""
     n_labels = sum(examples.class_sizes)
     if n_labels > MAX_CLASSES:
         raise ValueError(

@@ -19,7 +19,7 @@ _NO_LABELS, _NO_CHANNELS, _NO_FLOATS = (np.empty((0, 0), kind) for kind in ("i4"
 def sample_of(
     encoding: Encoding, rows: Array | None, y: Array, weights: Array, threads: Threads
 ) -> Sample:
-    """A copy of some `rows`. With None it is the encoding's own arrays, which growth shuffles."""
+    """A sample with a copy of some `rows`. With None, growth shuffles the encoding's own arrays."""
     ranked, binned = encoding.ranked, encoding.binned
     if rows is None:
         rows = np.arange(encoding.n_rows, dtype=np.int32)
@@ -31,7 +31,7 @@ def sample_of(
 def new_sample(
     encoding: Encoding | Sample, ranked: Array, binned: Array, rows: Array, y: Array, weights: Array
 ) -> Sample:
-    """`y` has a line of labels or of targets for each output."""
+    """A sample of these arrays, with its buffers. `y` has the shape (outputs, rows)."""
     outputs: tuple[Array, Array, Array, Array]
     if y.dtype.kind == "i":
         outputs = y, _NO_FLOATS, np.empty(y.shape, np.uint16), _NO_FLOATS
@@ -45,7 +45,7 @@ def new_sample(
 def select(
     encoding: Encoding | Sample, features: Array, rows: Array, threads: Threads
 ) -> tuple[Array, Array]:
-    """The ranked and binned codes of some rows. Other features' pages are never touched."""
+    """The ranked and binned codes of some rows. Only `features` are filled in."""
     rows = np.ascontiguousarray(rows, np.int32)
     ranked = np.empty((len(encoding.ranked), len(rows) + CODE_PADDING), np.int32)
     binned = np.empty((len(encoding.binned), len(rows) + CODE_PADDING), np.uint8)
@@ -65,20 +65,20 @@ def with_more_positions(sample: Sample, extra: int) -> Sample:
 
 
 def _lengthened(array: Array, extra: int) -> Array:
-    """A copy with `extra` zeros at the end of each line, whose pages cost nothing until used."""
+    """A copy with `extra` more zeros along the last axis, which take no memory until used."""
     longer = np.zeros((*array.shape[:-1], array.shape[-1] + extra), array.dtype)
     longer[..., : array.shape[-1]] = array
     return longer
 
 
 def with_own_rows(sample: Sample, tasks: Array) -> Sample:
-    """Copy the tasks' rows, each followed by those that it shares, and point the tasks there."""
+    """A sample with each task's own rows and then its spread rows. The tasks are updated to it."""
     starts = np.column_stack([tasks["start"], tasks["shared_start"]]).ravel()
     sizes = np.column_stack([tasks["end"], tasks["shared_end"]]).ravel() - starts
-    places, ends = positions_in(starts, sizes), sizes.cumsum()
+    positions, ends = positions_in(starts, sizes), sizes.cumsum()
     tasks["start"] = tasks["home"] = ends[::2] - sizes[::2]
     tasks["end"] = tasks["shared_start"] = ends[::2]
-    tasks["shared_end"], tasks["free"] = ends[1::2], len(places)
-    codes = select(sample, sample.features, places, Threads(1))
-    labels = sample.labels.take(places, 1)
-    return new_sample(sample, *codes, sample.rows[places], labels, sample.weights[places])
+    tasks["shared_end"], tasks["free"] = ends[1::2], len(positions)
+    codes = select(sample, sample.features, positions, Threads(1))
+    labels = sample.labels.take(positions, 1)
+    return new_sample(sample, *codes, sample.rows[positions], labels, sample.weights[positions])

@@ -26,25 +26,25 @@ from fasttree.kernels.records import Array
 from fasttree.threads import Threads, split_range
 from fasttree.work_queue import Job, WorkQueue
 
-MIN_HANDED_CELLS = 20_000  # A subtree with a smaller root is grown before a thread has woken.
-MIN_SHARED_CELLS = 400_000  # The same goes for one step of a node.
-MAX_CELLS_PER_CALL = 100_000_000  # A kernel cannot be interrupted.
-BEST_FIRST_SUBTREES = 64  # The more nodes are split first, the more of the others they rule out.
+MIN_HANDED_CELLS = 20_000  # A smaller subtree is done before another thread could wake.
+MIN_SHARED_CELLS = 400_000  # A smaller step of a node is not worth sharing among threads.
+MAX_CELLS_PER_CALL = 100_000_000  # Ctrl-C is noticed only between calls of a kernel.
+BEST_FIRST_SUBTREES = 64  # With a limit on leaves, finished jobs rule out splits in the others.
 
 
 @dataclass(eq=False)
 class SubtreeJob:
-    """Its first nodes stand for the nodes `places` of its parent job, or of the tree."""
+    """One or more subtrees. `root_nodes` are their roots' numbers in the parent job or the tree."""
 
     subtree: Subtree
     parent: SubtreeJob | None = None
-    places: Sequence[int] = (0,)
+    root_nodes: Sequence[int] = (0,)
 
 
 class Schedule:
     """Runs the jobs of one tree. `work` is complete but for its node, subtree and scratch.
 
-    With `shares_rows`, growth needs free positions, so each job has a sample of its own.
+    If it `spreads_rows` down every branch, growth copies rows, so each job needs its own sample.
     """
 
     def __init__(
@@ -52,12 +52,12 @@ class Schedule:
         work: Work,
         needs: Needs,
         max_leaves: int | None,
-        shares_rows: bool,
+        spreads_rows: bool,
         threads: Threads,
         report: Callable[[int], object] = lambda n_rows_done: None,
     ) -> None:
         self.work, self.needs, self.stopping = work, needs, work.stopping
-        self.max_leaves, self.shares_rows = max_leaves, shares_rows
+        self.max_leaves, self.spreads_rows = max_leaves, spreads_rows
         self.threads, self.report = threads, report
         self.best_priorities, self.lock = np.empty(0), threading.Lock()
         self.local, self.jobs = threading.local(), list[SubtreeJob]()
@@ -69,17 +69,17 @@ class Schedule:
         if max_leaves is not None:
             max_rows = max(n_rows / BEST_FIRST_SUBTREES, 5 * MIN_HANDED_CELLS / width)
         # Starting any piece of work holds the GIL, so the more threads, the larger it must be.
-        grain = max(self.queue.size / 4, 1)
-        limits, self.min_shared_cells = self.scheduling[0], MIN_SHARED_CELLS * grain
-        limits["min_handed_rows"] = MIN_HANDED_CELLS * grain / width
+        size_factor = max(self.queue.size / 4, 1)
+        limits, self.min_shared_cells = self.scheduling[0], MIN_SHARED_CELLS * size_factor
+        limits["min_handed_rows"] = MIN_HANDED_CELLS * size_factor / width
         can_share = len(work.sample.features) > 1
         limits["min_shared_rows"] = self.min_shared_cells / width if can_share else math.inf
         limits["max_rows"] = min(max_rows, MAX_CELLS_PER_CALL / width)
 
-    def run(self, roots: Array, places: Sequence[int] = (0,)) -> list[SubtreeJob]:
-        """Grow a subtree from each task, for the nodes `places` of the tree."""
+    def run(self, roots: Array, root_nodes: Sequence[int] = (0,)) -> list[SubtreeJob]:
+        """Grow a subtree from each task, for the nodes `root_nodes` of the tree."""
         none_constant = np.full(len(self.work.sample.features), NEVER, np.int32)
-        self._start(self.work, roots, none_constant, None, places)
+        self._start(self.work, roots, none_constant, None, root_nodes)
         self.queue.run()
         return self.jobs
 
@@ -89,9 +89,9 @@ class Schedule:
         roots: Array,
         constant_from: Array,
         parent: SubtreeJob | None,
-        places: Sequence[int],
+        root_nodes: Sequence[int],
     ) -> None:
-        job = SubtreeJob(new_subtree(roots, work.options, self.needs), parent, places)
+        job = SubtreeJob(new_subtree(roots, work.options, self.needs), parent, root_nodes)
         work = work._replace(
             node=new_node(constant_from, work.options, self.needs), subtree=job.subtree
         )
@@ -125,7 +125,7 @@ class Schedule:
         return work._replace(stopping=self.stopping, scratch=self.local.scratch)
 
     def _parts_of_step(self, work: Work) -> list[Callable[[], None]]:
-        """There are twice as many as threads, since parts differ and a thread may come late."""
+        """Divide a step's features into up to two parts a thread, since their costs differ."""
 
         def take_part(first: int, last: int) -> None:
             loop.take_shared_step(self._on_this_thread(work), first, last)
@@ -143,7 +143,7 @@ class Schedule:
         sizes["n_tasks"] -= n_tasks
         sizes["n_waiting"] -= sum((roots["end"] - roots["start"]).tolist())
         tasks[: sizes["n_tasks"]] = tasks[n_tasks:][: sizes["n_tasks"]]
-        if self.shares_rows:
+        if self.spreads_rows:
             work = work._replace(sample=with_own_rows(work.sample, roots))
         self._start(work, roots, work.node.constant_from, job, roots["node"].tolist())
 
@@ -155,7 +155,7 @@ class Schedule:
         return work._replace(subtree=subtree, sample=sample)
 
     def _raise_min_priority(self, subtree: Subtree) -> None:
-        """Best-first growth takes splits by falling priority, so enough rule out the rest."""
+        """Once `max_leaves - 1` splits are known, no split of a lower priority need be made."""
         if self.max_leaves is None:
             return
         n_splits, n_nodes = self.max_leaves - 1, subtree.sizes["n_nodes"]

@@ -19,7 +19,7 @@ class Settings:
     missing: Literal["learn", "surrogate", "branch", "spread"] = "learn"
     splitter: Literal["best", "random"] = "best"
     monotonic: tuple[int, ...] = ()  # by feature: 1, -1 or 0; empty if none is constrained
-    corrects_for_chance: bool = False  # the gains of categorical features with many levels
+    corrects_for_chance: bool = False  # lowers the gains of features with many categories
 
     max_depth: int | None = None
     max_leaves: int | None = None
@@ -42,7 +42,7 @@ class Settings:
 
     @property
     def is_constrained(self) -> bool:
-        """Whether a cut's sides must meet more than limits on their size."""
+        """Whether a cut's sides have conditions on their values, and not only on their size."""
         return bool(self.monotonic) or self.criterion.needs_positive_sums
 
     @property
@@ -53,7 +53,7 @@ class Settings:
 
     @property
     def counts_cuts(self) -> bool:
-        """Whether a cut pays for the number that it was chosen from, as in C4.5 and C5.0."""
+        """Whether a cut's gain is reduced for the number of candidate cuts, as in C4.5 and C5.0."""
         return self.selection in ("c45", "c50")
 
     @property

@@ -13,26 +13,30 @@ from fasttree.kernels.records import Array
 from fasttree.threads import Threads
 from fasttree.tree.tree import NODES_PER_TASK
 
-Snaps = Callable[[int], Array]
+Ordered = Callable[[int], Array]  # gives the sorted values of a feature
 
 
 def set_thresholds(
-    tests: Array, neighbours: Array, table: Table, snaps: Snaps | None, threads: Threads
+    tests: Array, neighbours: Array, table: Table, ordered: Ordered | None, threads: Threads
 ) -> None:
-    """Cut at midpoints or, if `snaps` gives sorted columns, at the highest at or below them."""
+    """Put each cut midway between its neighbours.
+
+    Given a function for the `ordered` values of a feature, put it on the highest training value at
+    or below that midpoint instead, as C4.5 does.
+    """
     n_parts = min(len(tests) // NODES_PER_TASK, 4 * threads.count)
     threads.for_slices(
-        lambda part: _set_some(tests[part], neighbours[part], table, snaps), len(tests), n_parts
+        lambda part: _set_some(tests[part], neighbours[part], table, ordered), len(tests), n_parts
     )
 
 
-def _set_some(tests: Array, neighbours: Array, table: Table, snaps: Snaps | None) -> None:
+def _set_some(tests: Array, neighbours: Array, table: Table, ordered: Ordered | None) -> None:
     cuts = np.isfinite(tests["threshold"]).nonzero()[0]
     if not len(cuts):
         return
     features, types = tests["feature"][cuts], table.schema.types
     matrix = table.cells.csc if isinstance(table.cells, SparseColumns) else table.cells
-    if not (snaps or isinstance(matrix, Sequence)):
+    if not (ordered or isinstance(matrix, Sequence)):
         storage = types[features[0]].storage
         lower, upper = (
             np.asarray(matrix[rows, features], storage).ravel() for rows in neighbours[cuts].T
@@ -46,22 +50,22 @@ def _set_some(tests: Array, neighbours: Array, table: Table, snaps: Snaps | None
     for start, end in pairwise([0, *(np.diff(features).nonzero()[0] + 1).tolist(), len(cuts)]):
         feature = int(features[start])
         sides = table.column(feature).values[rows[:, start:end]].astype(types[feature].storage)
-        sides = _snapped(sides, snaps(feature)) if snaps else sides
+        sides = _values_around_midpoints(sides, ordered(feature)) if ordered else sides
         by_storage.setdefault(types[feature].storage, []).append((cuts[start:end], sides))
     for found in by_storage.values():
         which, (lower, upper) = (np.concatenate(own, axis=-1) for own in zip(*found, strict=True))
-        _set(tests, which, lower, upper, snaps is not None)
+        _set(tests, which, lower, upper, ordered is not None)
     if not table.schema.is_numeric:
         _between_categories(tests, cuts[table.schema.n_ordered_categories[features] > 0])
 
 
 def _between_categories(tests: Array, which: Array) -> None:
-    """An ordered category just midway goes up, so that a cut between S and L reads `<= S`."""
+    """A category that lies just midway goes right, so a cut between S and L reads `<= S`."""
     cut = (tests["lower"][which] + tests["upper"][which] - 1) >> 1
     tests["cut"][which], tests["threshold"][which] = cut, cut + 0.5
 
 
-def _snapped(sides: Array, ordered: Array) -> Array:
+def _values_around_midpoints(sides: Array, ordered: Array) -> Array:
     """The column's values on either side of each midpoint."""
     (lower, upper), ordered = sides, ordered.astype(sides.dtype, copy=False)
     middle = _midpoints(lower, upper)
@@ -82,7 +86,7 @@ def _set(tests: Array, which: Array, lower: Array, upper: Array, at_lower: bool)
 
 
 def _midpoints(lower: Array, upper: Array) -> Array:
-    """Never `upper` itself: the floor for integers, `lower` where no float lies between."""
+    """Midpoints below `upper`. Integers round down, and adjacent floats give `lower`."""
     if lower.dtype.kind != "f":
         floor: Array = (lower >> 1) + (upper >> 1) + (lower & upper & 1)
         return floor

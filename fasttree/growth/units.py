@@ -18,7 +18,7 @@ _LEAST_WEIGHT = 1e-300
 
 @dataclass(frozen=True)
 class Units:
-    """The user's weights, targets and impurities for one of the kernels'."""
+    """The factors that turn the kernels' weights, targets and impurities back into the user's."""
 
     weight: float
     target: float
@@ -66,5 +66,5 @@ def rescale(examples: Examples, settings: Settings) -> tuple[Array, Array, Units
 
 
 def _power_of_two(value: float) -> float:
-    """The highest at or below a value: dividing by it loses nothing."""
+    """The highest power of two at or below a value. Dividing by it is exact."""
     return math.ldexp(0.5, math.frexp(value)[1]) if value else 1.0

@@ -24,7 +24,7 @@ def find_kernels() -> tuple[Any, ...]:
     compile, and processes that share the list should finish together.
     """
     names = [module.name for module in walk_packages(kernels.__path__, "fasttree.kernels.")]
-    found = []
+    found: list[Any] = []
     for name in sorted(names, key=lambda name: ".grow." not in name):
         for member in vars(import_module(name)).values():
             if isinstance(member, StoredDispatcher):

@@ -1,7 +1,7 @@
-"""Compile the whole catalog ahead of use: for `fasttree warmup`, and as a program for a wheel.
+"""Compile every kernel ahead of use. `fasttree warmup` calls this, and building a wheel runs it.
 
-Most of compiling is Python, which threads cannot share, so the work goes to processes. They are few
-and live throughout, because each types an inner function only once, for all its kernels and levels.
+Most of compiling is Python, which threads cannot share, so the work goes to processes. A few
+long-lived ones are best, since each lowers an inner function only once for all its kernels.
 """
 
 import signal
@@ -25,7 +25,8 @@ _MAX_PROCESSES = 4  # each takes several hundred megabytes
 def precompile(levels: list[Level], destination: Path | None = None) -> int:
     """Compile what is not stored yet, and return the number of signatures that needed it.
 
-    The code goes to the cache. A `destination` gets it instead, with a copy of what was stored.
+    The code goes to the cache or, if there is a `destination`, there. That folder also gets a copy
+    of the code that was stored already.
     """
     if settings.DISABLE_JIT:
         raise ValueError("Nothing can be compiled while NUMBA_DISABLE_JIT is set. Unset it.")

@@ -49,7 +49,7 @@ NODE = record(
 )
 
 # `cut`, `lower` and `upper` hold the bits of a value of the column's `storage` type.
-# A threshold of +inf parts the missing values from all the others, and has no neighbours.
+# A threshold of +inf separates the missing values from all the others, and has no neighbours.
 TEST = record(
     threshold=np.float64,  # NaN in a categorical test; rounded where an integer exceeds 2**52
     cut=np.int64,  # the exact threshold (in an integer column, its floor)
@@ -64,6 +64,6 @@ TEST = record(
 # The categories of one test, by rising code.
 LEVEL = record(code=np.int32, branch=np.int32)
 
-# One class of one leaf. With several outputs, labels are numbered on through all of them.
-# A narrower label would leave padding, which NumPy fills with leftover memory and pickles.
+# One class of one leaf. With several outputs, the classes of all are numbered in one sequence.
+# A narrower label would leave padding, whose leftover bytes would end up in pickles.
 COUNT = record(weight=np.float64, label=np.int64)

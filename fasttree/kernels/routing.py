@@ -8,7 +8,7 @@ from fasttree.kernels.records import UNDECIDED, Array, Record
 
 @inline
 def branch_of_level(levels: Array, code: int, unlisted: int) -> int:
-    """The branch of a category among the `levels` of one test."""
+    """The branch of a category, by binary search in one test's `levels`; else `unlisted`."""
     low, size = 0, len(levels)
     while size > 1:
         half = size >> 1
@@ -20,7 +20,7 @@ def branch_of_level(levels: Array, code: int, unlisted: int) -> int:
 
 @inline
 def branch_of(node: Record, tests: Array, levels: Array, values: Any, row: int) -> int:
-    """A branch of an inner node, STOP or SPREAD, for a row of `TreeModel.values`."""
+    """The branch that a row of `TreeModel.values` takes at an inner node, or STOP or SPREAD."""
     for index in range(node.first_test, node.first_test + node.n_tests):
         test = tests[index]
         value = values[row, test.feature]

@@ -10,11 +10,11 @@ import numpy as np
 
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import STOP, Array
+from fasttree.predict.float_mapping import FloatMapping
 from fasttree.predict.layout import Layout, join_layouts, lay_out
 from fasttree.predict.leaf_values import LeafValues, join_leaf_values, leaf_values_of
 from fasttree.predict.model import Model, WrongModelError
 from fasttree.predict.reader import TableReader
-from fasttree.predict.scale import Scale
 from fasttree.predict.walker import Walker
 from fasttree.tree.ranges import join_records
 from fasttree.tree.tree import Tree
@@ -25,13 +25,13 @@ class Batch(NamedTuple):
 
     layout: Layout
     leaf_values: LeafValues  # by step
-    scale: Scale
+    mapping: FloatMapping
 
     @classmethod
-    def of(cls, tree: Tree, scale: Scale | None = None) -> Batch:
-        scale = scale or Scale(tree.schema, tree.tests)
-        layout, node_at = lay_out(tree, scale)
-        return cls(layout, leaf_values_of(tree).at(node_at), scale)
+    def of(cls, tree: Tree, mapping: FloatMapping | None = None) -> Batch:
+        mapping = mapping or FloatMapping(tree.schema, tree.tests)
+        layout, node_at = lay_out(tree, mapping)
+        return cls(layout, leaf_values_of(tree).at(node_at), mapping)
 
 
 class Ensemble(Model):
@@ -95,7 +95,7 @@ class Ensemble(Model):
     @cached_property
     def _node_at(self) -> Array:
         """For each step, the node that it stands for in its own tree."""
-        return np.concatenate([lay_out(tree, self.reader.scale)[1] for tree in self.members])
+        return np.concatenate([lay_out(tree, self.reader.mapping)[1] for tree in self.members])
 
 
 def join(trees: Sequence[Tree], batches: Sequence[Batch] = ()) -> tuple[Walker, LeafValues]:
@@ -104,13 +104,13 @@ def join(trees: Sequence[Tree], batches: Sequence[Batch] = ()) -> tuple[Walker, 
     It looks at one tree at a time, so that packed trees are never all unpacked at once.
     """
     batches = batches or list(map(Batch.of, trees))
-    scale = max((batch.scale for batch in batches), key=lambda scale: scale.has_large_cuts)
-    if any(batch.scale.ranked for batch in batches):  # ranks must count the cuts of every tree
-        scale = Scale(trees[0].schema, join_records([tree.tests for tree in trees]))
-        batches = [Batch.of(tree, scale) for tree in trees]
+    mapping = max((batch.mapping for batch in batches), key=lambda mapping: mapping.has_large_cuts)
+    if any(batch.mapping.ranked for batch in batches):  # ranks must count the cuts of every tree
+        mapping = FloatMapping(trees[0].schema, join_records([tree.tests for tree in trees]))
+        batches = [Batch.of(tree, mapping) for tree in trees]
     layouts, leaf_values, _ = zip(*batches, strict=True)
     layout = join_layouts(layouts)
-    return Walker(layout, scale), _moved_into_steps(join_leaf_values(leaf_values), layout)
+    return Walker(layout, mapping), _moved_into_steps(join_leaf_values(leaf_values), layout)
 
 
 def _moved_into_steps(leaf_values: LeafValues, layout: Layout) -> LeafValues:
@@ -118,7 +118,7 @@ def _moved_into_steps(leaf_values: LeafValues, layout: Layout) -> LeafValues:
 
     Only a leaf has spare bits, so this is not done if a row can stop at an inner node.
     """
-    nodes = None if layout.junctions is None else layout.junctions.nodes
+    nodes = None if layout.fallbacks is None else layout.fallbacks.nodes
     if nodes is not None and ((nodes["missing"] == STOP) | (nodes["absent"] == STOP)).any():
         return leaf_values
     steps = layout.steps[:-1]

@@ -8,18 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttree.kernels.predict.steps import (
+    FALLBACK,
+    FALLBACK_ENTRY_BITS,
     FLAG_BITS,
-    JUNCTION,
-    JUNCTION_ENTRY_BITS,
     LOOKUP,
     MIRRORED,
     NARROW_STEP,
     WIDE_STEP,
-    Junctions,
+    Fallbacks,
     feature_in,
 )
 from fasttree.kernels.records import NODE, SPREAD, TEST, UNDECIDED, Array
-from fasttree.predict.scale import Scale
+from fasttree.predict.float_mapping import FloatMapping
 from fasttree.predict.stack import roots_of
 from fasttree.tree.ranges import join_records, positions_in, starts_of
 from fasttree.tree.tree import Tree
@@ -27,7 +27,7 @@ from fasttree.tree.tree import Tree
 ROUNDS = np.arange(2, 7)  # the steps that a walk may take before it looks which rows have arrived
 
 _LOOK = 0.5  # looking which rows have arrived takes as long as this many steps
-_WORDS_PER_JUNCTION = (NODE.itemsize + TEST.itemsize) // 8
+_WORDS_PER_FALLBACK = (NODE.itemsize + TEST.itemsize) // 8
 
 
 class Layout(NamedTuple):
@@ -36,7 +36,7 @@ class Layout(NamedTuple):
     steps: Array  # ends with a spare step, since `take_steps` may read past the last
     shift: int  # of the offset in a step's word
     tables: Array | None  # of the lookups, in int64 words
-    junctions: Junctions | None
+    fallbacks: Fallbacks | None
     roots: Array  # each tree's first step, and the end of the last
     features: Array  # those that some test reads, rising
     most_steps: int  # that one row can take in all the trees
@@ -44,50 +44,50 @@ class Layout(NamedTuple):
 
     def compacted(self) -> Layout:
         """The same for a table that has only the columns in `features`."""
-        place = np.zeros(1 + self.features.max(initial=0), np.int32)
-        place[self.features] = features = np.arange(len(self.features))
-        steps, junctions = join_records([self.steps]), self.junctions
+        index_of = np.zeros(1 + self.features.max(initial=0), np.int32)
+        index_of[self.features] = features = np.arange(len(self.features))
+        steps, fallbacks = join_records([self.steps]), self.fallbacks
         words = steps["word"][:-1]
         old = feature_in(words, self.shift)
-        words ^= (old ^ place[old].astype(old.dtype)) << FLAG_BITS
-        if junctions is not None:
-            junctions = junctions._replace(tests=join_records([junctions.tests]))
-            junctions.tests["feature"] = place[junctions.tests["feature"]]
-        return self._replace(steps=steps, junctions=junctions, features=features)
+        words ^= (old ^ index_of[old].astype(old.dtype)) << FLAG_BITS
+        if fallbacks is not None:
+            fallbacks = fallbacks._replace(tests=join_records([fallbacks.tests]))
+            fallbacks.tests["feature"] = index_of[fallbacks.tests["feature"]]
+        return self._replace(steps=steps, fallbacks=fallbacks, features=features)
 
 
-def lay_out(tree: Tree, scale: Scale) -> tuple[Layout, Array]:
+def lay_out(tree: Tree, mapping: FloatMapping) -> tuple[Layout, Array]:
     """The layout of a tree or a stack, and the node that each of its steps stands for."""
     roots = roots_of(tree)
     heights = 1 + np.maximum.reduceat(tree.nodes["depth"], roots[:-1])
     inner = np.flatnonzero(tree.nodes["n_children"])
-    splits, tests = tree.nodes.take(inner), scale.exact(tree.tests)
+    splits, tests = tree.nodes.take(inner), mapping.exact(tree.tests)
     first_tests = tests.take(splits["first_test"])
     can_spread = bool((splits["missing"] == SPREAD).any())
-    is_cut, is_lookup, is_junction = _kinds(splits, first_tests, tree.levels, can_spread)
-    is_swapped = ~is_junction & (splits["missing"] == 0)
+    is_cut, is_lookup, is_fallback = _kinds(splits, first_tests, tree.levels, can_spread)
+    is_swapped = ~is_fallback & (splits["missing"] == 0)
 
     step_of = _step_of(tree, roots, heights, splits["first_child"].compress(is_swapped))
     at, node_at = step_of[inner], np.empty_like(step_of)
     node_at[step_of] = np.arange(tree.node_count)
     splits["first_child"] = step_of[splits["first_child"]] - is_swapped - at
-    most_back = np.where(is_lookup & is_junction, splits["n_children"], 1)
+    most_back = np.where(is_lookup & is_fallback, splits["n_children"], 1)
     offsets = (splits["first_child"] + most_back).astype(np.int64) * (is_cut | is_lookup)
-    flags = MIRRORED * (is_cut & is_swapped) | LOOKUP * is_lookup | JUNCTION * is_junction
+    flags = MIRRORED * (is_cut & is_swapped) | LOOKUP * is_lookup | FALLBACK * is_fallback
     shift = FLAG_BITS + (tree.n_features - 1).bit_length()
     words = offsets << shift | first_tests["feature"].astype(np.int64) << FLAG_BITS | flags
     thresholds = _mirrored(np.where(is_cut, first_tests["threshold"], np.nan), is_swapped)
     steps = _steps(tree.node_count, at, thresholds, words, shift)
 
-    tables = junctions = None
+    tables = fallbacks = None
     if is_lookup.any():
-        own = (part[is_lookup] for part in (at, splits, first_tests, is_junction))
+        own = (part[is_lookup] for part in (at, splits, first_tests, is_fallback))
         tables = _tables(steps, tree.levels, *own)
-    if is_junction.any():
-        junctions = _junctions(tree, tests, splits.compress(is_junction), at[is_junction], node_at)
+    if is_fallback.any():
+        fallbacks = _fallbacks(tree, tests, splits.compress(is_fallback), at[is_fallback], node_at)
     features, costs = np.unique(tests["feature"]), _costs(tree) * len(heights)
     most_steps = tree.node_count if can_spread else int(heights.sum())
-    layout = Layout(steps, shift, tables, junctions, roots, features, most_steps, costs)
+    layout = Layout(steps, shift, tables, fallbacks, roots, features, most_steps, costs)
     return layout, node_at
 
 
@@ -106,15 +106,15 @@ def _costs(tree: Tree) -> Array:
 def _kinds(
     splits: Array, tests: Array, levels: Array, can_spread: bool
 ) -> tuple[Array, Array, Array]:
-    """Which splits are cuts, which lookups, and which junctions."""
+    """Which splits are cuts, which are lookups, and which need the FALLBACK flag."""
     is_cut = (tests["n_levels"] == 0) & (tests["flipped"] == 0)
     is_plain = (splits["n_tests"] == 1) & (splits["missing"] >> 1 == 0) & (not can_spread)
     is_plain &= is_cut | (splits["n_children"] == 2) & (splits["absent"] == UNDECIDED)
-    # A table may take as much room as the records of a junction would.
-    is_lookup = (tests["n_levels"] > 0) & (splits["n_children"] < 2**JUNCTION_ENTRY_BITS)
+    # A table may take as much room as the records of a FALLBACK node would.
+    is_lookup = (tests["n_levels"] > 0) & (splits["n_children"] < 2**FALLBACK_ENTRY_BITS)
     own = tests[is_lookup]
     n_bits = _other_codes(own, levels) * _entry_bits(~is_plain[is_lookup])
-    is_lookup[is_lookup] = n_bits >> 6 < _WORDS_PER_JUNCTION + own["n_levels"]
+    is_lookup[is_lookup] = n_bits >> 6 < _WORDS_PER_FALLBACK + own["n_levels"]
     return is_cut, is_lookup, ~(is_plain & (is_cut | is_lookup))
 
 
@@ -124,22 +124,22 @@ def _other_codes(tests: Array, levels: Array) -> Array:
     return codes + 1
 
 
-def _entry_bits(is_junction: Array) -> Array:
-    return np.where(is_junction, JUNCTION_ENTRY_BITS, 1)
+def _entry_bits(is_fallback: Array) -> Array:
+    return np.where(is_fallback, FALLBACK_ENTRY_BITS, 1)
 
 
 def _tables(
-    steps: Array, levels: Array, at: Array, splits: Array, tests: Array, is_junction: Array
+    steps: Array, levels: Array, at: Array, splits: Array, tests: Array, is_fallback: Array
 ) -> Array:
     """The tables of some lookups, to which their steps are made to point."""
-    other_codes, widths = _other_codes(tests, levels), _entry_bits(is_junction)
+    other_codes, widths = _other_codes(tests, levels), _entry_bits(is_fallback)
     n_words = 1 + (other_codes * widths >> 6)
     steps["first_word"][at] = first_words = starts_of(n_words)
     steps["other_code"][at] = other_codes
     owner = np.arange(len(tests)).repeat(tests["n_levels"])
     own = levels.take(positions_in(tests["first_level"], tests["n_levels"]))
     backs = np.where(
-        is_junction[owner],
+        is_fallback[owner],
         splits["n_children"][owner] - own["branch"],
         own["branch"] != splits["missing"][owner],
     )
@@ -180,23 +180,24 @@ def _steps(n_steps: int, at: Array, thresholds: Array, words: Array, shift: int)
     return steps
 
 
-def _junctions(tree: Tree, tests: Array, nodes: Array, at: Array, node_at: Array) -> Junctions:
+def _fallbacks(tree: Tree, tests: Array, nodes: Array, at: Array, node_at: Array) -> Fallbacks:
     at_step = np.full(tree.node_count, -1, np.int32)
     at_step[at] = np.arange(len(at))
     tests = tests.take(positions_in(nodes["first_test"], nodes["n_tests"]))
     levels = tree.levels.take(positions_in(tests["first_level"], tests["n_levels"]))
     nodes["first_test"] = starts_of(nodes["n_tests"])
     tests["first_level"] = starts_of(tests["n_levels"])
-    parts = parts_of(tree)[node_at] if (nodes["missing"] == SPREAD).any() else np.zeros(0)
-    return Junctions(at_step, nodes, tests, levels, parts)
+    spreads = (nodes["missing"] == SPREAD).any()
+    fractions = spread_fractions(tree)[node_at] if spreads else np.zeros(0)
+    return Fallbacks(at_step, nodes, tests, levels, fractions)
 
 
-def parts_of(tree: Tree) -> Array:
+def spread_fractions(tree: Tree) -> Array:
     """The fraction that each node gets of a row that is spread at its parent."""
     weight, parent = tree.nodes["weight"], tree.nodes["parent"] + 1
     total = np.bincount(parent, weight)[parent]
-    parts: Array = np.divide(weight, total, out=np.zeros(len(total)), where=total > 0)
-    return parts
+    fractions: Array = np.divide(weight, total, out=np.zeros(len(total)), where=total > 0)
+    return fractions
 
 
 def join_layouts(layouts: Sequence[Layout]) -> Layout:
@@ -204,13 +205,13 @@ def join_layouts(layouts: Sequence[Layout]) -> Layout:
     sizes = np.array([layout.roots[-1] for layout in layouts])
     is_narrow = all(layout.steps.dtype == NARROW_STEP for layout in layouts)
     step = NARROW_STEP if is_narrow else WIDE_STEP
-    parts = [layout.steps[:-1] for layout in layouts] + [layouts[-1].steps[-1:]]
-    steps = join_records([part.astype(step, copy=False) for part in parts])
+    pieces = [layout.steps[:-1] for layout in layouts] + [layouts[-1].steps[-1:]]
+    steps = join_records([piece.astype(step, copy=False) for piece in pieces])
     return Layout(
         steps,
         layouts[0].shift,
         _join_tables(layouts, steps, sizes),
-        _join_junctions(layouts, sizes),
+        _join_fallbacks(layouts, sizes),
         np.cumsum(np.concatenate([[0], *(np.diff(layout.roots) for layout in layouts)])),
         np.unique(np.concatenate([layout.features for layout in layouts])),
         sum(layout.most_steps for layout in layouts),
@@ -229,11 +230,11 @@ def _join_tables(layouts: Sequence[Layout], steps: Array, sizes: Array) -> Array
     return np.concatenate(tables) if tables else None
 
 
-def _join_junctions(layouts: Sequence[Layout], sizes: Array) -> Junctions | None:
+def _join_fallbacks(layouts: Sequence[Layout], sizes: Array) -> Fallbacks | None:
     own = {
-        root: layout.junctions
+        root: layout.fallbacks
         for root, layout in zip(starts_of(sizes), layouts, strict=True)
-        if layout.junctions
+        if layout.fallbacks
     }
     if not own:
         return None
@@ -243,8 +244,8 @@ def _join_junctions(layouts: Sequence[Layout], sizes: Array) -> Junctions | None
     nodes["first_test"] += starts_of(n_tests).repeat(n_nodes)
     tests["first_level"] += starts_of(n_levels).repeat(n_tests)
     at_step = np.full(sizes.sum(), -1, np.int32)
-    parts = np.zeros(len(at_step) if any(len(one.parts) for one in own.values()) else 0)
+    fractions = np.zeros(len(at_step) if any(len(one.fractions) for one in own.values()) else 0)
     for (root, one), first in zip(own.items(), starts_of(n_nodes), strict=True):
         at_step[root + np.flatnonzero(one.at_step >= 0)] = first + one.at_step[one.at_step >= 0]
-        parts[root : root + len(one.parts)] = one.parts
-    return Junctions(at_step, nodes, tests, levels, parts)
+        fractions[root : root + len(one.fractions)] = one.fractions
+    return Fallbacks(at_step, nodes, tests, levels, fractions)

@@ -1,7 +1,7 @@
 """The one reader of tables for prediction: it gives any table as a matrix of floats.
 
-The floats are on a model's `Scale`, with NaN for a missing value. `TableReader` reads a few rows
-at a time on several threads, without copying the table. `FloatTable` reads all the rows at once.
+A model's `FloatMapping` gives the floats, with NaN for a missing value. `TableReader` reads a few
+rows at a time on several threads, without copying the table. `FloatTable` reads them all at once.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from fasttree.kernels.compiler.gathers import BLOCK
 from fasttree.kernels.predict.columns import COLUMN, copy_columns
 from fasttree.kernels.predict.sparse import scatter
 from fasttree.kernels.records import Array
-from fasttree.predict.scale import Scale
+from fasttree.predict.float_mapping import FloatMapping
 from fasttree.threads import Threads, count_threads, take_from
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
@@ -43,17 +43,17 @@ class FloatTable:
         self.table, self._values = table, np.zeros((0, 0))
         self._converted: set[int] = set()
 
-    def read(self, scale: Scale, tests: Array) -> Array:
+    def read(self, mapping: FloatMapping, tests: Array) -> Array:
         """The matrix that `routing.branch_of` takes. Columns that no test reads may hold zeros."""
         cells = self.table.cells
-        if isinstance(cells, np.ndarray) and cells.dtype in _FLOATS and not scale.ranked:
+        if isinstance(cells, np.ndarray) and cells.dtype in _FLOATS and not mapping.ranked:
             return cells
         # Where cuts are too large for float64 the floats depend on them, so they are not kept.
-        own = FloatTable(self.table) if scale.has_large_cuts else self
+        own = FloatTable(self.table) if mapping.has_large_cuts else self
         if not own._converted:
-            own._values = np.zeros((scale.n_features, self.table.n_rows)).T
+            own._values = np.zeros((mapping.n_features, self.table.n_rows)).T
         for feature in set(tests["feature"].tolist()) - own._converted:
-            scale.convert(feature, self.table.column(feature), own._values[:, feature])
+            mapping.convert(feature, self.table.column(feature), own._values[:, feature])
             own._converted.add(feature)
         return own._values
 
@@ -65,12 +65,14 @@ class TableReader:
     decide how long a chunk is, and how many threads are worth starting.
     """
 
-    def __init__(self, scale: Scale, features: Array, mean_steps: float, most_steps: int) -> None:
-        self.scale, self.features = scale, features
-        self._floats = () if scale.ranked else _FLOATS
+    def __init__(
+        self, mapping: FloatMapping, features: Array, mean_steps: float, most_steps: int
+    ) -> None:
+        self.mapping, self.features = mapping, features
+        self._floats = () if mapping.ranked else _FLOATS
         self._chunk_rows = min(_ROWS_PER_CHUNK, BLOCK + _STEPS_PER_CHUNK // most_steps)
         # Reading eight cells takes about as long as a step.
-        reading = min(scale.n_features / 8, (_SLOWEST_STEP - 1) * mean_steps)
+        reading = min(mapping.n_features / 8, (_SLOWEST_STEP - 1) * mean_steps)
         self._rows_per_start = _STEPS_PER_START / (mean_steps + reading)
         self._few_rows = min(self._chunk_rows, int(2 * self._rows_per_start))
 
@@ -80,7 +82,7 @@ class TableReader:
         if 0 < table.n_rows * width <= self._few_rows and isinstance(cells, np.ndarray):
             if cells.dtype in self._floats:
                 return cells
-            if cells.size <= _CELLS_IN_CACHE and self.scale.keeps(cells.dtype):
+            if cells.size <= _CELLS_IN_CACHE and self.mapping.keeps(cells.dtype):
                 return cells.astype(np.float64)
         return None
 
@@ -110,17 +112,18 @@ class TableReader:
 
     def _plan(self, table: Table) -> tuple[Callable[[int], Read], int]:
         """What makes a thread's `Read` for chunks of a given size, and the largest good size."""
-        cells, scale, features = table.cells, self.scale, self.features
-        if isinstance(cells, np.ndarray) and scale.keeps(cells.dtype):
+        cells, mapping, features = table.cells, self.mapping, self.features
+        if isinstance(cells, np.ndarray) and mapping.keeps(cells.dtype):
             is_large = cells.dtype.kind != "f" and cells.size >= _CELLS_WORTH_COMPILING
             if is_large or cells.dtype in _FLOATS:
                 return lambda _: cells.__getitem__, 1 + table.n_rows
             most_rows = 1 + _CELLS_IN_CACHE // cells.shape[1]
             return lambda _: lambda rows: cells[rows].astype(np.float64), most_rows
         # Leaving columns out takes a copy of the model, which is worth it only if most go.
-        is_compact = 0 < 2 * len(features) < scale.n_features
-        width = len(features) if is_compact else scale.n_features
-        converter = _Converter(scale, features, np.arange(width) if is_compact else features, width)
+        is_compact = 0 < 2 * len(features) < mapping.n_features
+        width = len(features) if is_compact else mapping.n_features
+        positions = np.arange(width) if is_compact else features
+        converter = _Converter(mapping, features, positions, width)
         most_rows = max(_CELLS_IN_CACHE // width, min(2**13, 1 + _MOST_CELLS // width))
         if not isinstance(cells, SparseColumns):
             is_large = table.n_rows * len(features) >= _CELLS_WORTH_COMPILING
@@ -130,7 +133,7 @@ class TableReader:
         matrix = cells.matrix  # SciPy cannot convert a matrix of float16
         matrix = matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix
         by_row = SparseColumns(matrix.tocsr(), cells.categorical)
-        if cells.categorical or not scale.keeps(cells.matrix.dtype):
+        if cells.categorical or not mapping.keeps(cells.matrix.dtype):
             table = Table(table.schema, table.n_rows, by_row)
             return partial(converter.of_sparse_columns, table), most_rows
         most_rows = min(most_rows, max(2**9, _CELLS_IN_CACHE // width))
@@ -138,22 +141,22 @@ class TableReader:
 
 
 class _Converter(NamedTuple):
-    """Each `of_` method makes a `Read`, which writes `features` to `places` in its own buffer."""
+    """Each `of_` method makes a `Read`, which writes `features` to `positions` in its buffer."""
 
-    scale: Scale
+    mapping: FloatMapping
     features: Array
-    places: Array
+    positions: Array
     width: int
 
     def of_columns(self, table: Table, size: int) -> Read:
         columns = list(map(table.column, self.features.tolist()))
-        plan = list(zip(self.features.tolist(), self.places.tolist(), columns, strict=True))
+        plan = list(zip(self.features.tolist(), self.positions.tolist(), columns, strict=True))
         buffer = self._buffer(size)
 
         def read(rows: slice) -> Array:
             chunk = buffer[:, : rows.stop - rows.start]
-            for feature, place, (values, missing) in plan:
-                self.scale.convert(feature, Column(values[rows], missing), chunk[place])
+            for feature, position, (values, missing) in plan:
+                self.mapping.convert(feature, Column(values[rows], missing), chunk[position])
             return chunk.T
 
         return read
@@ -161,16 +164,16 @@ class _Converter(NamedTuple):
     def can_copy(self, columns: list[Column]) -> bool:
         """Whether `copy_columns` can read all the features."""
         used = [columns[feature].values for feature in self.features.tolist()]
-        return all(one.flags.contiguous and one.flags.aligned for one in used) and all(
-            dtype != np.float16 and self.scale.keeps(dtype) for dtype in {one.dtype for one in used}
-        )
+        dtypes = {one.dtype for one in used}
+        is_plain = all(dtype != np.float16 and self.mapping.keeps(dtype) for dtype in dtypes)
+        return is_plain and all(one.flags.contiguous and one.flags.aligned for one in used)
 
     def of_plain_columns(self, columns: list[Column], size: int) -> Read:
         """One kernel call copies all the columns of a type, and releases the GIL meanwhile."""
         records, marks = defaultdict(list), defaultdict(list)
-        for feature, place in zip(self.features.tolist(), self.places.tolist(), strict=True):
+        for feature, position in zip(self.features.tolist(), self.positions.tolist(), strict=True):
             values, missing = columns[feature]
-            records[values.dtype].append((values.ctypes.data, place, missing is not None))
+            records[values.dtype].append((values.ctypes.data, position, missing is not None))
             marks[values.dtype].append(missing or 0)
         groups = [
             (np.array(records[dtype], COLUMN), np.array(marks[dtype], dtype)) for dtype in marks
@@ -197,8 +200,8 @@ class _Converter(NamedTuple):
     def of_sparse_rows(self, cells: SparseColumns, size: int) -> Read:
         matrix = cells.matrix
         buffer = np.zeros((size, self.width + 1))  # the last column takes the unused entries
-        places = np.full(len(cells), self.width, np.uint32)
-        places[self.features] = self.places
+        positions = np.full(len(cells), self.width, np.uint32)
+        positions[self.features] = self.positions
         dtype = matrix.dtype if matrix.dtype in _FLOATS else np.float64
         starts, features, no_data = np.zeros(1, np.int64), matrix.indices[:0], np.empty(0, dtype)
 
@@ -206,7 +209,7 @@ class _Converter(NamedTuple):
             nonlocal starts, features
             # Clear the last chunk's entries: one by one if they are few, else all at once.
             if len(features) < buffer.size // _CELLS_PER_LINE:
-                scatter(starts, features, no_data, places, buffer)
+                scatter(starts, features, no_data, positions, buffer)
             else:
                 buffer.fill(0)
             starts = matrix.indptr[rows.start : rows.stop + 1].astype(np.int64)
@@ -214,7 +217,7 @@ class _Converter(NamedTuple):
             starts -= starts[0]
             features = np.ascontiguousarray(matrix.indices[entries])
             data = np.ascontiguousarray(matrix.data[entries], dtype)
-            scatter(starts, features, data, places, buffer)
+            scatter(starts, features, data, positions, buffer)
             return buffer[: rows.stop - rows.start, :-1]
 
         return read

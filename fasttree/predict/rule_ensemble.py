@@ -11,9 +11,9 @@ import numpy as np
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array
 from fasttree.kernels.rules.bitsets import WORD, Conditions, fire, sum_covers
+from fasttree.predict.float_mapping import FloatMapping
 from fasttree.predict.model import Model, WrongModelError
 from fasttree.predict.reader import TableReader
-from fasttree.predict.scale import Scale
 from fasttree.tree.ranges import join_records
 from fasttree.tree.rule_set import RuleSet
 from fasttree.tree.tree import Tree
@@ -21,9 +21,9 @@ from fasttree.tree.tree import Tree
 _WORDS_AT_ONCE = 16  # so that the columns and the conditions' bits stay in the cache
 
 
-def conditions_of(tree: Tree, scale: Scale, features: Array) -> Conditions:
+def conditions_of(tree: Tree, mapping: FloatMapping, features: Array) -> Conditions:
     """The tree's conditions, on values that have a line for each of the rising `features`."""
-    tests = scale.exact(tree.tests).copy()
+    tests = mapping.exact(tree.tests).copy()
     tests["feature"] = features.searchsorted(tests["feature"])
     most_categories = tree.schema.n_categories.max()
     return Conditions(tree.nodes, tests, tree.levels, np.zeros(most_categories + 1, np.uint8))
@@ -133,15 +133,15 @@ class RuleEnsemble(Model):
         trees = [rule_set.tree for rule_set in self.rule_sets]
         tests = join_records([tree.tests for tree in trees])
         steps = sum(tree.max_depth + 1 for tree in trees), sum(tree.node_count for tree in trees)
-        return TableReader(Scale(self.schema, tests), np.unique(tests["feature"]), *steps)
+        return TableReader(FloatMapping(self.schema, tests), np.unique(tests["feature"]), *steps)
 
     @cached_property
     def _plans(self) -> list[tuple[Conditions, Array, Array]]:
         """For each rule set: its tests, its distinct conditions, and each one's place in those."""
-        scale, features = self.reader.scale, self.reader.features
+        mapping, features = self.reader.mapping, self.reader.features
         return [
             (
-                conditions_of(own.tree, scale, features),
+                conditions_of(own.tree, mapping, features),
                 *np.unique(own.conditions, return_inverse=True),
             )
             for own in self.rule_sets

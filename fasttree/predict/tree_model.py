@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from fasttree.inputs.table import Table
-from fasttree.kernels.predict.paths import trace
+from fasttree.kernels.predict.paths import write_paths
 from fasttree.kernels.records import Array
 from fasttree.predict.ensemble import Ensemble
+from fasttree.predict.float_mapping import FloatMapping
 from fasttree.predict.layout import lay_out
 from fasttree.predict.leaf_values import LeafValues, leaf_values_of
 from fasttree.predict.model import likeliest
 from fasttree.predict.reader import FloatTable
-from fasttree.predict.scale import Scale
 from fasttree.predict.walker import Walker
 from fasttree.threads import Threads, count_threads
 from fasttree.tree.tree import Tree
@@ -41,17 +41,17 @@ class TreeModel(Ensemble):
         return {"tree_": self.tree}
 
     @cached_property
-    def scale(self) -> Scale:
-        return Scale(self.schema, self.tree.tests)
+    def mapping(self) -> FloatMapping:
+        return FloatMapping(self.schema, self.tree.tests)
 
     @cached_property
     def tests(self) -> Array:
         """The tree's tests, with thresholds that are exact for `values`."""
-        return self.scale.exact(self.tree.tests)
+        return self.mapping.exact(self.tree.tests)
 
     def values(self, table: Table) -> Array:
         """A whole table as floats. Columns that no test reads may hold zeros."""
-        return FloatTable(table).read(self.scale, self.tree.tests)
+        return FloatTable(table).read(self.mapping, self.tree.tests)
 
     def apply(self, table: Table, n_jobs: int | None = None) -> Array:
         """The node where each row ends. A row that is spread follows the heaviest branch."""
@@ -103,7 +103,7 @@ class TreeModel(Ensemble):
 
         def work(rows: slice) -> None:
             ones[starts[rows.start] : starts[rows.stop]] = 1
-            trace(parents, ends[rows], starts[rows.start :], paths)
+            write_paths(parents, ends[rows], starts[rows.start :], paths)
 
         with Threads(count_threads(n_jobs) if n_parts > 1 else 1) as threads:
             threads.for_slices(work, len(ends), n_parts)
@@ -112,8 +112,8 @@ class TreeModel(Ensemble):
     @cached_property
     def _laid_out(self) -> tuple[Walker, Array]:
         """The walker, and the node that each of its steps stands for."""
-        layout, node_at = lay_out(self.tree, self.scale)
-        return Walker(layout, self.scale), node_at
+        layout, node_at = lay_out(self.tree, self.mapping)
+        return Walker(layout, self.mapping), node_at
 
     @cached_property
     def _joined(self) -> tuple[Walker, LeafValues]:

@@ -15,10 +15,10 @@ from fasttree.kernels.compiler.vectors import LANES
 from fasttree.kernels.predict.vote import add_spread_votes, add_votes
 from fasttree.kernels.predict.walk import STREAM_BYTES, walk
 from fasttree.kernels.records import Array
+from fasttree.predict.float_mapping import FloatMapping
 from fasttree.predict.layout import ROUNDS, Layout
 from fasttree.predict.leaf_values import LeafValues
 from fasttree.predict.reader import TableReader
-from fasttree.predict.scale import Scale
 
 _ENDS_PER_CALL = 2**15
 _ABSTAINS = np.iinfo(np.intp).min  # marks a vote that is left out; it is below every ~vote
@@ -28,18 +28,18 @@ _NO_STREAMS, _ONE_STREAM = np.zeros(0, np.intp), np.zeros(1, np.intp)
 class Walker:
     """Sends rows down every tree of a layout."""
 
-    def __init__(self, layout: Layout, scale: Scale) -> None:
-        self.layout, self._n_features = layout, scale.n_features
+    def __init__(self, layout: Layout, mapping: FloatMapping) -> None:
+        self.layout, self._n_features = layout, mapping.n_features
         self.n_trees = len(layout.roots) - 1
-        self.can_spread = layout.junctions is not None and len(layout.junctions.parts) > 0
+        self.can_spread = layout.fallbacks is not None and len(layout.fallbacks.fractions) > 0
         self._round, cost = int(ROUNDS[layout.costs.argmin()]), float(layout.costs.min())
-        self.reader = TableReader(scale, layout.features, cost, layout.most_steps)
+        self.reader = TableReader(mapping, layout.features, cost, layout.most_steps)
         # This many bytes of a row can be prefetched while it walks down one tree.
         self._most_streamed = cost / self.n_trees * STREAM_BYTES / LANES
         self._compiled: dict[Any, Callable[..., Any]] = {}
 
     def look_up(self, table: Table, outcomes: Array, n_jobs: int | None) -> Array:
-        """The entry of `outcomes` for the step where each row ends, in if no row can be spread."""
+        """The entry of `outcomes` for the step where each row ends, if no row can be spread."""
         out = np.empty(table.n_rows, np.intp)
         if (values := self.reader.as_one_chunk(table, 1)) is not None:
             self.find(values, outcomes, out)
@@ -66,9 +66,9 @@ class Walker:
     def find(self, values: Array, outcomes: Array, out: Array, roots: Array | None = None) -> int:
         """Run `walk` on a chunk, by default from every root. `outcomes` and `out` are intp."""
         n_rows, n_columns = values.shape
-        steps, shift, tables, junctions, all_roots, features, _, _ = self._layout_for(n_columns)
+        steps, shift, tables, fallbacks, all_roots, features, _, _ = self._layout_for(n_columns)
         streams = _NO_STREAMS if n_rows <= BLOCK else self._streams(values, features)
-        trees = steps, shift, tables, junctions, all_roots if roots is None else roots
+        trees = steps, shift, tables, fallbacks, all_roots if roots is None else roots
         arguments = values, *trees, self._round, outcomes, streams, out
         compiled = self._compiled.get(values.dtype) or self._bind(values.dtype, walk, arguments)
         n_spread: int = compiled(*arguments)
@@ -108,8 +108,8 @@ class Walker:
         self, values: Array, leaf_values: LeafValues, rows: Array, totals: Array, root: int = 0
     ) -> None:
         """For rows that one tree spreads, add the weighted votes of all the leaves they reach."""
-        steps, shift, _, junctions, *_ = layout = self._layout_for(values.shape[1])
-        tree = steps, shift, junctions, root, leaf_values.choices, leaf_values.votes
+        steps, shift, _, fallbacks, *_ = layout = self._layout_for(values.shape[1])
+        tree = steps, shift, fallbacks, root, leaf_values.choices, leaf_values.votes
         stacks = np.empty(layout.most_steps, np.intp), np.empty(layout.most_steps)
         arguments = values, *tree, rows, *stacks, totals
         key = "spread", values.dtype

@@ -58,7 +58,7 @@ class Pruner:
     ) -> None:
         self._tree, self._values, self._threads = tree, values, data.threads
         self._walk = start_walk(tree, values, data.examples.weights, repeats)
-        self._thresholds = tree.tests["threshold"]  # The walk's are on the scale of its values.
+        self._thresholds = tree.tests["threshold"]  # The walk's are for its mapped values.
         self._subtrees = np.zeros(0, SUBTREE)
         self._labels, self._confidence = data.examples.y[:, 0].copy(), confidence
         self._refinements = refinements or Refinements(np.empty((0, 0)), np.ones(tree.class_sizes))

@@ -11,8 +11,8 @@ from fasttree.kernels.prune.histogram import ClassHistogram
 from fasttree.kernels.prune.sparse import SparseValues
 from fasttree.kernels.prune.walk import ENTRY, FRAME, Walk
 from fasttree.kernels.records import Array
+from fasttree.predict.float_mapping import FloatMapping
 from fasttree.predict.reader import FloatTable
-from fasttree.predict.scale import Scale
 from fasttree.predict.tree_model import TreeModel
 from fasttree.tree.ranges import join_records
 from fasttree.tree.tree import Tree
@@ -37,31 +37,31 @@ class TableValues:
     def read(self, model: TreeModel) -> Any:
         """The table as floats, or for a sparse table what the kernels index in the same way."""
         if isinstance(self.table.cells, SparseColumns):
-            return _sparse_values(self.table.cells, model.scale)
-        return self._floats.read(model.scale, model.tree.tests)
+            return _sparse_values(self.table.cells, model.mapping)
+        return self._floats.read(model.mapping, model.tree.tests)
 
     def table_for(self, model: TreeModel) -> Table:
         """The table, in the form that this tree reads fastest. It may lack other trees' columns."""
-        if isinstance(self.table.cells, SparseColumns) or model.scale.has_large_cuts:
+        if isinstance(self.table.cells, SparseColumns) or model.mapping.has_large_cuts:
             return self.table
         return Table(self.table.schema, self.table.n_rows, self.read(model))
 
 
-def _sparse_values(cells: SparseColumns, scale: Scale) -> SparseValues:
+def _sparse_values(cells: SparseColumns, mapping: FloatMapping) -> SparseValues:
     """What `TreeModel.values` would hold, without making the table dense."""
     matrix, n_rows = cells.csc, cells.matrix.shape[0]
     # Among codes and ranks a zero is not a zero, so those columns follow the others in full.
-    full = sorted({*cells.categorical, *scale.ranked})
+    full = sorted({*cells.categorical, *mapping.ranked})
     n_stored = matrix.indptr[-1]
     rows = np.empty(n_stored + len(full) * n_rows, np.int32)
     data = np.empty(len(rows))
     starts, ends = matrix.indptr[:-1].astype(np.intp), matrix.indptr[1:].astype(np.intp)
     rows[:n_stored] = matrix.indices[:n_stored]
-    scale.convert(None, Column(matrix.data[:n_stored]), data[:n_stored])
+    mapping.convert(None, Column(matrix.data[:n_stored]), data[:n_stored])
     for feature, start in zip(full, range(n_stored, len(rows), n_rows), strict=True):
         end = start + n_rows
         starts[feature], ends[feature], rows[start:end] = start, end, np.arange(n_rows)
-        scale.convert(feature, cells[feature], data[start:end])
+        mapping.convert(feature, cells[feature], data[start:end])
     return SparseValues(starts, ends, rows, data)
 
 

@@ -17,7 +17,7 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """`write_atomically` in parts: what is written takes effect if the block succeeds."""
+    """Open a file to write in a `with` block. It replaces `path` only if the block succeeds."""
     path = Path(path)
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
         with path.open("wb") as file:

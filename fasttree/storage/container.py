@@ -17,7 +17,7 @@ import numpy as np
 from fasttree.kernels.records import Array
 from fasttree.storage.errors import ModelFileError, damaged, require
 
-# Raise it with every change that an earlier release could not read, and go on reading the old.
+# Raise this with every change that an earlier release could not read. Old versions must still open.
 VERSION = 2
 
 _MAGIC = b"\x89FTREE\r\n"  # as in PNG, a transfer in text mode spoils it
@@ -33,7 +33,7 @@ def is_plain(dtype: np.dtype[Any]) -> bool:
 
 
 def join(model: Any, arrays: Sequence[Array]) -> bytes:
-    """A file that holds a JSON value and plain arrays."""
+    """The bytes of a file that holds a JSON value and plain arrays."""
     arrays = [array.astype(array.dtype.newbyteorder("<"), copy=False) for array in arrays]
     listed = [(array.dtype.str, array.shape) for array in arrays]
     header = json.dumps({"model": model, "arrays": listed}, allow_nan=False, separators=(",", ":"))
@@ -46,7 +46,7 @@ def join(model: Any, arrays: Sequence[Array]) -> bytes:
 
 
 def split(data: bytes) -> tuple[Any, list[Array]]:
-    """What `join` was given."""
+    """The JSON value and the arrays in a file that `join` made."""
     checksum, header_size = _read_preamble(data, len(data))
     body = memoryview(data)[_PREAMBLE.size :]
     require(zlib.crc32(body) == checksum, "its checksum is wrong")

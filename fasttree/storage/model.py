@@ -21,7 +21,7 @@ _NONSENSE = ArithmeticError, AttributeError, LookupError, RecursionError, TypeEr
 
 
 class Fit(NamedTuple):
-    """What fitting learnt. `results` may hold trees, packed or not, which all use `schema`."""
+    """What fitting learnt. Any trees in `results`, packed or not, use `schema`."""
 
     schema: Schema
     classes: tuple[Array, ...]  # of each output; empty in regression
@@ -87,7 +87,7 @@ class _ModelWriter(Writer):
             "results": self.write_attributes(fit.results),
         }
 
-    def write_attributes(self, values: Mapping[str, Any], place: str = "") -> dict[str, Any]:
+    def write_attributes(self, values: Mapping[str, Any], where: str = "") -> dict[str, Any]:
         """`write_named`, with an error that says where a value is."""
         written = {}
         for name, value in values.items():
@@ -95,7 +95,7 @@ class _ModelWriter(Writer):
                 written[name] = self.write(value)
             except Unstorable as fault:
                 raise TypeError(
-                    f"A model file cannot hold {fault}, which is in {place or name}. Use numbers, "
+                    f"A model file cannot hold {fault}, which is in {where or name}. Use numbers, "
                     "text or dates in its place, or pickle the model."
                 ) from None
         return written
@@ -114,7 +114,7 @@ def _describe(column: ColumnType) -> dict[str, Any]:
 
 
 class _ModelReader(Reader):
-    _shared: tuple[Schema, tuple[int, ...], int]  # by all trees; set before the results are read
+    _shared: tuple[Schema, tuple[int, ...], int]  # what all trees share; `read_fit` sets it
 
     def read_fit(self, fit: dict[str, Any]) -> Fit:
         types = tuple(_column(self.read_named(column)) for column in fit["columns"])
@@ -140,7 +140,7 @@ class _ModelReader(Reader):
 
 
 def _is_vector(value: Any) -> bool:
-    """Whether it can be classes or categories, which are looked up by their hash."""
+    """Whether a value is a vector of hashable items, as classes and categories must be."""
     if type(value) is not np.ndarray or value.ndim != 1:
         return False
     return value.dtype != object or all(isinstance(item, Hashable) for item in value)

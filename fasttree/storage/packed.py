@@ -14,15 +14,15 @@ import numpy as np
 from fasttree.inputs.schema import Schema
 from fasttree.kernels.pack.order import list_by_level
 from fasttree.kernels.records import COUNT, LEVEL, NODE, SPREAD, STOP, TEST, UNDECIDED, Array
-from fasttree.kernels.tree.totals import sum_up
+from fasttree.kernels.tree.totals import sum_children
 from fasttree.storage.errors import require
 from fasttree.storage.narrowing import Narrowed, narrow, widen
 from fasttree.tree.adjustments import Adjustments
 from fasttree.tree.ranges import join_records, starts_of
 from fasttree.tree.tree import DraftTree, Tree
 
-# These are stored in full, so that no tree unpacks to more than a fixed multiple of its bytes.
-_LISTED = {
+# These fields are stored value by value, so that a small file cannot unpack to a huge tree.
+_IN_FULL = {
     *("node.n_children", "test.feature", "level.code", "count.label", "leaf.mean"),
     "node.own_weight",
 }
@@ -56,9 +56,9 @@ class PackedTree:
 
 
 def pack(tree: Tree, *, lean: bool = False) -> PackedTree:
-    """Pack a tree. A `lean` one is about half as large, and is exact only up to rounding.
+    """Pack a tree. A `lean` one is about half as large, but exact only up to rounding.
 
-    It leaves out those statistics of the splits that can be summed from the leaves and gains.
+    It leaves out those statistics of inner nodes that can be worked out from the leaves and gains.
     """
     order, split_order, leaf_order, test_order, level_order, count_order = _by_level(tree)
     splits, leaves = tree.nodes.take(split_order), tree.nodes.take(leaf_order)
@@ -86,13 +86,13 @@ def pack(tree: Tree, *, lean: bool = False) -> PackedTree:
     for name, values in zip(_ADJUSTMENTS, tree.adjustments.at(order), strict=True):
         if values is not None:
             fields[name] = values.ravel()
-    for name in _implied(tree) if lean else ():
+    for name in _derivable_fields(tree) if lean else ():
         del fields[name]
     narrowed: dict[str, Narrowed] = {
         # A forest has many trees, and narrowing a tiny one would take longer than growing it.
         name: (values.copy(),)
         if lean and len(values) <= _FEW_VALUES
-        else narrow(values, listed=name in _LISTED)
+        else narrow(values, in_full=name in _IN_FULL)
         for name, values in fields.items()
     }
     return PackedTree(tree.schema, tree.class_sizes, tree.means.shape[1], narrowed)
@@ -109,7 +109,7 @@ def unpack(packed: PackedTree) -> Tree:
 
 
 def unpack_draft(packed: PackedTree) -> DraftTree:
-    """The checked records, still in level order."""
+    """Check a packed tree, and return its records, still in level order."""
     read = _Reader(packed)
     n_children = read.integers("node.n_children")
     first_child = 1 + starts_of(n_children)
@@ -123,12 +123,12 @@ def unpack_draft(packed: PackedTree) -> DraftTree:
     splits["n_children"], splits["first_child"] = n_children[split_order], first_child[split_order]
     tests, levels = read.routing(splits)
     counts = read.counts(leaves)
-    place = np.empty(len(n_children), np.intp)
-    place[np.concatenate([split_order, leaf_order])] = np.arange(len(place))
-    nodes = join_records([splits, leaves]).take(place)
-    means = np.concatenate([split_means, leaf_means]).take(place, axis=0)
+    position = np.empty(len(n_children), np.intp)
+    position[np.concatenate([split_order, leaf_order])] = np.arange(len(position))
+    nodes = join_records([splits, leaves]).take(position)
+    means = np.concatenate([split_means, leaf_means]).take(position, axis=0)
     if packed.is_lean:
-        sum_up(nodes, "split.impurity" in packed.fields, means, "split.mean" in packed.fields)
+        sum_children(nodes, "split.impurity" in packed.fields, means, "split.mean" in packed.fields)
     require(_are_weights(nodes["weight"]), "a tree has a node with no training rows")
     parts = nodes, tests, levels, counts, means, read.adjustments(len(nodes))
     return DraftTree(packed.schema, packed.class_sizes, *parts)
@@ -141,11 +141,11 @@ def _by_level(tree: Tree) -> list[Array]:
     return [positions[:length] for positions, length in zip(lists, lengths, strict=True)]
 
 
-def _implied(tree: Tree) -> list[str]:
+def _derivable_fields(tree: Tree) -> list[str]:
     """The fields that a lean tree can leave out. Each node's label must be its majority class."""
     nodes, n_means = join_records([tree.nodes]), tree.means.shape[1]
     summed = np.concatenate([tree.means, np.abs(tree.means)], axis=1)
-    sum_up(nodes, False, summed, False)
+    sum_children(nodes, False, summed, False)
     means, sizes, impurity = summed[:, :n_means], summed[:, n_means:], tree.nodes["impurity"].copy()
     with np.errstate(all="ignore"):
         is_close = {
@@ -161,7 +161,7 @@ def _pack_statistics(group: str, nodes: Array, means: Array) -> dict[str, Array]
 
 
 def _pack_cuts(kind: str, tests: Array) -> dict[str, Array]:
-    """A cut midway between its neighbours, as CART's are, is left out."""
+    """The fields of numeric tests. A cut that lies midway between its neighbours is not stored."""
     lower, upper, cut = (tests[field].view(kind) for field in ("lower", "upper", "cut"))
     threshold, midpoint = _midway(lower, upper)
     is_given = (tests["cut"] != midpoint.view(np.int64)) | (
@@ -196,18 +196,18 @@ def _numeric_tests(tests: Array, schema: Schema) -> dict[str, Array]:
 
 
 def _are_weights(totals: Array) -> bool:
-    """Whether these can be divided by."""
+    """Whether all are positive and finite, so that it is safe to divide by them."""
     return bool(((totals > 0) & (totals < np.inf)).all())
 
 
-def _has_shares(n_counts: Array, counts: Array, class_sizes: tuple[int, ...]) -> bool:
+def _has_class_weights(n_counts: Array, counts: Array, class_sizes: tuple[int, ...]) -> bool:
     """Whether every leaf has some weight among the classes of every output."""
     n_totals = len(n_counts) * len(class_sizes)
     if len(counts) < n_totals:
         return False
     outputs = np.searchsorted(np.cumsum(class_sizes), counts["label"], side="right")
-    places = np.repeat(np.arange(len(n_counts)) * len(class_sizes), n_counts) + outputs
-    return _are_weights(np.bincount(places, counts["weight"], n_totals))
+    cells = np.repeat(np.arange(len(n_counts)) * len(class_sizes), n_counts) + outputs
+    return _are_weights(np.bincount(cells, counts["weight"], n_totals))
 
 
 class _Reader:
@@ -257,7 +257,8 @@ class _Reader:
         leaves["n_counts"], leaves["first_count"] = sizes, starts_of(sizes)
         counts = np.zeros(len(labels), COUNT)
         counts["label"], counts["weight"] = labels, self.weights("count.weight", len(labels))
-        require(_has_shares(sizes, counts, self.packed.class_sizes), "a leaf has no class weights")
+        has_weights = _has_class_weights(sizes, counts, self.packed.class_sizes)
+        require(has_weights, "a leaf has no class weights")
         return counts
 
     def adjustments(self, n_nodes: int) -> Adjustments:

@@ -1,4 +1,4 @@
-"""An ensemble whose trees stay packed, beside the little that prediction needs of them."""
+"""An ensemble that keeps its trees packed. Only their layout for prediction is held unpacked."""
 
 from __future__ import annotations
 
@@ -47,6 +47,6 @@ class PackedForest(PackedEnsemble):
 
     @cached_property
     def importances(self) -> Array:
-        """These do not depend on the order of the nodes, so the trees need not be finished."""
+        """The mean importances. They do not depend on the order of the nodes, so drafts will do."""
         drafts = map(unpack_draft, self.packed)
         return mean_importances(draft.compute_feature_importances() for draft in drafts)

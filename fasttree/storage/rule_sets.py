@@ -28,8 +28,8 @@ def checked(stored: Any) -> RuleSet:
     require(((conditions > 0) & (conditions < tree.node_count)).all(), "a condition is unknown")
     labels, confidences = rules["label"], rules["confidence"]
     require(((labels >= 0) & (labels < tree.class_sizes[0])).all(), "a rule's class is unknown")
-    for shares in (confidences,) if stored.observed is None else (confidences, stored.observed):
-        is_possible = shares.shape == rules.shape and ((shares > 0) & (shares <= 1)).all()
+    for rates in (confidences,) if stored.observed is None else (confidences, stored.observed):
+        is_possible = rates.shape == rules.shape and ((rates > 0) & (rates <= 1)).all()
         require(is_possible, "a rule's confidence is impossible")
     splits = tree.nodes[~tree.is_leaf]
     is_cut = tree.tests["n_levels"][splits["first_test"]] == 0

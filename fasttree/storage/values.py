@@ -1,6 +1,6 @@
 """Parameters, labels and fitted results as JSON and plain arrays.
 
-What JSON has a form for is written as it is. Anything else is an object with one key, its tag:
+A value that JSON can hold is written as it is. Anything else is an object with one key, its tag:
 {"tuple": [1, 2]}. Reading builds only the types that are named here or among the `records`.
 """
 
@@ -68,7 +68,7 @@ class Unstorable(TypeError):
 class Writer:
     """Turns values into JSON, and gathers their `arrays`.
 
-    Given a list of `others`, it moves there whatever it cannot write exactly, for pickle to carry.
+    If there is a list of `others`, a value that cannot be written exactly goes there, for pickle.
     """
 
     def __init__(self, records: Records, others: list[Any] | None = None) -> None:
@@ -161,7 +161,7 @@ def _plain_equivalent(value: Any) -> Any:
 
 
 class Reader:
-    """Undoes a `Writer`. On nonsense it raises whatever the constructors raise."""
+    """Reads what a `Writer` wrote. On invalid input, it raises whatever the constructors raise."""
 
     def __init__(self, records: Records, arrays: list[Array], others: list[Any]) -> None:
         self.records, self.others = records, others
@@ -219,7 +219,7 @@ def _table(columns: dict[str, Array]) -> Array:
 
 
 def _random(is_legacy: bool, state: Any) -> np.random.RandomState | np.random.Generator:
-    # NumPy trusts the position in a Mersenne Twister's 624 words.
+    # NumPy does not check that the position lies within a Mersenne Twister's 624 words.
     name = state["bit_generator"]
     is_possible = name in _BIT_GENERATORS and 0 <= state["state"].get("pos", 0) <= 624
     require(is_possible, "it holds an impossible random state")

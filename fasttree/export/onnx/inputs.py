@@ -2,7 +2,7 @@
 
 In the matrix a missing number is NaN, and a category is its code. A missing or unseen category is
 the code after the last, or NaN if the categories are ordered. Integers whose cuts a double cannot
-hold are replaced by their ranks among those cuts (see `predict.scale`).
+hold are replaced by their ranks among those cuts (see `predict.float_mapping`).
 """
 
 from __future__ import annotations
@@ -16,16 +16,16 @@ from fasttree.export.onnx.graph import Graph, tensor_of
 from fasttree.inputs.schema import NUMBERS, ColumnType, Schema
 from fasttree.inputs.times import NAT
 from fasttree.kernels.records import Array
-from fasttree.predict.scale import EXACT_HALVES, Scale
+from fasttree.predict.float_mapping import EXACT_HALVES, FloatMapping
 
 
 def read_inputs(
-    graph: Graph, schema: Schema, scale: Scale, features: Sequence[int]
+    graph: Graph, schema: Schema, mapping: FloatMapping, features: Sequence[int]
 ) -> tuple[str, Array]:
     """Declare the inputs. Returns a matrix with at least `features`, and the column of each."""
-    dtypes = [_input_type(column, at in scale.ranked) for at, column in enumerate(schema.types)]
+    dtypes = [_input_type(column, at in mapping.ranked) for at, column in enumerate(schema.types)]
     if schema.names is None and {column.kind for column in schema.types} in ({"int"}, {"uint"}):
-        dtypes = [dtypes[next(iter(scale.ranked), 0)]] * len(dtypes)
+        dtypes = [dtypes[next(iter(mapping.ranked), 0)]] * len(dtypes)
     features = features or [0]  # a lone leaf needs a column too, for the number of rows
     if schema.names is None and len(set(dtypes)) == 1:
         whole = graph.input("X", dtypes[0], len(dtypes))
@@ -36,7 +36,7 @@ def read_inputs(
         if "" in (schema.names or ()):
             raise ValueError("An ONNX input cannot be named ''. Name the column and fit again.")
         inputs = {at: graph.input(schema.name(at), dtype, 1) for at, dtype in enumerate(dtypes)}
-    columns = [_as_doubles(graph, inputs[at], dtypes[at], schema, at, scale) for at in features]
+    columns = [_as_doubles(graph, inputs[at], dtypes[at], schema, at, mapping) for at in features]
     positions = np.zeros(len(dtypes), np.intp)
     positions[list(features)] = range(len(features))
     return graph.apply("Concat", *columns, axis=1), positions
@@ -55,7 +55,7 @@ def _input_type(column: ColumnType, is_ranked: bool) -> Any:
 
 
 def _as_doubles(
-    graph: Graph, values: str, dtype: Any, schema: Schema, feature: int, scale: Scale
+    graph: Graph, values: str, dtype: Any, schema: Schema, feature: int, mapping: FloatMapping
 ) -> str:
     column = schema.types[feature]
     if column.categories is not None:
@@ -67,8 +67,8 @@ def _as_doubles(
         return graph.apply("Where", is_unknown, np.nan, codes)
     if dtype is np.float64:
         return values
-    is_ranked = feature in scale.ranked
-    counts = _ranks(graph, values, scale.ranked[feature].integers) if is_ranked else values
+    is_ranked = feature in mapping.ranked
+    counts = _ranks(graph, values, mapping.ranked[feature].integers) if is_ranked else values
     doubles = graph.cast(counts, np.float64)
     if column.kind in NUMBERS:
         return doubles

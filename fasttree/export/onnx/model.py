@@ -12,8 +12,8 @@ from fasttree.export.onnx.trees import BinaryTree, find_rows
 from fasttree.export.predictor import Predictor
 from fasttree.kernels.records import SPREAD, Array
 from fasttree.kernels.tree.arrange import TIED_CLASSES
+from fasttree.predict.float_mapping import FloatMapping
 from fasttree.predict.model import Model
-from fasttree.predict.scale import Scale
 from fasttree.tree.ranges import join_records
 from fasttree.tree.tree import Tree
 
@@ -26,10 +26,10 @@ def to_onnx(model: Model, classes: tuple[Array, ...]) -> ModelProto:
     trees, schema = predictor.trees, predictor.schema
     for tree in trees:
         _check_expressible(tree)
-    scale = Scale(schema, join_records([tree.tests for tree in trees]))
-    binary = [BinaryTree(tree, scale.exact(tree.tests)["threshold"]) for tree in trees]
+    mapping = FloatMapping(schema, join_records([tree.tests for tree in trees]))
+    binary = [BinaryTree(tree, mapping.exact(tree.tests)["threshold"]) for tree in trees]
     graph = Graph(schema.names or ())
-    found = find_rows(graph, *read_inputs(graph, schema, scale, predictor.features), binary)
+    found = find_rows(graph, *read_inputs(graph, schema, mapping, predictor.features), binary)
     rows = [graph.apply("Gather", found, number, axis=1) for number in range(len(trees))]
     scores = _mean_scores(graph, predictor, binary, rows)
     n_outputs = len(predictor.outputs)

@@ -120,25 +120,21 @@ def _(builder: Any, operands: Operands) -> Any:
 
     pairs = _items(builder, operands, ir.VectorType(I64, 2))
     even, odd = joined(pairs[::2]), joined(pairs[1::2])
-    places = [lane - lane % 2 + lane % 2 * LANES for lane in range(LANES)]
-    bits, words = (
-        builder.shuffle_vector(
-            even, odd, vectors.constant(I32, [place + field for place in places])
-        )
-        for field in (0, 1)
-    )
+    firsts = [lane - lane % 2 + lane % 2 * LANES for lane in range(LANES)]
+    masks = (vectors.constant(I32, [first + field for first in firsts]) for field in (0, 1))
+    bits, words = (builder.shuffle_vector(even, odd, mask) for mask in masks)
     in_word = 2 ** operands.kinds[0].dtype.typeof("word").bitwidth - 1
     return cgutils.pack_array(
         builder, [bits, builder.and_(words, vectors.repeat(builder, I64(in_word)))]
     )
 
 
-def place_of(values: NumberMatrix, rows: Lanes, features: Lanes) -> Lanes:
+def locate_cells(values: NumberMatrix, rows: Lanes, features: Lanes) -> Lanes:
     """Where some cells are, in a form that only `cells_at` reads: in kernels, as bytes."""
     return np.ravel_multi_index((rows, features), values.shape)
 
 
-@vectors.compiles(place_of, INTEGERS)
+@vectors.compiles(locate_cells, INTEGERS)
 def _(builder: Any, operands: Operands) -> Any:
     array, parts = operands.array(0), []
     for axis in (0, 1):
@@ -149,18 +145,18 @@ def _(builder: Any, operands: Operands) -> Any:
     return builder.add(*parts)
 
 
-def cells_at(values: NumberMatrix, places: Array, index: int) -> Lanes:
-    """The cells at eight `places` from an index on, which are quicker to read singly."""
-    rows, columns = np.unravel_index(places[index : index + LANES], values.shape)
+def cells_at(values: NumberMatrix, located: Array, index: int) -> Lanes:
+    """The cells at eight results of `locate_cells`, which are quicker to load one by one."""
+    rows, columns = np.unravel_index(located[index : index + LANES], values.shape)
     return values[rows, columns].astype(np.float64)
 
 
 @vectors.compiles(cells_at, FLOATS)
 def _(builder: Any, operands: Operands) -> Any:
-    matrix, places = operands.array(0), operands.address(INTEGERS.llvm, 1)
+    matrix, located = operands.array(0), operands.address(INTEGERS.llvm, 1)
 
     def read(cell: Any) -> Any:
-        offsets = (load_at(builder, places, I64(8 * lane), I64) for lane in range(LANES))
+        offsets = (load_at(builder, located, I64(8 * lane), I64) for lane in range(LANES))
         return _vector_of(builder, [load_at(builder, matrix.data, own, cell) for own in offsets])
 
     if operands.kinds[0] == ANY_INTEGERS:

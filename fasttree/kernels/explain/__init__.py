@@ -1,1 +1,1 @@
-"""Following one row through a tree, step by step."""
+"""Kernels that follow one row through a tree, to explain its prediction."""

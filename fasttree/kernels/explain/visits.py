@@ -1,4 +1,4 @@
-"""Every node that a row reaches, and why."""
+"""List every node that one row reaches, and which test sent it on from there."""
 
 from typing import Annotated
 
@@ -10,9 +10,9 @@ from fasttree.kernels.records import SPREAD, STOP, UNDECIDED, Array, record
 from fasttree.kernels.routing import branch_of
 
 VISIT = record(
-    part=np.float64,  # how much of the row gets here
+    fraction=np.float64,  # how much of the row gets here
     node=np.int32,
-    source=np.int32,  # the visit to the node's parent
+    source=np.int32,  # the index of the visit to the node's parent
     branch=np.int32,  # where the row goes on: a branch, STOP or SPREAD
     test=np.int32,  # which of the node's tests decided that; UNDECIDED if none could
 )
@@ -20,7 +20,7 @@ Visits = Annotated[Array, Of(VISIT)]
 
 
 @kernel
-def follow(
+def list_visits(
     nodes: Nodes,
     tests: Tests,
     levels: Levels,
@@ -28,15 +28,15 @@ def follow(
     scratch: Mutable[Nodes],
     visits: Mutable[Visits],
 ) -> int:
-    """Write the visits of row 0, parents first, and return how many. `scratch` holds a node."""
+    """Write the visits of row 0, parents first, and return how many. `scratch` is for one node."""
     first = visits[0]
-    first.part, first.node, first.source = 1.0, 0, -1
+    first.fraction, first.node, first.source = 1.0, 0, -1
     n_done, n_visits = 0, 1
     while n_done < n_visits:
         visit = visits[n_done]
         node = nodes[visit.node]
         visit.branch, visit.test = node.missing, UNDECIDED
-        # A copy of the node that has one test and no fallback tells whether that test decides.
+        # To learn whether one test decides, route the row at a copy of the node with only that.
         scratch[0] = node
         probe = scratch[0]
         probe.n_tests, probe.missing = 1, UNDECIDED
@@ -49,9 +49,10 @@ def follow(
         for branch in range(0 if visit.branch == STOP else node.n_children):
             if visit.branch in (branch, SPREAD):
                 child = visits[n_visits]
-                child.part, child.node, child.source = visit.part, node.first_child + branch, n_done
+                child.node, child.source = node.first_child + branch, n_done
+                child.fraction = visit.fraction
                 if visit.branch == SPREAD:
-                    child.part *= nodes[child.node].weight / node.weight
+                    child.fraction *= nodes[child.node].weight / node.weight
                 n_visits += 1
         n_done += 1
     return n_visits

@@ -1,4 +1,4 @@
-"""Find how few bytes some numbers need. They come as words: int64, or the bits of float64."""
+"""Find the narrowest type for some numbers. A *word* is an int64, or the bits of a float64."""
 
 import numpy as np
 
@@ -8,24 +8,24 @@ from fasttree.kernels.records import Array
 
 ESCAPE = 255
 
-# By rising size. The integers come in pairs, unsigned first; the last stands for a word as it is.
+# Types by rising size. The integers come in pairs, unsigned first. None leaves a word as it is.
 TYPES = ("u1", "i1", "u2", "i2", "u4", "i4", "f4", None)
 _SIGNED_BYTE, _SIGNED_SHORT, _SINGLE, _WORD = map(TYPES.index, ("i1", "i2", "f4", None))
 
 
 @kernel
-def set_bytes_apart(
-    words: Int64s, is_float: bool, may_be_one: bool, small: Mutable[UInt8s], others: Mutable[Int64s]
+def split_off_bytes(
+    words: Int64s, is_float: bool, may_merge: bool, small: Mutable[UInt8s], others: Mutable[Int64s]
 ) -> tuple[int, int, int]:
-    """Write a byte for each number, and the numbers for which that is ESCAPE to `others`.
+    """Write each number to `small` as a byte. One that doesn't fit gets ESCAPE, and joins `others`.
 
-    Return how many those are, and the places in TYPES of what holds them and what holds all.
-    If the numbers `may_be_one`, and are, nothing is written and the count is -1.
+    Return the number of others, the index in TYPES of a type for them, and that of a type for all.
+    If it `may_merge` the numbers and all are equal, nothing is written and the count is -1.
     """
     differences = 0
     for index in range(len(words)):
         differences |= words[index] ^ words[0]
-    if may_be_one and differences == 0:
+    if may_merge and differences == 0:
         return -1, 0, _narrowest(words[:1], is_float)
     n_others = largest = 0
     for index in range(len(words)):
@@ -36,14 +36,14 @@ def set_bytes_apart(
         small[index], others[np.uint64(n_others)] = byte, word
         n_others += byte == ESCAPE
         largest = max(largest, byte * (byte != ESCAPE))
-    of_others = _narrowest(others[:n_others], is_float)
-    is_wider = of_others == _SIGNED_BYTE and largest > 127  # any other type holds every byte
-    return n_others, of_others, _SIGNED_SHORT if is_wider else of_others
+    others_type = _narrowest(others[:n_others], is_float)
+    is_wider = others_type == _SIGNED_BYTE and largest > 127  # any other type holds every byte
+    return n_others, others_type, _SIGNED_SHORT if is_wider else others_type
 
 
 @inner
 def _narrowest(words: Array, is_float: bool) -> int:
-    """The place in TYPES of the first that keeps every bit of the numbers."""
+    """The index in TYPES of the first type that keeps every bit of the numbers."""
     low, high, are_whole, are_single = 0.0, 0.0, True, is_float
     for word in words:
         number = _number(word, is_float)

@@ -1,4 +1,4 @@
-"""Copy parts of any number of separate columns in one call, so that threads need not take turns."""
+"""Copy rows of many separate columns in one call, so that a thread releases the GIL only once."""
 
 from typing import Annotated
 
@@ -9,8 +9,8 @@ from fasttree.kernels.compiler.gathers import array_at
 from fasttree.kernels.compiler.jit import kernel
 from fasttree.kernels.records import Array, record
 
-# A contiguous column, which the caller keeps alive, and the line of the copy that it goes to.
-COLUMN = record(address=np.intp, place=np.int32, has_missing=np.bool_)
+# A contiguous column, which the caller keeps alive, and the row of `out` that it is copied to.
+COLUMN = record(address=np.intp, position=np.int32, has_missing=np.bool_)
 Columns = Annotated[Array, Of(COLUMN)]
 
 
@@ -18,10 +18,13 @@ Columns = Annotated[Array, Of(COLUMN)]
 def copy_columns(
     columns: Columns, missing: Numbers, start: int, n_rows: int, out: Mutable[Matrix[Floats]]
 ) -> None:
-    """Write rows of columns as floats. `missing` has their type, and the mark of each."""
+    """Write `n_rows` values of each column as floats, from row `start` on.
+
+    All columns have the dtype of `missing`, which holds the value that means missing in each.
+    """
     for index in range(len(columns)):
         column, mark = columns[index], missing[index]
         values = array_at(missing, column.address + start * missing.itemsize, n_rows)
-        line, has_missing = out[column.place], column.has_missing
+        line, has_missing = out[column.position], column.has_missing
         for row in range(n_rows):
             line[row] = np.nan if has_missing & (values[row] == mark) else np.float64(values[row])

@@ -7,7 +7,7 @@ from fasttree.kernels.compiler.jit import kernel
 
 
 @kernel
-def trace(parents: Int32s, ends: Int64s, starts: Int64s, paths: Mutable[Int32s]) -> None:
+def write_paths(parents: Int32s, ends: Int64s, starts: Int64s, paths: Mutable[Int32s]) -> None:
     """Write the nodes from the root to `ends[row]` at `paths[starts[row]:]`."""
     for row in range(len(ends)):
         node = ends[row]

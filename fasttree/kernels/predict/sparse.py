@@ -11,12 +11,12 @@ def scatter(
     starts: Int64s,
     features: Int32s | Int64s,
     data: Floats | Float32s,
-    places: UInt32s,
+    positions: UInt32s,
     out: Mutable[Matrix[Floats]],
 ) -> None:
-    """Write the entries of some CSR rows to `out[row, places[feature]]`; with no `data`, zeros."""
+    """Write the entries of CSR rows to `out[row, positions[feature]]`, or without `data`, zeros."""
     for row in range(len(starts) - 1):
         cells = out[row]
         for entry in range(starts[row], starts[row + 1]):
-            place = places[np.uint64(features[np.uint64(entry)])]
-            cells[place] = data[np.uint64(entry)] if len(data) else 0.0
+            position = positions[np.uint64(features[np.uint64(entry)])]
+            cells[position] = data[np.uint64(entry)] if len(data) else 0.0

@@ -1,17 +1,18 @@
-"""A tree as a run of steps, one for each node, that rows follow without a branch.
+"""A tree as an array of steps, one for each node, which rows follow without any branch in the code.
 
-From step `at` a row goes to `at + offset - back`, where the step's test gives `back`. The offset,
-the feature and the flags below share the step's `word`.
+From the step `at`, a row goes to `at + offset - back`, where the step's test gives `back`. The
+offset, the feature and the flags are packed into the step's `word`. There are three kinds of step:
 
-    a cut     1 if value <= threshold, else 0. A missing value gets 0, so where it belongs to the
-              first child the two change places, and the cut is MIRRORED: it tests -value
-    a LOOKUP  the entry for the value's code in a table, which starts at word `first_word` of the
-              model's `tables`. Entry `other_code` is 0 and stands for all the rest. Each is a bit
-    a leaf    has offset 0 and a NaN threshold, so that a row stays there
+cut     `back` is 1 if value <= threshold, else 0. A missing value gets 0. So if missing values
+        belong to the first child, the children are swapped and the cut is MIRRORED: it tests -value
+LOOKUP  `back` is the bit for the value's code in a table, which starts at word `first_word` of the
+        model's `tables`. The bit for `other_code` is 0, and stands for every code from there on
+leaf    it has offset 0 and a NaN threshold, so that a row stays there
 
-Many branches, surrogates, STOP or SPREAD make a step a JUNCTION, where a row may wait for the
-general rules of `routing`: at a cut if its value is missing; at a lookup, whose entries then have
-16 bits, if its entry is 0; and always where the test is neither, and the offset is 0.
+A node with many branches, surrogates, STOP or SPREAD has the flag FALLBACK. A row that its step
+cannot decide waits there for the slower, general code in `routing`. That happens at a cut if the
+value is missing, and at a lookup (whose entries then have 16 bits) if the entry is 0. If the test
+is neither of these, the offset is 0 and every row waits.
 """
 
 from typing import Annotated, Any, NamedTuple
@@ -24,10 +25,10 @@ from fasttree.kernels.compiler.jit import inline
 from fasttree.kernels.compiler.vectors import Lanes, where
 from fasttree.kernels.records import Array
 
-MIRRORED, LOOKUP, JUNCTION = 1, 2, 4
-FLAG_BITS = 3  # of a word; then comes the feature, and from bit `shift` on the offset
-JUNCTION_ENTRY_BITS = 16
-OUTCOME_BITS = 2**31 - 1  # of a leaf's NaN, which are free to say what it votes for
+MIRRORED, LOOKUP, FALLBACK = 1, 2, 4
+FLAG_BITS = 3  # A word holds the flags, then the feature, and from bit `shift` on the offset.
+FALLBACK_ENTRY_BITS = 16
+OUTCOME_BITS = 2**31 - 1  # These bits of a leaf's NaN are free to hold its outcome.
 
 
 def _step(word: str) -> np.dtype[Any]:
@@ -41,19 +42,19 @@ def _step(word: str) -> np.dtype[Any]:
     return np.dtype((np.record, np.dtype(fields)))
 
 
-# Steps are unpadded, and narrow where they can be, since a forest outgrows every cache.
+# Steps have no padding and are as narrow as possible, since a forest does not fit in any cache.
 NARROW_STEP, WIDE_STEP = _step("u4"), _step("u8")
 Steps = Annotated[Array, Of(NARROW_STEP)] | Annotated[Array, Of(WIDE_STEP)]
 
 
-class Junctions(NamedTuple):
-    """The records of the nodes that need the general rules."""
+class Fallbacks(NamedTuple):
+    """The records of the FALLBACK nodes, in the form that `routing` reads."""
 
     at_step: Int32s  # for each step, its index in `nodes`, or -1
-    nodes: Nodes  # `first_child` counts on from the node's own step
+    nodes: Nodes  # `first_child` is relative to the node's own step
     tests: Tests
     levels: Levels
-    parts: Floats  # each step's share of its parent's weight; empty if no row can be spread
+    fractions: Floats  # each step's share of its parent's weight; empty if no row can be spread
 
 
 @inline
@@ -68,42 +69,42 @@ def moves_of(
     words: Lanes,
     shift: int,
     tables: Array | None,
-    junctions: Junctions | None,
+    fallbacks: Fallbacks | None,
 ) -> Lanes:
-    """How far some steps send rows with these values: 0 in a leaf, or where a row waits.
+    """How far eight steps move the rows with these values. It is 0 in a leaf, or if a row waits.
 
-    A model without `tables` or `junctions` passes None, and their code is not compiled.
+    A model without `tables` or `fallbacks` passes None, and their code is not compiled.
     """
     offsets = words >> shift
     passes = where(words & MIRRORED != 0, values * -1.0, values) <= as_floats(bits)
     moves = where(passes, offsets - 1, offsets)
-    if junctions is not None:
-        moves = where((words & JUNCTION != 0) & (values != values), 0, moves)
+    if fallbacks is not None:
+        moves = where((words & FALLBACK != 0) & (values != values), 0, moves)
     if tables is not None:
         is_lookup = words & LOOKUP != 0
         bits = where(is_lookup, bits, 0)
         codes = as_codes(values, bits >> 32)
-        if junctions is None:
+        if fallbacks is None:
             by_table = offsets - (_entries_from(tables, bits, codes) & 1)
         else:
-            is_junction = words & JUNCTION != 0
-            starts = where(is_junction, codes * JUNCTION_ENTRY_BITS, codes)
+            is_fallback = words & FALLBACK != 0
+            starts = where(is_fallback, codes * FALLBACK_ENTRY_BITS, codes)
             entries = _entries_from(tables, bits, starts)
-            backs = where(is_junction, entries & ((1 << JUNCTION_ENTRY_BITS) - 1), entries & 1)
-            by_table = where(is_junction & (backs == 0), 0, offsets - backs)
+            backs = where(is_fallback, entries & ((1 << FALLBACK_ENTRY_BITS) - 1), entries & 1)
+            by_table = where(is_fallback & (backs == 0), 0, offsets - backs)
         moves = where(is_lookup, by_table, moves)
     return moves
 
 
 @inline
 def _entries_from(tables: Array, bits: Lanes, starts: Lanes) -> Lanes:
-    """The rest of a word of some steps' tables, from bit `starts` of each table."""
+    """For each lane, the word of its table that holds bit `starts`, shifted to begin there."""
     return take(tables, (bits & (2**32 - 1)) + (starts >> 6)) >> (starts & 63)
 
 
 @inline
 def outcome_at(steps: Array, outcomes: Array, at: int) -> int:
-    """What it means to end at a step. If `outcomes` is empty, the step itself says."""
+    """The result for a row that ends at a step. If `outcomes` is empty, the step holds it."""
     index = np.uint64(at)
     outcome: int = outcomes[index] if len(outcomes) else steps[index].bits & OUTCOME_BITS
     return outcome

@@ -1,4 +1,4 @@
-"""Add up what the nodes that rows end in have to say."""
+"""Add up the votes of the nodes that rows end in. A vote is a node's class shares or its means."""
 
 from typing import NamedTuple
 
@@ -6,13 +6,13 @@ import numpy as np
 
 from fasttree.kernels.arrays import Floats, Int32s, Int64s, Matrix, Mutable, NumberMatrix
 from fasttree.kernels.compiler.jit import inline, kernel
-from fasttree.kernels.predict.steps import LOOKUP, Junctions, Steps, feature_in, outcome_at
+from fasttree.kernels.predict.steps import LOOKUP, Fallbacks, Steps, feature_in, outcome_at
 from fasttree.kernels.records import SPREAD, STOP, Array
 from fasttree.kernels.routing import branch_of
 
 
 class Votes(NamedTuple):
-    """Numbered vectors, one after another: in full, or with `starts` only their non-zeros."""
+    """Vectors that lie end to end. They are dense, or if there are `starts`, sparse as in CSR."""
 
     weights: Floats
     starts: Int32s  # of each vote in `weights`, and the end of the last; or empty
@@ -20,21 +20,21 @@ class Votes(NamedTuple):
 
 
 @inline
-def _add(votes: Votes, vote: int, part: float, totals: Array, row: int) -> None:
+def _add(votes: Votes, vote: int, fraction: float, totals: Array, row: int) -> None:
     width = totals.shape[1]
     if len(votes.starts):
         for index in range(votes.starts[vote], votes.starts[vote + 1]):
-            totals[row, votes.labels[index]] += part * votes.weights[index]
+            totals[row, votes.labels[index]] += fraction * votes.weights[index]
     elif width == 1:
-        totals[row, 0] += part * votes.weights[vote]
+        totals[row, 0] += fraction * votes.weights[vote]
     else:
         for label in range(width):
-            totals[row, label] += part * votes.weights[np.uint64(vote * width + label)]
+            totals[row, label] += fraction * votes.weights[np.uint64(vote * width + label)]
 
 
 @kernel
 def add_votes(chosen: Int64s, votes: Votes, totals: Mutable[Matrix[Floats]]) -> None:
-    """Add to each row the votes that `walk` chose for it, tree by tree, except those below 0."""
+    """Add the votes that `walk` chose, tree by tree, to each row's totals. Skip negative ones."""
     n_rows = len(totals)
     for start in range(0, len(chosen), n_rows):
         for row in range(n_rows):
@@ -48,32 +48,32 @@ def add_spread_votes(
     values: NumberMatrix,
     steps: Steps,
     shift: int,
-    junctions: Junctions,
+    fallbacks: Fallbacks,
     root: int,
     outcomes: Int64s,
     votes: Votes,
     rows: Int64s,
     stack: Mutable[Int64s],
-    parts: Mutable[Floats],
+    fractions: Mutable[Floats],
     totals: Mutable[Matrix[Floats]],
 ) -> None:
-    """Add to these `rows` the vote of every node of one tree that a part of them ends in."""
+    """For `rows` that one tree spreads, add each vote that they reach, times the fraction there."""
     for row in rows:
-        stack[0], parts[0], height = root, 1.0, 1
+        stack[0], fractions[0], height = root, 1.0, 1
         while height:
             height -= 1
-            at, part = _past_cuts(steps, shift, values, row, stack[height]), parts[height]
-            if junctions.at_step[at] < 0:
-                _add(votes, outcome_at(steps, outcomes, at), part, totals, row)
+            at, fraction = _past_cuts(steps, shift, values, row, stack[height]), fractions[height]
+            if fallbacks.at_step[at] < 0:
+                _add(votes, outcome_at(steps, outcomes, at), fraction, totals, row)
                 continue
-            node = junctions.nodes[junctions.at_step[at]]
+            node = fallbacks.nodes[fallbacks.at_step[at]]
             first = at + node.first_child
-            branch = branch_of(node, junctions.tests, junctions.levels, values, row)
+            branch = branch_of(node, fallbacks.tests, fallbacks.levels, values, row)
             if branch == STOP:
-                _add(votes, outcome_at(steps, outcomes, at), part, totals, row)
+                _add(votes, outcome_at(steps, outcomes, at), fraction, totals, row)
             elif branch == SPREAD:
                 for child in range(first, first + node.n_children):
-                    stack[height], parts[height] = child, part * junctions.parts[child]
+                    stack[height], fractions[height] = child, fraction * fallbacks.fractions[child]
                     height += 1
             else:
                 stack[height] = first + branch
@@ -82,7 +82,10 @@ def add_spread_votes(
 
 @inline
 def _past_cuts(steps: Array, shift: int, values: NumberMatrix, row: int, at: int) -> int:
-    """Where a row first needs more than a cut. In a tree that spreads, all splits are junctions."""
+    """Follow numeric cuts from the step `at`, and return the first step that needs more than that.
+
+    In a tree that spreads rows every split is a FALLBACK, so no cut is mirrored.
+    """
     while True:
         step = steps[np.uint64(at)]
         word = np.int64(step.word)

@@ -1,8 +1,9 @@
-"""Send rows down trees, hundreds in step, so that no row waits for another's loads.
+"""Send hundreds of rows down trees together, so that their loads from memory overlap.
 
-Each row walks in a lane. A step is two passes over the lanes, eight at a time: one loads their
-steps, the other their cells. After each round of a few steps, the rows that have arrived hand
-their lanes to the next rows, of this tree or the next.
+Each row that is under way has a *lane*: one index into a few parallel arrays. Moving all rows down
+a level takes two passes over the lanes, eight at a time. The first loads their steps, and the
+second the cells that those test. After a *round* of a few levels, the lanes of the rows that have
+reached a leaf are given to the next rows, of this tree or the next.
 """
 
 import numpy as np
@@ -14,8 +15,8 @@ from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.compiler.prefetch import prefetch
 from fasttree.kernels.compiler.vectors import LANES, load, store, where
 from fasttree.kernels.predict.steps import (
-    JUNCTION,
-    Junctions,
+    FALLBACK,
+    Fallbacks,
     Steps,
     feature_in,
     moves_of,
@@ -24,15 +25,21 @@ from fasttree.kernels.predict.steps import (
 from fasttree.kernels.records import SPREAD, STOP, Array, Record
 from fasttree.kernels.routing import branch_of
 
-# Where each field of the lanes starts: the row's step, the row, and its index in `out`, or ~index
-# once it is spread; then what the first pass leaves for the second. A lane stands still if its
-# WORD has no offset. LISTED is no field, but a list of lanes.
-AT, ROW, END, BITS, WORD, PLACE, LISTED = range(0, 7 * BLOCK, BLOCK)
+# The lanes' arrays lie in one block, at these offsets:
+#   AT          the step where the row is
+#   ROW         the row
+#   END         its index in `out`, or ~index once it has been spread
+#   BITS, WORD  the fields of its step, from the first pass; the row stays if WORD has no offset
+#   CELL        where the cell lies that the step tests, also from the first pass
+#   LISTED      not by lane: a list of the lanes that are free, or of those that wait
+AT, ROW, END, BITS, WORD, CELL, LISTED = range(0, 7 * BLOCK, BLOCK)
 
-# Streams are fetched this far for each eight steps, which is about as fast as memory goes.
+# A *stream* is a stretch of the table that is prefetched in order: by this many bytes for every
+# eight steps, which is about as fast as memory delivers them.
 STREAM_BYTES, CACHE_LINE = 256, 64
 
-# Where rows are not too few, reading a tree in order first beats missing its steps one by one.
+# If a tree has at most so many steps for each row, reading it into the cache in order is quicker
+# than a cache miss at each step.
 STEPS_PER_ROW = 64
 MOST_STEPS_IN_CACHE = 2**19
 
@@ -43,7 +50,7 @@ def walk(
     steps: Steps,
     shift: int,
     tables: Int64s | None,
-    junctions: Junctions | None,
+    fallbacks: Fallbacks | None,
     roots: Int64s,
     n_steps: int,
     outcomes: Int64s,
@@ -52,13 +59,13 @@ def walk(
 ) -> int:
     """Set `out[tree * n_rows + row]` to the outcome of the step where a row ends.
 
-    A row that is spread follows the heaviest branch and gets `~outcome`; returns how many do.
-    `roots` ends with the step after the last tree. A round has `n_steps`. `streams` are the byte
-    offsets in `values` from which to prefetch in order, ahead of the rows; with none, each cell is
-    prefetched alone.
+    A row that is spread follows the heaviest branch and gets `~outcome`. The result is the number
+    of such rows. `roots` has each tree's first step, and then the end of the last tree. A round has
+    `n_steps`. `streams` are the byte offsets in `values` from which to prefetch in order, ahead of
+    the rows. If there are none, each cell is prefetched alone.
     """
     lanes, n_rows = gathers.new_block(), len(values)
-    # Rows that are fetched whole crowd the cache; single cells need many lanes to hide the wait.
+    # Whole rows fill the cache, so streams get fewer lanes. Single cells need all, to hide latency.
     n_lanes = n_free = min(BLOCK // 2 if len(streams) else BLOCK, len(out))
     for lane in range(n_lanes + -n_lanes % LANES):
         lanes[AT + lane], lanes[ROW + lane], lanes[LISTED + lane] = 0, 0, lane
@@ -66,10 +73,10 @@ def walk(
     while True:
         while n_free and end < len(out):
             if row == 0:
-                lanes[PLACE] = _read_through(steps, roots[tree], roots[tree + 1], n_rows)
+                lanes[CELL] = _load_into_cache(steps, roots[tree], roots[tree + 1], n_rows)
             n_new = min(n_free, n_rows - row)
             n_free -= n_new
-            _admit(lanes, n_free, n_new, roots[tree], row, end)
+            _start_rows(lanes, n_free, n_new, roots[tree], row, end)
             row, end = row + n_new, end + n_new
             if row == n_rows:
                 tree, row, fetched = tree + 1, 0, 0
@@ -87,26 +94,26 @@ def walk(
                     stream, fetched = _fetch(values, streams, stream, fetched)
             if row and not len(streams):
                 for lane in range(n_lanes):
-                    prefetch(values, lanes[PLACE + lane])
+                    prefetch(values, lanes[CELL + lane])
             for lane in range(0, n_lanes, LANES):
-                _move(values, shift, tables, junctions, lanes, lane)
+                _move(values, shift, tables, fallbacks, lanes, lane)
 
         for lane in range(n_lanes, n_lanes + -n_lanes % LANES):
-            lanes[WORD + lane] = 1 << shift  # these only fill the last vector
-        if junctions is not None:
-            n_spread += _route(values, shift, junctions, lanes, n_lanes)
-        n_free = _release(steps, shift, junctions, outcomes, lanes, n_lanes, out)
+            lanes[WORD + lane] = 1 << shift  # These pad the last vector, and never arrive.
+        if fallbacks is not None:
+            n_spread += _route_waiting(values, shift, fallbacks, lanes, n_lanes)
+        n_free = _release(steps, shift, fallbacks, outcomes, lanes, n_lanes, out)
 
 
 @inline
 def _listed(lanes: Array, index: int) -> int:
-    """A listed lane, in a form that tells the compiler that it is not negative."""
+    """An entry of the LISTED lanes. The mask tells the compiler that it is not negative."""
     lane: int = lanes[np.uint64(LISTED + index)] & (BLOCK - 1)
     return lane
 
 
 @inline
-def _admit(lanes: Array, first: int, n_new: int, root: int, row: int, end: int) -> None:
+def _start_rows(lanes: Array, first: int, n_new: int, root: int, row: int, end: int) -> None:
     """Start some rows at a root, in the lanes that are listed from `first` on."""
     for index in range(n_new):
         lane = _listed(lanes, first + index)
@@ -115,7 +122,7 @@ def _admit(lanes: Array, first: int, n_new: int, root: int, row: int, end: int) 
 
 @inline
 def _close_gaps(lanes: Array, n_lanes: int, n_free: int) -> int:
-    """Move the last rows to the listed lanes, and return how many lanes are left."""
+    """Fill the free lanes with the rows of the last ones, and return how many lanes are in use."""
     for index in range(n_free - 1, -1, -1):
         lane, n_lanes = _listed(lanes, index), n_lanes - 1
         for field in range(AT, BITS, BLOCK):
@@ -128,11 +135,8 @@ def _load_steps(values: NumberMatrix, steps: Array, shift: int, lanes: Array, la
     bits, words = gathers.take_steps(steps, load(lanes, AT + lane))
     store(lanes, BITS + lane, bits)
     store(lanes, WORD + lane, words)
-    store(
-        lanes,
-        PLACE + lane,
-        gathers.place_of(values, load(lanes, ROW + lane), feature_in(words, shift)),
-    )
+    cells = gathers.locate_cells(values, load(lanes, ROW + lane), feature_in(words, shift))
+    store(lanes, CELL + lane, cells)
 
 
 @inline
@@ -140,47 +144,47 @@ def _move(
     values: NumberMatrix,
     shift: int,
     tables: Array | None,
-    junctions: Junctions | None,
+    fallbacks: Fallbacks | None,
     lanes: Array,
     lane: int,
 ) -> None:
     """Take the steps that eight lanes have loaded."""
-    cells = gathers.cells_at(values, lanes, PLACE + lane)
+    cells = gathers.cells_at(values, lanes, CELL + lane)
     bits, words = load(lanes, BITS + lane), load(lanes, WORD + lane)
-    moves = moves_of(cells, bits, words, shift, tables, junctions)
-    if junctions is not None:
-        store(lanes, WORD + lane, where(moves == 0, words & JUNCTION, 1 << shift))
+    moves = moves_of(cells, bits, words, shift, tables, fallbacks)
+    if fallbacks is not None:
+        store(lanes, WORD + lane, where(moves == 0, words & FALLBACK, 1 << shift))
     store(lanes, AT + lane, load(lanes, AT + lane) + moves)
 
 
 @inline
-def _route(
-    values: NumberMatrix, shift: int, junctions: Junctions, lanes: Array, n_lanes: int
+def _route_waiting(
+    values: NumberMatrix, shift: int, fallbacks: Fallbacks, lanes: Array, n_lanes: int
 ) -> int:
-    """Move the rows that wait at junctions, and return how many are spread for the first time."""
+    """Move the rows that wait at FALLBACK steps, and return how many are newly spread."""
     n_waiting = n_spread = 0
     for lane in range(0, n_lanes, LANES):
-        waits = load(lanes, WORD + lane) == JUNCTION
+        waits = load(lanes, WORD + lane) == FALLBACK
         n_waiting += gathers.append_lanes(lanes, LISTED + n_waiting, lane, waits)
     for index in range(n_waiting):
         lane = _listed(lanes, index)
         at = lanes[AT + lane]
-        node = junctions.nodes[junctions.at_step[at]]
-        branch = branch_of(node, junctions.tests, junctions.levels, values, lanes[ROW + lane])
+        node = fallbacks.nodes[fallbacks.at_step[at]]
+        branch = branch_of(node, fallbacks.tests, fallbacks.levels, values, lanes[ROW + lane])
         if branch == SPREAD:
             n_spread += int(lanes[END + lane] >= 0)
             lanes[END + lane] = min(lanes[END + lane], ~lanes[END + lane])
-            branch = _heaviest(junctions.parts, at + node.first_child, node)
+            branch = _heaviest(fallbacks.fractions, at + node.first_child, node)
         if branch != STOP:
             lanes[AT + lane], lanes[WORD + lane] = at + node.first_child + branch, 1 << shift
     return n_spread
 
 
 @inline
-def _heaviest(parts: Array, first: int, node: Record) -> int:
+def _heaviest(fractions: Array, first: int, node: Record) -> int:
     best = 0
     for branch in range(1, node.n_children):
-        if parts[first + branch] > parts[first + best]:
+        if fractions[first + branch] > fractions[first + best]:
             best = branch
     return best
 
@@ -189,13 +193,13 @@ def _heaviest(parts: Array, first: int, node: Record) -> int:
 def _release(
     steps: Array,
     shift: int,
-    junctions: Junctions | None,
+    fallbacks: Fallbacks | None,
     outcomes: Array,
     lanes: Array,
     n_lanes: int,
     out: Array,
 ) -> int:
-    """Write the outcomes of the rows that have arrived, list their lanes, and count those."""
+    """Write the outcomes of the rows that have arrived. List their lanes, and return how many."""
     n_free = 0
     for lane in range(0, n_lanes, LANES):
         has_arrived = load(lanes, WORD + lane) < 1 << shift
@@ -203,13 +207,13 @@ def _release(
     for index in range(n_free):
         lane = _listed(lanes, index)
         end = lanes[END + lane]
-        spread = 0 if junctions is None else end >> 63
+        spread = 0 if fallbacks is None else end >> 63
         out[np.uint64(end ^ spread)] = outcome_at(steps, outcomes, lanes[AT + lane]) ^ spread
     return n_free
 
 
 @inline
-def _read_through(steps: Array, start: int, end: int, n_rows: int) -> int:
+def _load_into_cache(steps: Array, start: int, end: int, n_rows: int) -> int:
     """Load a tree into the cache. The result means nothing, but storing it keeps the loads."""
     mixed = 0
     if end - start < min(STEPS_PER_ROW * n_rows, MOST_STEPS_IN_CACHE):
@@ -220,7 +224,7 @@ def _read_through(steps: Array, start: int, end: int, n_rows: int) -> int:
 
 @inline
 def _fetch(values: NumberMatrix, streams: Array, stream: int, fetched: int) -> tuple[int, int]:
-    """Prefetch on from byte `fetched` of one stream, and return where to do so next."""
+    """Prefetch from byte `fetched` of one stream, and return the next stream and byte."""
     start = streams[np.uint64(stream)] + fetched
     for line in range(STREAM_BYTES // CACHE_LINE):
         prefetch(values, start + line * CACHE_LINE)

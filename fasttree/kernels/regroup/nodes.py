@@ -1,7 +1,8 @@
-"""Give each of many nodes a range of positions, in one pass however many they are.
+"""Sort rows by the node that they are at, in one pass of a counting sort.
 
-A node's *turn* is its number among them, and `cursors[turn]` starts at its first position. The rows
-of all other nodes share a last turn, which overwrites one spare position instead of branching.
+Each wanted node has a *group*, which is its index among them, and `cursors[group]` starts at its
+first position. The rows of all other nodes are in one last group. Its cursor never moves, so they
+overwrite one spare position, which saves a branch.
 """
 
 import numpy as np
@@ -12,14 +13,14 @@ from fasttree.kernels.compiler.jit import kernel
 
 @kernel
 def regroup_rows(
-    places: UInt8s | UInt16s | UInt32s,
-    turn_of: Int64s,
+    node_ids: UInt8s | UInt16s | UInt32s,
+    group_of: Int64s,
     cursors: Mutable[Int64s],
     rows: Mutable[Int64s],
 ) -> None:
-    """Set the row at each position."""
-    for row in range(len(places)):
-        turn = turn_of[places[row]]
-        position = cursors[np.uint64(turn)]
+    """Write the rows to `rows`, group by group. `node_ids` says where each row is."""
+    for row in range(len(node_ids)):
+        group = group_of[node_ids[row]]
+        position = cursors[np.uint64(group)]
         rows[np.uint64(position)] = row
-        cursors[np.uint64(turn)] = position + (turn < len(cursors) - 1)
+        cursors[np.uint64(group)] = position + (group < len(cursors) - 1)

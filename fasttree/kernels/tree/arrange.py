@@ -17,25 +17,26 @@ from fasttree.kernels.arrays import (
 from fasttree.kernels.compiler.jit import inline, kernel
 from fasttree.kernels.records import STOP, UNDECIDED, Array, Record
 
-# Class weights this close, relatively, are tied: the order of a sum must not pick the label.
+# Class weights within this relative distance are tied, so that rounding does not pick the label.
 TIED_CLASSES = 1e-10
 
-Parts = tuple[Nodes, Tests, Levels, Counts]
+TreeArrays = tuple[Nodes, Tests, Levels, Counts]
 
 
 @kernel
 def arrange(
-    old: Parts,
+    old: TreeArrays,
     is_cut: Bools,
-    new: Mutable[Parts],
+    new: Mutable[TreeArrays],
     source: Mutable[Int32s],
     stack: Mutable[Int32s],
     sums: Mutable[Floats],
 ) -> tuple[int, int, int, int]:
-    """Copy what the root reaches, making a leaf of each node that `is_cut`; return the sizes.
+    """Copy the nodes that the root reaches, and make a leaf of each one that `is_cut`.
 
-    Of an old node's counts only a leaf's are read. `source` gets each new node's old number.
-    `stack` has room for every node; `sums` holds a zero for each class.
+    Return how many nodes, tests, levels and counts were written. Only the counts of old leaves are
+    read. `source` gets each new node's old number. `stack` must have room for every node, and
+    `sums` must hold a zero for each class.
     """
     old_nodes, old_tests, old_levels, _ = old
     nodes, tests, levels, counts = new
@@ -76,7 +77,7 @@ def arrange(
 
 
 @inline
-def _merge_leaves(old: Parts, root: int, stack: Array, sums: Array, merged: Array) -> int:
+def _merge_leaves(old: TreeArrays, root: int, stack: Array, sums: Array, merged: Array) -> int:
     """Write one count for each class in the leaves below `root`, and return how many."""
     nodes, _, _, counts = old
     n_merged, height = 0, 1
@@ -109,9 +110,10 @@ def describe(
     start: int,
     end: int,
 ) -> None:
-    """For some nodes of an arranged tree, set their children's `parent`, and their own `n_counts`.
+    """Fill in the derived fields for the nodes `start:end` of a tree that is in standard order.
 
-    Also `label` and `errors`, from the first `n_classes` classes.
+    These are their children's `parent`, and their own `n_counts`, `label` and `errors`. The label
+    is the heaviest of the first `n_classes` classes, which are those of the first output.
     """
     if start == 0:
         nodes[0].parent = -1
@@ -130,7 +132,7 @@ def describe(
 def _label(node: Record, counts: Array, n_classes: int, sums: Array) -> None:
     for count in counts:
         sums[np.uint32(count.label)] += count.weight
-    # Find the classes through the counts, or try all of them: whichever are fewer.
+    # Loop over the counts or over all the classes, whichever are fewer.
     n_tried, tries_all = min(len(counts), len(sums)), len(sums) <= len(counts)
     most, label, errors = 0.0, n_classes - 1, 0.0
     for index in range(n_tried):

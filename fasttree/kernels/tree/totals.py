@@ -5,10 +5,13 @@ from fasttree.kernels.compiler.jit import kernel
 
 
 @kernel
-def sum_up(
+def sum_children(
     nodes: Mutable[Nodes], has_impurity: bool, means: Mutable[Matrix[Floats]], has_means: bool
 ) -> None:
-    """Set the inner nodes' `n_rows` and `weight`, and what else they lack. Parents come first."""
+    """Set each inner node's `n_rows` and `weight`, and its impurity and means unless it has them.
+
+    Every parent must lie before its children.
+    """
     for index in range(len(nodes) - 1, -1, -1):
         node = nodes[index]
         if not node.n_children:

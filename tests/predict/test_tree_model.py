@@ -13,7 +13,7 @@ from fasttree.kernels.records import SPREAD, STOP, UNDECIDED
 from fasttree.predict import reader, walker
 from fasttree.predict.ensemble import Ensemble
 from fasttree.predict.tree_model import TreeModel
-from tests.prediction import oracle
+from tests.predict import oracle
 from tests.reading.trees import build, categories, cut, groups, split
 from tests.storage.random_trees import COLUMNS, KINDS, random_tree
 

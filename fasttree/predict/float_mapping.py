@@ -1,8 +1,8 @@
-"""Every kind of column as floats that fall on the same side of each cut as the values do.
+"""Map every kind of column to floats that fall on the same side of each cut as the values do.
 
 Floats, category codes and small integers stand for themselves. An integer column with a cut that
 float64 cannot hold is replaced by ranks: each value by the number of cuts below it, and each
-threshold by its place among the cuts.
+threshold by its own rank among them.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ class Cuts(NamedTuple):
         return n_lower + cuts.searchsorted(values.astype(kind, copy=False))
 
 
-class Scale:
+class FloatMapping:
     """The floats that stand for the columns of a model with these tests."""
 
     def __init__(self, schema: Schema, tests: Array) -> None:
@@ -57,7 +57,7 @@ class Scale:
                 self.ranked[feature] = Cuts(np.sort(cuts.integers), np.sort(cuts.floats))
 
     def exact(self, tests: Array) -> Array:
-        """Some of the model's tests, with thresholds on this scale."""
+        """Some of the model's tests, with thresholds for the mapped values."""
         if self.ranked:
             tests = tests.copy()
         for feature, cuts in self.ranked.items():
@@ -67,7 +67,7 @@ class Scale:
         return tests
 
     def keeps(self, dtype: np.dtype[Any]) -> bool:
-        """Whether a plain cast to float64 puts any column of this type on the scale."""
+        """Whether a plain cast to float64 maps any column of this type correctly."""
         return not (self.has_large_cuts if _is_long_integer(dtype) else self.ranked)
 
     def convert(self, feature: int | None, column: Column, out: Array) -> None:

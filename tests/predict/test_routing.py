@@ -8,7 +8,7 @@ import pytest
 
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
-from fasttree.kernels.explain.visits import VISIT, follow
+from fasttree.kernels.explain.visits import VISIT, list_visits
 from fasttree.kernels.grow.criteria.quadratic import GINI
 from fasttree.kernels.rules.bitsets import RULE
 from fasttree.predict.rule_ensemble import RuleEnsemble
@@ -17,7 +17,7 @@ from fasttree.pruning.data import PruningData
 from fasttree.pruning.held_out import Scorer
 from fasttree.threads import Threads
 from fasttree.tree.rule_set import RuleSet
-from tests.prediction import oracle
+from tests.predict import oracle
 from tests.storage.random_trees import random_tree
 
 pytestmark = pytest.mark.parametrize("seed", range(3))
@@ -44,8 +44,8 @@ def test_the_definition(kind, seed):
     for values, expected in zip(model.values(table), parts, strict=True):
         visits, scratch = np.empty(len(nodes), VISIT), np.empty(1, nodes.dtype)
         row = np.array([values])
-        visits = visits[: follow(nodes, model.tests, tree.levels, row, scratch, visits)]
-        found = np.bincount(visits["node"], visits["part"], len(nodes))
+        visits = visits[: list_visits(nodes, model.tests, tree.levels, row, scratch, visits)]
+        found = np.bincount(visits["node"], visits["fraction"], len(nodes))
         np.testing.assert_allclose(found, expected)
 
 
