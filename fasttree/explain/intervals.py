@@ -20,10 +20,10 @@ def wilson_interval(rates: Array, sizes: Array) -> tuple[Array, Array]:
     return np.where(rates == 0, 0, centres - margins), np.where(rates == 1, 1, centres + margins)
 
 
-def t_interval(means: Array, variances: Array, sizes: Array) -> tuple[Array, Array]:
-    """The bounds of a mean, from the uncorrected variance. Fewer than two rows have none."""
+def t_interval(means: Array, deviations: Array, sizes: Array) -> tuple[Array, Array]:
+    """The bounds of a mean, from the uncorrected standard deviation. One row has none."""
     freedoms = np.where(sizes > 2 - 1e-9, sizes - 1, np.nan)
-    margins = np.interp(1 / freedoms, 1 / _FREEDOMS, _T) * np.sqrt(variances / freedoms)
+    margins = np.interp(1 / freedoms, 1 / _FREEDOMS, _T) * deviations / np.sqrt(freedoms)
     return means - margins, means + margins
 
 

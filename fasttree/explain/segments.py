@@ -47,7 +47,7 @@ class Found(NamedTuple):
     sums: Sums
     new_values: Array  # `sums.values`, over the rows that are in no earlier segment
     notes: list[str]
-    variances: Array | None = None
+    deviations: Array | None = None  # standard deviations, in regression
 
 
 def check_has_segments(model: Model) -> None:
@@ -110,10 +110,10 @@ def _figures(
     means = values / weights
     # Kish's effective sample size, unless each row stands for so many cases.
     sizes = weights * scale if read_counts(examples) is not None else weights**2 / squared_weights
-    if found.variances is None:
+    if found.deviations is None:
         low, high = wilson_interval(means, sizes)
     else:
-        low, high = t_interval(means, found.variances, sizes)
+        low, high = t_interval(means, found.deviations, sizes)
     running = found.new_values.cumsum()
     whole = running[-1] if is_additive and running[-1] else np.nan
     return {
@@ -141,13 +141,16 @@ def _of_tree(
     tree = stats.tree
     sums = _sum_by(ends, tree.node_count, values, weights)
     nodes = np.flatnonzero(tree.is_leaf | (sums.rows > 0))
-    variances = None
+    deviations = None
     if event is None:
         training = stats.observed.means[nodes, output]
-        deviations = (sums.values / sums.weights).take(ends)
-        deviations -= values
-        deviations *= deviations
-        variances = _sum_by(ends, tree.node_count, deviations, weights).values / sums.weights
+        unit = np.abs(training).max() or 1.0  # so that huge targets can be squared
+        squares = (sums.values / sums.weights).take(ends)
+        squares -= values
+        squares /= unit
+        squares *= squares
+        variances = _sum_by(ends, tree.node_count, squares, weights).values / sums.weights
+        deviations = unit * np.sqrt(variances)
     else:
         is_event = np.arange(sum(tree.class_sizes)) == sum(tree.class_sizes[:output]) + event
         training = group_shares(stats.observed, nodes, 1 - is_event.astype(np.intp))[:, 0]
@@ -163,7 +166,7 @@ def _of_tree(
         sums,
         sums.values,
         [HEAVIEST_NOTE] if is_shared else [],
-        None if variances is None else variances[nodes],
+        None if deviations is None else deviations[nodes],
     )
 
 

@@ -48,9 +48,10 @@ def read_groups(groups: Any, n_rows: int) -> Groups:
     are_periods = isinstance(groups, Periods)
     column = as_column(groups.times if are_periods else groups)
     if column is None:
+        given = f"shape {groups.shape}" if hasattr(groups, "shape") else f"{groups!r:.60}"
         raise TypeError(
             f"groups must be one column with a label for each row, such as X['customer']; got "
-            f"{groups!r:.60}."
+            f"{given}."
         )
     if len(column) != n_rows:
         raise ValueError(

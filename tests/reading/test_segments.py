@@ -140,6 +140,15 @@ def test_a_mean_has_students_interval(offset):
     assert segments[-1].cumulative_share == (1 if offset > 0 else None)
 
 
+def test_huge_targets_and_weights_do_not_overflow():
+    X, _ = loans(0, 60)
+    plain, huge = (
+        DecisionTreeRegressor(max_depth=1).fit(X, X.age * unit).segments(X, X.age * unit, unit)[0]
+        for unit in (1, 1e200)
+    )
+    assert (huge.low / 1e200, huge.lift) == pytest.approx((plain.low, plain.lift))
+
+
 def test_a_table_of_counts_has_the_intervals_of_its_cases():
     X, y, counts = np.array([[0], [0], [1], [1]]), np.array([0, 1, 0, 1]), [90, 10, 30, 70]
     model = DecisionTreeClassifier().fit(X, y, counts)
