@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from fasttree.estimators.cart import DecisionTreeClassifier as DecisionTreeClassifier
     from fasttree.estimators.cart import DecisionTreeRegressor as DecisionTreeRegressor
     from fasttree.estimators.id3 import ID3Classifier as ID3Classifier
+    from fasttree.estimators.optimized import OptimizedTreeClassifier as OptimizedTreeClassifier
+    from fasttree.estimators.optimized import OptimizedTreeRegressor as OptimizedTreeRegressor
     from fasttree.estimators.random_forests import RandomForestClassifier as RandomForestClassifier
     from fasttree.estimators.random_forests import RandomForestRegressor as RandomForestRegressor
     from fasttree.estimators.saving import load as load
@@ -25,6 +27,8 @@ _DEFINED_IN = {
     "DecisionTreeClassifier": "fasttree.estimators.cart",
     "DecisionTreeRegressor": "fasttree.estimators.cart",
     "ID3Classifier": "fasttree.estimators.id3",
+    "OptimizedTreeClassifier": "fasttree.estimators.optimized",
+    "OptimizedTreeRegressor": "fasttree.estimators.optimized",
     "RandomForestClassifier": "fasttree.estimators.random_forests",
     "RandomForestRegressor": "fasttree.estimators.random_forests",
     "entropy": "fasttree.estimators.scores",

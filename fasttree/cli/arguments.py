@@ -6,7 +6,7 @@ import argparse
 import codecs
 from typing import Any, NoReturn
 
-ALGORITHMS = ["cart", "id3", "c45", "c50", "forest"]
+ALGORITHMS = ["cart", "id3", "c45", "c50", "forest", "optimized"]
 FORMATS = ["text", "rules", "svg", "html", "dot", "sql", "onnx", "python"]
 PRUNINGS = [
     "none",
@@ -112,6 +112,11 @@ def _learning(parser: argparse.ArgumentParser) -> None:
     add("--balanced", action="store_true", help="weigh the classes equally")
     add("--seed", type=_count, default=0, metavar="N", help="for every random choice (default: 0)")
     _jobs(add)
+    add = parser.add_argument_group("optimized").add_argument
+    add("--search", choices=("lookahead", "exact"), help="default: lookahead")
+    add("--loss", choices=("auto", "errors", "impurity"), help="what to minimise (default: auto)")
+    add("--leaf-penalty", type=float, metavar="X", help="the price of a leaf (default: automatic)")
+    add("--time-limit", type=float, metavar="SECONDS", help="then take the best tree so far")
     add = parser.add_argument_group("c45, c50 and forest").add_argument
     add("--min-cases", type=_count, metavar="N", help="c45, c50: the fewest rows in two branches")
     add("--confidence", type=float, metavar="X", help="c45, c50: lower prunes more (default: 0.25)")

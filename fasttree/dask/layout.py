@@ -20,14 +20,13 @@ from fasttree.growth.sample import new_sample, select
 from fasttree.growth.settings import Settings
 from fasttree.inputs.table import Table
 from fasttree.kernels.encoded import FEATURE
-from fasttree.kernels.grow.records import NEVER, SCHEDULING
+from fasttree.kernels.grow.records import NEVER, NO_SCHEDULING
 from fasttree.kernels.grow.work import Work
 from fasttree.kernels.records import Array
 from fasttree.kernels.regroup.nodes import regroup_rows
 from fasttree.threads import Threads
 
 ELSEWHERE = -1  # as a feature's `constant_from`, it makes every step pass the feature over
-_NO_HALTS = np.array([(0, np.inf, np.inf, np.inf)], SCHEDULING)
 
 
 class Targets(NamedTuple):
@@ -110,7 +109,7 @@ class Layout:
         y, weights = targets.take(rows)
         sample = new_sample(encoding, *codes, rows.astype(np.int32), y, weights)
         work = plan.work(encoding, sample, plan.table_weight)
-        scratch = new_scratch(sample, work.options, self.needs, _NO_HALTS.copy())
+        scratch = new_scratch(sample, work.options, self.needs, NO_SCHEDULING)
         self.work = work._replace(scratch=scratch)
 
     def works(self) -> list[Work]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from fasttree.growth.collapse import collapse
 from fasttree.growth.encoding.dense import encode
 from fasttree.growth.encoding.sparse import encode_sparse, suits_sparse
 from fasttree.growth.encoding.values import FeatureValues
+from fasttree.growth.given import Partition, grow_given
 from fasttree.growth.plan import GrowthPlan, count_labels, total_weight
 from fasttree.growth.sample import sample_of
 from fasttree.growth.schedule import Schedule, SubtreeJob
@@ -23,6 +25,7 @@ from fasttree.growth.thresholds import set_thresholds
 from fasttree.growth.units import rescale
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
+from fasttree.kernels.grow.categorical.levels import NoCategories
 from fasttree.kernels.grow.groups import Sample
 from fasttree.kernels.grow.records import TASK
 from fasttree.kernels.grow.work import Work
@@ -89,6 +92,23 @@ class Grower:
         del jobs
         tree = self.plan.finish(grown, not self.spreads_rows, threads)
         return collapse(noting_class_factors(tree, self.examples, repeats), settings)
+
+    def grow_given(self, partition: Partition) -> Tree:
+        """The tree with these splits of all the rows. The grower must be `reused`."""
+        rows, threads = partition.rows.copy(), self.threads
+        work = self._work(self._lay_out(rows, self._weights(rows), threads), threads)
+        work = work._replace(categories=algorithm.instance_of(NoCategories))
+        subtree = grow_given(work, self.plan.needs, root_task(len(rows), 0)[0], partition)
+        tree = self.plan.finish(self._join([SubtreeJob(subtree)], threads), True, threads)
+        return noting_class_factors(tree, self.examples)
+
+    def with_settings(self, **changes: Any) -> Self:
+        """A grower on the same encoding, with another criterion of its kind or other limits."""
+        other = copy.copy(self)
+        other.settings = settings = dataclasses.replace(self.settings, **changes)
+        needs = self.plan.needs._replace(has_priorities=settings.max_leaves is not None)
+        other.plan = self.plan._replace(settings=settings, needs=needs)
+        return other
 
     def regrow(
         self,

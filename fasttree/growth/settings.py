@@ -32,6 +32,7 @@ class Settings:
     min_gain: float = -math.inf  # a split must gain more
     min_impurity_decrease: float = 0.0  # the least gain, times the node's share of all weight
 
+    is_dense: bool = False  # a sparse matrix gets a code for every cell too
     seed: int = 0
     verbose: bool = False
 

@@ -47,7 +47,7 @@ def read_examples(
             f"X has {table.n_rows:,} rows; the limit is {MAX_ROWS:,}. Fit on a sample."
         )
     if regression:
-        targets = read_numbers(y, table.n_rows)
+        targets = read_numbers(y, table.n_rows, several_outputs)
         classes: tuple[Array, ...] = ()
     else:
         targets, classes = read_labels(y, table.n_rows, several_outputs)

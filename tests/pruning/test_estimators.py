@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse
 import sklearn.tree
 from sklearn.base import clone
-from sklearn.metrics import log_loss, mean_poisson_deviance
+from sklearn.metrics import brier_score_loss, mean_poisson_deviance
 
 import fasttree
 from fasttree import C45Classifier, DecisionTreeClassifier, DecisionTreeRegressor, ID3Classifier
@@ -368,9 +368,10 @@ def test_flights_get_more_than_the_root():
     model = DecisionTreeClassifier(pruning="cost_complexity").fit(X, y)
     root = model.prune(CostComplexity(n_leaves=1))
     assert model.get_n_leaves() > 1
-    assert log_loss(y_test, model.predict_proba(X_test)) < log_loss(
-        y_test, root.predict_proba(X_test)
-    )
+    # A small leaf can be certain and wrong, which the log loss would punish without bound.
+    found, of_root = (one.predict_proba(X_test)[:, 1] for one in (model, root))
+    is_late = y_test == model.classes_[1]
+    assert brier_score_loss(is_late, found) < 0.9 * brier_score_loss(is_late, of_root)
 
 
 @pytest.mark.parametrize("name", METHODS)

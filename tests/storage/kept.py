@@ -31,6 +31,7 @@ KINDS = {
     "pruned": ("DecisionTreeRegressor", {"pruning": PRUNING}, "amount"),
     "two_outputs": ("DecisionTreeClassifier", {"max_depth": 3}, ["code", "other_code"]),
     "regression": ("DecisionTreeRegressor", {"max_depth": 4}, "amount"),
+    "optimized": ("OptimizedTreeClassifier", {"costs": {"mid": {"low": 3}}}, "text"),
     "multiway": ("ID3Classifier", {}, "code"),
     "fractional": ("C45Classifier", {}, "text"),
     "costs": ("C50Classifier", {"costs": {"mid": {"low": 3}}, "winnow": True}, "text"),

@@ -16,12 +16,18 @@ CLASSIFIERS = {
     "c45": "C45Classifier",
     "c50": "C50Classifier",
     "forest": "RandomForestClassifier",
+    "optimized": "OptimizedTreeClassifier",
 }
-REGRESSORS = {"cart": "DecisionTreeRegressor", "forest": "RandomForestRegressor"}
+REGRESSORS = {
+    "cart": "DecisionTreeRegressor",
+    "forest": "RandomForestRegressor",
+    "optimized": "OptimizedTreeRegressor",
+}
 SELF_PRUNED = ("cart", "id3")  # the library leaves these unpruned; the command does not
 _SAME_NAME = (
     *("criterion", "max_depth", "max_leaf_nodes", "min_samples_split", "min_samples_leaf"),
     *("min_gain", "max_features", "min_cases", "confidence", "trials"),
+    *("search", "loss", "leaf_penalty", "time_limit"),
 )
 # The parameter that each switch sets, and its value.
 _SWITCHES = {
@@ -38,7 +44,7 @@ def build_estimator(options: Namespace, data: Dataset) -> Any:
     if options.algorithm not in estimators:
         raise ValueError(
             f"--algorithm {options.algorithm} predicts classes, and {data.target.name!r} is a "
-            "quantity. Use cart or forest, or give --classification."
+            "quantity. Use cart, forest or optimized, or give --classification."
         )
     estimator = getattr(fasttree, estimators[options.algorithm])()
     known = estimator.get_params()

@@ -19,7 +19,7 @@ def suits_sparse(table: Table, settings: Settings) -> bool:
     cells = table.cells
     return (
         isinstance(cells, SparseColumns)
-        and not cells.categorical
+        and not (cells.categorical or settings.is_dense)
         and cells.matrix.nnz <= MAX_DENSITY * table.n_rows * len(cells)
         and (settings.selection, settings.splitter, settings.missing) == ("gain", "best", "learn")
         and not settings.criterion.uses_medians

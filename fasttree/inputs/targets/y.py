@@ -59,9 +59,9 @@ def read_labels_like(classes: Sequence[Array], y: Any, n_rows: int) -> Array:
     return codes
 
 
-def read_numbers(y: Any, n_rows: int) -> Array:
+def read_numbers(y: Any, n_rows: int, several_outputs: bool = True) -> Array:
     """(rows, outputs) finite float64 targets. They may be a view of the user's array."""
-    targets = _side_by_side([_floats(vector) for vector in _outputs(y, n_rows, True)])
+    targets = _side_by_side([_floats(vector) for vector in _outputs(y, n_rows, several_outputs)])
     if not np.isfinite(targets).all():
         if np.isnan(targets).any():
             raise _missing_labels(np.isnan(targets))
@@ -99,7 +99,7 @@ def _check_one_output(shape: tuple[int, ...]) -> None:
     if shape[1] > 1:
         raise ValueError(
             f"y should be a 1d array, but has shape {shape}. This estimator predicts one output; "
-            "DecisionTreeClassifier can predict several."
+            "CART and the forests can predict several."
         )
     message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel() instead."
     exceptions = sys.modules.get("sklearn.exceptions")

@@ -3,6 +3,7 @@
 from fasttree.kernels.compiler.jit import inline
 from fasttree.kernels.grow.constraints import bound_children
 from fasttree.kernels.grow.draws import mix
+from fasttree.kernels.grow.groups import OpenNode, Sample, Scratch
 from fasttree.kernels.grow.node import must_be_leaf
 from fasttree.kernels.grow.partition import move, plan_moves
 from fasttree.kernels.grow.records import unsigned
@@ -12,11 +13,18 @@ from fasttree.kernels.records import SPREAD
 
 @inline
 def divide_rows(work: Work) -> None:
-    sample, node, scratch, state = work.sample, work.node, work.scratch, work.node.state
+    node, state = work.node, work.node.state
     work.missing.place(work)
     record = work.subtree.nodes[node.task.node]
     # Rows that go down every branch get a last range of their own.
     state.n_ranges = record.n_children + (record.missing == SPREAD and state.n_missing > 0)
+    move_rows(work.sample, node, work.scratch)
+    _stack_children(work)
+
+
+@inline
+def move_rows(sample: Sample, node: OpenNode, scratch: Scratch) -> None:
+    """Move all that a row has, but for its codes, into the range of its branch."""
     plan_moves(sample, node, scratch)
     move(sample, node, scratch, sample.rows)
     for output in range(len(sample.labels)):
@@ -25,7 +33,6 @@ def divide_rows(work: Work) -> None:
         move(sample, node, scratch, sample.targets[output])
     if len(sample.weights):
         move(sample, node, scratch, sample.weights)
-    _stack_children(work)
 
 
 @inline

@@ -95,6 +95,8 @@ SCHEDULING = record(
     max_rows=np.float64,  # of a node that is split in one call
 )
 
+NO_SCHEDULING = np.array([(0, np.inf, np.inf, np.inf)], SCHEDULING)  # for a single thread
+
 # The best split that one feature offers the open node.
 SPLIT = record(
     gain=np.float64,

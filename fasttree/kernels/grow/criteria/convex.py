@@ -76,28 +76,16 @@ class ConvexImpurity(Impurity):
     def rate_cuts(
         self, node: OpenNode, scratch: Scratch, histogram: Histogram, stride: int, n_cuts: int
     ) -> float:
-        before, whole, search = scratch.before, scratch.whole, scratch.search
-        min_rows, min_weight = search.min_rows, search.min_weight
+        before, whole = scratch.before, scratch.whole
         n_channels, whole_weight = node.n_channels, whole[WEIGHT]
-        search.n_terms += (n_cuts + LANES) * n_channels
+        scratch.search.n_terms += (n_cuts + LANES) * n_channels
         top = splat(NO_GAIN)
         for first in range(0, n_cuts, LANES):
-            n_rows = load(histogram, first) + before[ROWS]
-            weight = load(histogram, stride + first) + before[WEIGHT]
-            gain = splat(0.0)
+            weight, gain = load(histogram, stride + first) + before[WEIGHT], splat(0.0)
             for channel in range(FIRST_SUM, n_channels):
                 part = load(histogram, channel * stride + first) + before[channel]
                 gain += self.of_cut(part, weight, whole[channel], whole_weight)
-            is_allowed = (
-                (lane_numbers() < n_cuts - first)
-                & (n_rows >= min_rows)
-                & (n_rows <= whole[ROWS] - min_rows)
-                & (weight >= min_weight)
-                & (weight <= whole_weight - min_weight)
-            )
-            gain = where(is_allowed, larger(gain, 0.0), NO_GAIN)
-            store(scratch.gains, first, gain)
-            top = larger(top, gain)
+            top = larger(top, keep_allowed(scratch, histogram, stride, first, n_cuts, gain))
         return largest(top)
 
     def bound_cuts(
@@ -146,6 +134,26 @@ class ConvexImpurity(Impurity):
             part = splat(scratch.missing[channel])
             gain += self.of_cut(part, weight, totals[channel], totals[WEIGHT])
         return max(last(gain), 0.0)
+
+
+@inline
+def keep_allowed(
+    scratch: Scratch, histogram: Histogram, stride: int, first: int, n_cuts: int, gain: Lanes
+) -> Lanes:
+    """Store and return eight cuts' gains, with NO_GAIN where a side would be too small."""
+    before, whole, search = scratch.before, scratch.whole, scratch.search
+    n_rows = load(histogram, first) + before[ROWS]
+    weight = load(histogram, stride + first) + before[WEIGHT]
+    is_allowed = (
+        (lane_numbers() < n_cuts - first)
+        & (n_rows >= search.min_rows)
+        & (n_rows <= whole[ROWS] - search.min_rows)
+        & (weight >= search.min_weight)
+        & (weight <= whole[WEIGHT] - search.min_weight)
+    )
+    gain = where(is_allowed, larger(gain, 0.0), NO_GAIN)
+    store(scratch.gains, first, gain)
+    return gain
 
 
 @inline

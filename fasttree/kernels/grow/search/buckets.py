@@ -178,7 +178,7 @@ def _sort_open_rows(scratch: Scratch, codes: Array, start: int, n_buckets: int) 
         while others:
             row = keys[unsigned(n_keys)] = first + lowest_bit(others)
             others &= others - 1
-            n_keys += states[buckets[unsigned(row)]] & _OPEN
+            n_keys += signed(states[buckets[unsigned(row)]] & _OPEN)
     for index in range(n_keys):  # So far they are row numbers within the node.
         keys[index] += (signed(codes[unsigned(keys[index])]) << CODE_SHIFT) + start
     sort_keys(scratch, n_keys)

@@ -20,7 +20,7 @@ class FeatureLoop(Splitter):
         """
         node, search, depth = work.node, work.scratch.search, work.node.task.depth
         compares_gains = work.options.compares_gains
-        search.best_gain, search.n_deferred, search.has_set_gains = NO_GAIN, 0, False
+        search.best_gain, search.n_deferred, search.has_set_gains = node.state.best_gain, 0, False
         for round in range(2):
             for turn in range(first, last if round == 0 or search.n_deferred else first):
                 search.feature = index = node.order[turn]
