@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -59,7 +59,7 @@ class SavedSplitter:
     @classmethod
     def of(cls, splitter: Any) -> SavedSplitter:
         kind = type(splitter)
-        if kind is cls:
+        if isinstance(splitter, SavedSplitter):
             return cls(splitter.name, splitter.parameters)
         if not kind.__module__.startswith(_SPLITTERS):
             return cls(kind.__name__)
@@ -68,13 +68,15 @@ class SavedSplitter:
         return cls(kind.__name__, {name: own[name] for name in inspect.signature(kind).parameters})
 
     def split(self, X: Any, y: Any, groups: Any) -> Any:
-        kind = None if self.parameters is None else getattr(import_module(_SPLITTERS), self.name, 0)
+        kind: Any = None
+        if self.parameters is not None:
+            kind = getattr(import_module(_SPLITTERS), self.name, None)
         if self.parameters is None or not hasattr(kind, "get_n_splits"):
             raise ValueError(
                 f"This model was pruned with the splitter {self.name}, whose code its file could "
                 "not hold. To fit it again, call set_params(pruning__cv=...) first."
             )
-        return kind(**self.parameters).split(X, y, groups)  # type: ignore[misc]
+        return kind(**self.parameters).split(X, y, groups)
 
 
 def split_rows(cv: Any, examples: Examples) -> list[Pair]:
@@ -102,9 +104,9 @@ def split_rows(cv: Any, examples: Examples) -> list[Pair]:
     return folds
 
 
-def _pairs(cv: Any, examples: Examples, n_given: int) -> Iterator[Pair]:
+def _pairs(cv: Any, examples: Examples, n_given: int) -> Iterable[Pair]:
     if not is_splitter(cv):
-        return iter(cv)
+        return list(cv)
     X, y, groups = examples.given or (None, examples.y.squeeze(), None)
     # A splitter would take a dict's columns for its rows.
     X = X if hasattr(X, "shape") else np.empty((n_given, 0))
