@@ -162,6 +162,8 @@ def _show(parser: argparse.ArgumentParser) -> None:
     add("--depth", type=_count, metavar="N", help="show only so many levels")
     add("--leaves", type=_count, metavar="N", help="show only so many ends, by their rows")
     add("--exact", action="store_true", default=None, help="show every digit and every category")
+    add("--label", metavar="CLASS", help="show this class's rate at every node")
+    add("--node-numbers", action="store_true", default=None, help="show each node's number")
     add("--tree", type=_count, metavar="N", help="one tree of several, counted from 1")
     add("--dialect", choices=["duckdb", "sqlite", "postgres"], help="sql (default: duckdb)")
     add("--proba", action="store_true", default=None, help="sql: a probability for each class")

@@ -39,6 +39,11 @@ if TYPE_CHECKING:  # a program that only predicts does not wait for the formats 
     from fasttree.tree.rule_set import RuleSet
 
 
+def _check_paired(method: str, X: Any, y: Any, *extras: Any) -> None:
+    if (X is None) != (y is None) or (X is None and any(one is not None for one in extras)):
+        raise ValueError(f"{method} got no {'X' if X is None else 'y'}. Give X and y, or neither.")
+
+
 class SingleTree(Estimator):
     """An algorithm is a subclass that lists its parameters and turns them into `Settings`.
 
@@ -203,9 +208,7 @@ class SingleTree(Estimator):
         """
         self._check_fitted()
         chosen = read_method(method, "method")
-        has_extras = sample_weight is not None or groups is not None
-        if (X is None) != (y is None) or (X is None and has_extras):
-            raise ValueError(f"prune got no {'X' if X is None else 'y'}. Give X and y, or neither.")
+        _check_paired("prune", X, y, sample_weight, groups)
         if chosen is None:
             return copy.copy(self)
         chosen._check(self.tree_.class_sizes)
@@ -300,7 +303,13 @@ class SingleTree(Estimator):
 
     @collector_paused()
     def to_text(
-        self, max_depth: int | None = None, *, max_leaves: int | None = None, exact: bool = False
+        self,
+        max_depth: int | None = None,
+        *,
+        max_leaves: int | None = None,
+        exact: bool = False,
+        label: Any = None,
+        node_numbers: bool = False,
     ) -> str:
         """The model as text.
 
@@ -315,6 +324,11 @@ class SingleTree(Estimator):
             Give every digit of a cut, every category of a list and the missing side of every
             split. Otherwise a cut has the fewest digits that select the same training rows, and
             the missing side is named for the columns that had missing values.
+        label : class, optional
+            Show this class's rate at every node of a tree, in place of the predicted class's.
+            With several outputs, it is a class of the first.
+        node_numbers : bool
+            Show the number of each node of a tree, as `apply` gives it.
 
         Returns
         -------
@@ -334,9 +348,9 @@ class SingleTree(Estimator):
 
         model = self._fitted_model()
         texts = [
-            str(self._rules_of(member, max_leaves, exact))
+            str(self._rules_of(member, max_leaves, exact, label, node_numbers))
             if model.rule_sets
-            else to_text(self._view(max_depth, max_leaves, exact, member))
+            else to_text(self._view(max_depth, max_leaves, exact, label, node_numbers, member))
             for member in model.members
         ]
         numbered = (f"Trial {number}\n{text}" for number, text in enumerate(texts, 1))
@@ -345,7 +359,13 @@ class SingleTree(Estimator):
     @collector_paused()
     @documented_like(to_text)
     def to_rules(
-        self, max_depth: int | None = None, *, max_leaves: int | None = None, exact: bool = False
+        self,
+        max_depth: int | None = None,
+        *,
+        max_leaves: int | None = None,
+        exact: bool = False,
+        label: Any = None,
+        node_numbers: bool = False,
     ) -> Rules:
         """A rule for each leaf, with one condition for each column; or the rules of a rule set.
 
@@ -363,13 +383,19 @@ class SingleTree(Estimator):
                 "estimators_, or read them all with to_text()."
             )
         if rule_sets:
-            return self._rules_of(rule_sets[0], max_leaves, exact)
-        return to_rules(self._view(max_depth, max_leaves, exact))
+            return self._rules_of(rule_sets[0], max_leaves, exact, label, node_numbers)
+        return to_rules(self._view(max_depth, max_leaves, exact, label, node_numbers))
 
     @collector_paused()
     @documented_like(to_text)
     def to_svg(
-        self, max_depth: int | None = None, *, max_leaves: int | None = None, exact: bool = False
+        self,
+        max_depth: int | None = None,
+        *,
+        max_leaves: int | None = None,
+        exact: bool = False,
+        label: Any = None,
+        node_numbers: bool = False,
     ) -> str:
         """A picture of the tree.
 
@@ -380,12 +406,18 @@ class SingleTree(Estimator):
         """
         from fasttree.export.visual.svg import to_svg
 
-        return to_svg(self._view(max_depth, max_leaves, exact))
+        return to_svg(self._view(max_depth, max_leaves, exact, label, node_numbers))
 
     @collector_paused()
     @documented_like(to_text)
     def to_dot(
-        self, max_depth: int | None = None, *, max_leaves: int | None = None, exact: bool = False
+        self,
+        max_depth: int | None = None,
+        *,
+        max_leaves: int | None = None,
+        exact: bool = False,
+        label: Any = None,
+        node_numbers: bool = False,
     ) -> str:
         """The tree as a graph for Graphviz.
 
@@ -396,7 +428,7 @@ class SingleTree(Estimator):
         """
         from fasttree.export.visual.dot import to_dot
 
-        return to_dot(self._view(max_depth, max_leaves, exact))
+        return to_dot(self._view(max_depth, max_leaves, exact, label, node_numbers))
 
     @collector_paused()
     @documented_like(to_text)
@@ -406,24 +438,44 @@ class SingleTree(Estimator):
         *,
         max_leaves: int | None = None,
         exact: bool = False,
+        label: Any = None,
+        node_numbers: bool = False,
         title: str = "Decision tree",
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
     ) -> str:
-        """A page with a picture, the importances, any pruning curve, a folding tree and the rules.
+        """A page that explains the tree in words, with a picture, a folding tree and the rules.
 
         Parameters
         ----------
+        label : class, optional
+            The class whose rate the page gives throughout. By default it is the rarest.
+        node_numbers : bool
+            Number the nodes of the picture too. The folding tree and the rules always have numbers.
         title : str
             The page's heading.
+        X : table, optional
+            Held-out rows. Their figures stand beside the training rows', with a gains chart.
+        y : array-like, optional
+            The targets of those rows.
+        sample_weight : array-like, optional
+            Their weights.
 
         Returns
         -------
         str
             Self-contained HTML, to be saved as UTF-8.
         """
+        from fasttree.export.node_stats import rarest_class
         from fasttree.export.visual.page import to_html
 
-        view = self._view(max_depth, max_leaves, exact)
-        return to_html(view, title, repr(self), getattr(self, "pruning_table_", None))
+        _check_paired("to_html", X, y, sample_weight)
+        label = rarest_class(self.tree_, self._classes) if label is None else label
+        view = self._view(max_depth, max_leaves, exact, label, node_numbers, grouping=",")
+        segments = None if X is None else self.segments(X, y, sample_weight, label=label)
+        table = getattr(self, "pruning_table_", None)
+        return to_html(view, title, repr(self), self._criterion.uses_medians, table, segments)
 
     def _repr_html_(self) -> str | None:
         from fasttree.export.visual.svg import overview
@@ -440,19 +492,34 @@ class SingleTree(Estimator):
     def _has_variances(self) -> bool:
         return self._criterion.is_variance
 
-    def _stats(self, tree: Tree | None = None) -> TreeStats:
+    def _stats(self, tree: Tree | None = None, label: Any = None, grouping: str = "") -> TreeStats:
         from fasttree.export.node_stats import TreeStats
 
-        return TreeStats(tree or self.tree_, self._classes, self._has_variances())
+        return TreeStats(tree or self.tree_, self._classes, self._has_variances(), label, grouping)
 
     def _view(
-        self, max_depth: int | None, max_leaves: int | None, exact: bool, tree: Tree | None = None
+        self,
+        max_depth: int | None,
+        max_leaves: int | None,
+        exact: bool,
+        label: Any = None,
+        node_numbers: bool = False,
+        tree: Tree | None = None,
+        grouping: str = "",
     ) -> TreeView:
         from fasttree.export.view import TreeView
 
-        return TreeView(self._stats(tree), max_depth, max_leaves, exact)
+        stats = self._stats(tree, label, grouping)
+        return TreeView(stats, max_depth, max_leaves, exact, node_numbers)
 
-    def _rules_of(self, rule_set: RuleSet, most: int | None, exact: bool) -> Rules:
+    def _rules_of(
+        self, rule_set: RuleSet, most: int | None, exact: bool, label: Any, node_numbers: bool
+    ) -> Rules:
         from fasttree.export.text.rules import rule_set_to_rules
 
+        if label is not None or node_numbers:
+            raise WrongModelError(
+                f"{'node_numbers' if label is None else 'label'} applies to a tree, and this model "
+                "is rules. Leave it out; segments(X, y) gives each rule's number and rate."
+            )
         return rule_set_to_rules(rule_set, self._classes[0], most, exact)

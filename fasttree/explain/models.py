@@ -11,7 +11,7 @@ from fasttree.explain.explanation import Explanation, precision_for
 from fasttree.explain.path import DecisionPath
 from fasttree.export.condition_text import ConditionFormatter
 from fasttree.export.literals import percent, printable
-from fasttree.export.node_stats import TreeStats
+from fasttree.export.node_stats import TreeStats, class_position
 from fasttree.export.observed import adjustment_of, differ, observed
 from fasttree.export.text.rules import RULE_SET_ADJUSTMENT, rules_of
 from fasttree.inputs.table import Table
@@ -47,15 +47,14 @@ def explain(
     """See `Estimator.explain`. `has_variances` is as in `TreeStats`."""
     check_output(model, output)
     scores = model.average(row)[0]
+    chosen = None if label is None else class_position(classes, label, output)
     if classes:
         predicted = int(model.labels(row).reshape(-1)[output])
-        chosen = predicted if label is None else position_of(classes[output], label)
+        chosen = predicted if chosen is None else chosen
         prediction, label = python_values(classes[output][[predicted, chosen]])
         score = sum(map(len, classes[:output])) + chosen
-    elif label is None:
-        prediction, score = float(scores[output]), output
     else:
-        raise ValueError(f"label={label!r} names a class, but this is a regression; leave it out.")
+        prediction, score = float(scores[output]), output
     if isinstance(model, RuleEnsemble):
         found = _of_rules(model, classes[0], row, score)
     elif isinstance(model, TreeModel):
@@ -132,10 +131,3 @@ def _at_root(tree: Tree, score: int) -> float:
 def check_output(model: Model, output: Any) -> None:
     if not isinstance(output, int | np.integer) or not 0 <= output < model.n_outputs:
         raise ValueError(f"output must be from 0 to {model.n_outputs - 1}, not {output!r}.")
-
-
-def position_of(classes: Array, label: Any) -> int:
-    for position, known in enumerate(classes):
-        if known == label:
-            return position
-    raise ValueError(f"label={label!r} is not one of the classes, {classes}.")

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttree.explain.intervals import t_interval, wilson_interval
-from fasttree.explain.models import check_output, position_of
+from fasttree.explain.models import check_output
 from fasttree.explain.segment_table import Premise, Segments
 from fasttree.export.condition_text import ConditionFormatter
 from fasttree.export.literals import counted, percent, printable, rounded
-from fasttree.export.node_stats import TreeStats
-from fasttree.export.observed import group_shares, observed
+from fasttree.export.node_stats import TreeStats, class_position, rarest_class
+from fasttree.export.observed import group_shares
 from fasttree.export.view import TreeView
 from fasttree.inputs.cases import read_counts
 from fasttree.inputs.examples import Examples
@@ -71,15 +71,10 @@ def segments(
     check_output(model, output)
     targets, event = examples.y[:, output], None
     tree = model.rule_sets[0].tree if model.rule_sets else model.members[0]
-    if classes:
-        offset = sum(map(len, classes[:output]))
-        totals = observed(tree).class_weights(np.array([0]))[0, offset:][: len(classes[output])]
-        event = _rarest(totals) if label is None else position_of(classes[output], label)
+    label, values = rarest_class(tree, classes, output) if label is None else label, targets
+    if label is not None:
+        event = class_position(classes, label, output)
         label, values = python_values(classes[output])[event], targets == event
-    elif label is None:
-        values = targets
-    else:
-        raise ValueError(f"label={label!r} names a class, but this is a regression; leave it out.")
     # Only the ratios of weights matter, and scaled ones can be squared without overflow.
     scale = 1.0 if examples.weights is None else float(examples.weights.max())
     weights = None if examples.weights is None else examples.weights / scale
@@ -222,8 +217,3 @@ def _training_rates(rule_set: RuleSet, event: int) -> Array:
     rates = np.where(rules["support"] > 0, right / rules["support"], np.nan).clip(0, 1)
     others = 1 - rates if rule_set.tree.max_n_classes == 2 else np.where(rates == 1, 0, np.nan)
     return np.where(rules["label"] == event, rates, others)
-
-
-def _rarest(totals: Array) -> int:
-    """The class with the least weight above zero; of several, the last."""
-    return len(totals) - 1 - int(np.argmin(np.where(totals > 0, totals, np.inf)[::-1]))

@@ -5,34 +5,46 @@ A row with a missing value meets a condition only where the text says so, as in 
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from functools import cache
+import re
+from collections.abc import Callable, Collection, Iterable
+from functools import cache, partial
 
 from fasttree.export.literals import categories_text, cut_text, exact_cut_text, printable
 from fasttree.inputs.schema import Schema
 from fasttree.tree.conditions import Condition, Cut, Interval, Missing, Split, Subset
 
 LONGEST_LIST = 12
+LONG_WHOLE_PART = re.compile(r"^-?\d{5,}")  # four digits may be a year
 
 
 class ConditionFormatter:
     """Writes the conditions on one schema's columns, and remembers what it has written.
 
     Unless `exact`, cuts are rounded, lists of over `longest_list` categories are shortened, and
-    missing values are named only in the columns that had some in training.
+    missing values are named only in the columns that had some in training. `grouping` is the
+    thousands separator of cuts.
     """
 
     def __init__(
-        self, schema: Schema, exact: bool = False, longest_list: int | None = LONGEST_LIST
+        self,
+        schema: Schema,
+        exact: bool = False,
+        longest_list: int | None = LONGEST_LIST,
+        grouping: str = "",
     ) -> None:
         self.schema, self.exact, self.longest_list = schema, exact, None if exact else longest_list
-        self._write_cut = exact_cut_text if exact else cut_text
+        self.grouping = grouping
+        write = exact_cut_text if exact else cut_text
+        self._write_cut = partial(_grouped, write, grouping) if grouping else write
         self._cut_text = cache(self._write_cut)  # a cut bounds many of the ranges below it
         self.name = cache(lambda feature: printable(schema.name(feature)))
         self._texts: dict[Condition, str] = {}
 
-    def __reduce__(self) -> tuple[type[ConditionFormatter], tuple[Schema, bool, int | None]]:
-        return ConditionFormatter, (self.schema, self.exact, self.longest_list)
+    def __reduce__(self) -> tuple[type[ConditionFormatter], tuple[Schema, bool, int | None, str]]:
+        return ConditionFormatter, (self.schema, self.exact, self.longest_list, self.grouping)
+
+    def with_longest_list(self, longest_list: int | None) -> ConditionFormatter:
+        return ConditionFormatter(self.schema, self.exact, longest_list, self.grouping)
 
     def names_missing(self, feature: int) -> bool:
         """Whether the text says where missing values of this column go."""
@@ -112,6 +124,13 @@ class ConditionFormatter:
         text = categories_text(self.schema.types[feature], shown)
         n_hidden = len(codes) - len(shown)
         return f"{text}, ... {n_hidden:,} more" if n_hidden else text
+
+
+def _grouped(write: Callable[[Cut], str], grouping: str, cut: Cut) -> str:
+    text = write(cut)
+    if cut.column.kind not in ("float", "int", "uint"):
+        return text
+    return LONG_WHOLE_PART.sub(lambda digits: format(int(digits[0]), grouping), text)
 
 
 def _sides(name: str, cut: str) -> tuple[str, str]:

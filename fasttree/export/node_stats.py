@@ -25,11 +25,11 @@ class NodeStats(NamedTuple):
     """
 
     prediction: Any
-    confidence: Any  # the predicted class's share of the weight; None in regression
+    confidence: Any  # the share of the predicted class, or of the one asked for; None in regression
     deviation: float | None  # the target's standard deviation, where the impurity tells it
     rows: float  # fractional where rows are shared among branches
     weight: float
-    adjusted: Any = None  # the predicted class's share after class weights and constraints
+    adjusted: Any = None  # that class's share after class weights and constraints
     observed: float | None = None  # the rows' mean or median, before a constraint
 
 
@@ -37,11 +37,23 @@ class TreeStats:
     """Computes the `NodeStats` of one tree's nodes, and writes them as text.
 
     `classes` holds the labels of each output, and is empty in regression. `has_variances` says
-    whether the nodes' impurities are the variances of the target.
+    whether the nodes' impurities are the variances of the target. With a `label`, which is a class
+    of the first output, every node gives that class's share in place of its predicted class's.
     """
 
-    def __init__(self, tree: Tree, classes: tuple[Array, ...], has_variances: bool = False) -> None:
-        self.tree, self.classes = tree, classes
+    grouping = ""  # the thousands separator of predictions; older pickles hold none
+
+    def __init__(
+        self,
+        tree: Tree,
+        classes: tuple[Array, ...],
+        has_variances: bool = False,
+        label: Any = None,
+        grouping: str = "",
+    ) -> None:
+        self.tree, self.classes, self.grouping = tree, classes, grouping
+        self.label = None if label is None else class_position(classes, label)
+        self.label_text = "" if self.label is None else self.class_names()[self.label]
         self._has_variances = has_variances and tree.n_outputs == 1 and _can_square(tree)
         self.observed, self.adjustment = observed(tree), adjustment_of(tree)
         nodes = self.observed.nodes
@@ -72,24 +84,34 @@ class TreeStats:
         columns = predictions, confidences, deviations, *sizes, adjusted, unclipped
         return list(map(NodeStats, *columns))
 
+    def class_names(self) -> list[str]:
+        """The classes as text, output after output."""
+        return [
+            f"y{output}: {printable(label)}" if len(self.classes) > 1 else printable(label)
+            for output, classes in enumerate(self.classes)
+            for label in python_values(classes)
+        ]
+
     def _labels(self, nodes: Array) -> tuple[Array, Array, Array]:
         """The predicted classes, their shares in the model, and their observed shares.
 
-        Each of the three arrays has shape (nodes, outputs).
+        Each array has shape (nodes, outputs), but the shares of a `label` have one column.
         """
         sizes = self.tree.class_sizes
         records = self.tree.nodes.take(nodes)[:, np.newaxis]
-        if len(sizes) == 1 and not self.adjustment:
+        if len(sizes) == 1 and not self.adjustment and self.label is None:
             shares = 1 - records["errors"] / records["weight"]
             return records["label"], shares, shares
         labels = np.empty((len(nodes), len(sizes)), np.intp)
-        shares, own = np.empty((2, *labels.shape))
+        shares, own = np.empty((2, len(nodes), len(sizes) if self.label is None else 1))
         step = max(1, CELLS_AT_ONCE // sum(sizes))
         for start in range(0, len(nodes), step):
             block = slice(start, start + step)
             every = self.tree.class_shares(nodes[block])
             labels[block] = likeliest(every, sizes) if len(sizes) > 1 else records["label"][block]
             places = labels[block] + np.cumsum([0, *sizes[:-1]])
+            if self.label is not None:
+                places = np.full((len(every), 1), self.label)
             shares[block] = np.take_along_axis(every, places, 1)
             every = self.observed.class_shares(nodes[block]) if self.adjustment else every
             own[block] = np.take_along_axis(every, places, 1)
@@ -98,9 +120,13 @@ class TreeStats:
     def prediction_text(self, prediction: Any) -> str:
         classes, digits = self.classes, self.digits
         if len(classes or digits) == 1:
-            return printable(prediction) if classes else rounded(prediction, digits[0])
+            return printable(prediction) if classes else self.number_text(prediction)
         texts = map(printable, prediction) if classes else map(rounded, prediction, digits)
         return f"[{', '.join(texts)}]"
+
+    def number_text(self, number: float) -> str:
+        """A number in the units of a regression's first output."""
+        return rounded(number, self.digits[0], self.grouping)
 
     def evidence_text(self, stats: NodeStats, prediction: str = "") -> str:
         """Such as `54 rows, 90.7%` or `12 rows, sd 3.1`, and the prediction if it is given."""
@@ -109,14 +135,35 @@ class TreeStats:
         if weight and self.is_weighted:
             text += f", weight {rounded(weight, 3, ',')}"
         if weight and confidence is not None:
-            text += f", {confidence_text(confidence)} {prediction}".rstrip()
+            text += f", {confidence_text(confidence)} {self.label_text or prediction}".rstrip()
             if adjusted is not None and confidence_text(adjusted) != confidence_text(confidence):
                 text += f", {confidence_text(adjusted)} with {self.adjustment}"
         elif prediction:
             text += f", value {prediction}"
         if weight and unclipped is not None:
             text += f", {self.prediction_text(unclipped)} before {self.adjustment}"
-        return f"{text}, sd {rounded(deviation, 3)}" if weight and deviation else text
+        return (
+            f"{text}, sd {rounded(deviation, 3, self.grouping)}" if weight and deviation else text
+        )
+
+
+def class_position(classes: tuple[Array, ...], label: Any, output: int = 0) -> int:
+    """Where the user's `label` is among the classes of an output."""
+    if not classes:
+        raise ValueError(f"label={label!r} names a class, but this is a regression; leave it out.")
+    for position, known in enumerate(classes[output]):
+        if known == label:
+            return position
+    raise ValueError(f"label={label!r} is not one of the classes, {classes[output]}.")
+
+
+def rarest_class(tree: Tree, classes: tuple[Array, ...], output: int = 0) -> Any:
+    """The class with the least weight above zero, the last in a tie. Regression has none."""
+    if not classes:
+        return None
+    offset = sum(map(len, classes[:output]))
+    totals = observed(tree).class_weights(np.array([0]))[0, offset:][: len(classes[output])]
+    return classes[output][-1 - np.argmin(np.where(totals > 0, totals, np.inf)[::-1])]
 
 
 def confidence_text(confidence: float | tuple[float, ...]) -> str:

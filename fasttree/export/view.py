@@ -59,12 +59,14 @@ class TreeView:
         max_depth: int | None = None,
         max_leaves: int | None = None,
         exact: bool = False,
+        node_numbers: bool = False,
     ) -> None:
         check_limit("max_depth", max_depth, 0)
         check_limit("max_leaves", max_leaves, 1)
         self.stats, self.tree = stats, stats.tree
         self.max_depth, self.max_leaves = max_depth, max_leaves
-        self.formatter = ConditionFormatter(self.tree.schema, exact)
+        self.node_numbers = node_numbers
+        self.formatter = ConditionFormatter(self.tree.schema, exact, grouping=stats.grouping)
         # Most nodes of a large tree have few rows, so the same texts come up again and again.
         self._prediction_text = cache(stats.prediction_text)
         self._evidence_text = cache(stats.evidence_text)
@@ -93,6 +95,10 @@ class TreeView:
     def condition_text(self, branch: Branch) -> str:
         condition = branch.condition
         return condition if isinstance(condition, str) else self.formatter.condition(condition)
+
+    def numbered(self, branch: Branch, text: str) -> str:
+        """The text after the number that `apply` gives the branch, if the view shows numbers."""
+        return f"[{branch.node}] {text}" if self.node_numbers else text
 
     def prediction_text(self, branch: Branch) -> str:
         return self._prediction_text(branch.stats.prediction)

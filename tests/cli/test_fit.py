@@ -174,6 +174,24 @@ def test_show_takes_the_format_from_the_name(run):
     assert Path("m.svg").read_text("utf-8").strip() == model.to_svg(1).strip()
 
 
+@pytest.mark.parametrize(
+    ("classes", "name"),
+    [
+        (["no", "yes"], "yes"),
+        (["a", "A"], "A"),
+        ([1, 0], "0"),
+        ([0.0, 1.0], "1"),
+        ([False, True], "true"),
+    ],
+)
+def test_show_gives_the_rate_of_a_label_and_node_numbers(run, classes, name):
+    fasttree.DecisionTreeClassifier().fit([[0], [0], [0], [1]], classes[:1] * 3 + classes[1:]).save(
+        "m.ftree"
+    )
+    lines = run("show", "m.ftree", "--label", name, "--node-numbers").out.splitlines()
+    assert lines[0] == f"[0] all rows (4 rows, 25% {classes[1]})"
+
+
 def test_show_probabilities_in_sql(run):
     run(*FIT, *QUICK)
     columns = run("show", "m.ftree", "-f", "sql", "--dialect", "sqlite", "--proba").out

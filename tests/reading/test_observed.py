@@ -106,8 +106,9 @@ def test_a_forests_trees_show_the_rows_that_they_drew(settings):
 )
 def test_every_format_says_which_figure_is_adjusted(settings, prediction, evidence, adjusted):
     model = Classifier(**settings).fit(STEPS, STEP_LABELS)
-    for text in (model.to_text(), model.to_svg(), model.to_dot(), model.to_html()):
+    for text in (model.to_text(), model.to_svg(), model.to_dot()):
         assert evidence in text
+    assert evidence.split(", ")[-1] in model.to_html(label=prediction)
     assert model.explain([0, 1]).steps[-1] == f"-> {prediction} ({evidence})"
     rules = model.to_rules()
     assert [record["adjusted"] for record in rules.to_records()][:2] == [

@@ -10,6 +10,7 @@ from typing import Any
 import fasttree
 from fasttree.cli.output.console import note, say
 from fasttree.cli.output.files import check_outputs, open_output
+from fasttree.cli.reading.classes import class_named
 
 _BY_SUFFIX = {
     **{f".{name}": name for name in ("svg", "html", "dot", "sql", "onnx")},
@@ -17,7 +18,7 @@ _BY_SUFFIX = {
 }
 _READABLE = ("text", "rules", "svg", "html", "dot")
 _APPLIES_TO = {
-    **dict.fromkeys(("depth", "leaves", "exact"), _READABLE),
+    **dict.fromkeys(("depth", "leaves", "exact", "label", "node_numbers"), _READABLE),
     **dict.fromkeys(("dialect", "proba"), ("sql",)),
 }
 
@@ -27,7 +28,9 @@ def run(options: Namespace) -> None:
     kind = options.format or _BY_SUFFIX.get(Path(options.output or "").suffix.lower(), "text")
     for option, kinds in _APPLIES_TO.items():
         if getattr(options, option) is not None and kind not in kinds:
-            raise ValueError(f"--{option} applies to {', '.join(kinds)}, not to {kind}.")
+            raise ValueError(
+                f"--{option.replace('_', '-')} applies to {', '.join(kinds)}, not to {kind}."
+            )
     is_on_screen = options.output in (None, "-") and sys.stdout.isatty()
     if kind == "onnx" and is_on_screen:
         raise ValueError("ONNX is not text. Give a file with -o model.onnx.")
@@ -59,7 +62,8 @@ def _export(model: Any, kind: str, options: Namespace) -> str | bytes:
     settings: dict[str, Any] = {}
     if kind in _READABLE:
         settings = {"max_depth": options.depth, "max_leaves": options.leaves}
-        settings["exact"] = bool(options.exact)
+        settings |= {"exact": bool(options.exact), "node_numbers": bool(options.node_numbers)}
+        settings["label"] = class_named(model, options.label)
     if kind == "sql":
         output = "proba" if options.proba else "prediction"
         settings = {"dialect": options.dialect or "duckdb", "output": output}

@@ -53,7 +53,8 @@ class Rule:
     weight : float or None
         The total `sample_weight` of those rows, if rows were weighted.
     confidence : float, tuple of float or None
-        The predicted class's share of that weight. With several outputs, a tuple.
+        The predicted class's share of that weight, or that of the `label` given to `to_rules`.
+        With several outputs and no `label`, a tuple.
     lift : float or None
         The confidence divided by that class's share of all the training weight.
     deviation : float or None
@@ -136,6 +137,7 @@ class Rules(Sequence[Rule]):
     prediction_text: Callable[[Any], str]
     notes: Sequence[str] = ()
     default: Any = None
+    node_numbers: bool = False  # whether the table has a column of them
 
     def to_records(self, *, predicates: bool = False) -> list[dict[str, Any]]:
         """The rules as records, which `pandas.DataFrame` and `polars.DataFrame` accept.
@@ -209,6 +211,8 @@ class Rules(Sequence[Rule]):
     def _columns(self) -> list[list[str]]:
         """The table's cells, each column under its heading. The conditions come last."""
         texts = dict.fromkeys(("prediction", "observed"), self.prediction_text) | FIGURES
+        if self.node_numbers:
+            texts = {"node": str} | texts
         columns = [
             [field, *map(or_blank(texts[field]), map(attrgetter(field), self.rules))]
             for field in self._given(*texts)
@@ -220,19 +224,22 @@ class Rules(Sequence[Rule]):
 def to_rules(view: TreeView) -> Rules:
     """A rule for each leaf of the view, so that exactly one applies to a complete row."""
     tree, stats = view.tree, view.stats
-    formatter = ConditionFormatter(tree.schema, view.formatter.exact, longest_list=None)
+    formatter = view.formatter.with_longest_list(None)
     priors = None
-    if len(tree.class_sizes) == 1:
-        priors = stats.observed.class_shares(np.array([0]))[0][tree.nodes["label"]].tolist()
+    if len(tree.class_sizes) == 1 or stats.label is not None:
+        shown = tree.nodes["label"] if stats.label is None else [stats.label] * tree.node_count
+        priors = stats.observed.class_shares(np.array([0]))[0][shown].tolist()
     rules = []
     for leaf in (branch for branch in view.with_paths() if not branch.is_open):
         prediction, confidence, deviation, rows, weight, adjusted, observed = leaf.stats
-        lift = confidence / priors[leaf.node] if priors else None
+        lift = confidence / priors[leaf.node] if priors and priors[leaf.node] else None
         figures = rows, weight if stats.is_weighted else None, confidence, lift, deviation
         terms = tuple(leaf.path.values())
         rules.append(Rule(terms, formatter, prediction, *figures, leaf.node, adjusted, observed))
     notes = view.notes() + _notes_on_adjustment(rules, stats.adjustment)
-    return Rules(rules, view.formatter, stats.prediction_text, notes)
+    if stats.label is not None:
+        notes.append(f"confidence and lift are those of {stats.label_text}, in every rule.")
+    return Rules(rules, view.formatter, stats.prediction_text, notes, None, view.node_numbers)
 
 
 def rules_of(rule_set: RuleSet, classes: Array, formatter: ConditionFormatter) -> Iterator[Rule]:

@@ -22,11 +22,12 @@ def to_dot(view: TreeView) -> str:
     for index, branch in enumerate(view):
         colour = palette.colour(branch.node)
         if branch.is_open:
-            name = view.formatter.name(features[branch.node])
+            name = view.numbered(branch, view.formatter.name(features[branch.node]))
             label = _quoted(name, view.summary_text(branch), view.surrogate_text(branch))
             fill = "white"
         else:
-            label = _quoted(view.prediction_text(branch), view.evidence_text(branch))
+            prediction = view.numbered(branch, view.prediction_text(branch))
+            label = _quoted(prediction, view.evidence_text(branch))
             fill = f"{colour}55"
         lines.append(f'  {index} [label={label}, color="{colour}", fillcolor="{fill}"];')
         if branch.depth:

@@ -12,12 +12,12 @@ to the right of their parent, so nothing overlaps.
 
 from __future__ import annotations
 
+import re
 import textwrap
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fasttree.export.condition_text import ConditionFormatter
-from fasttree.export.literals import counted, n_cells
+from fasttree.export.literals import counted, n_cells, percent
 from fasttree.export.view import Branch, TreeView
 
 # In pixels.
@@ -30,6 +30,8 @@ BOLD_WIDENING = 1.1
 # high as two leaves, which gives its text room to wrap.
 LEAF_CELLS, INNER_CELLS, INNER_LINES = 80, 24, 3
 LONGEST_LIST, LONGEST_SHORT_LIST = 6, 3  # of categories; the second where the first does not fit
+
+OPERATOR = re.compile(r"(?<= )(?:<=|>|!?=|(?:not )?in(?= \{)) ")  # with the space before its value
 
 
 @dataclass(slots=True)
@@ -49,16 +51,18 @@ class Box:
 def lay_out(view: TreeView) -> tuple[list[Box], int]:
     """A box for each branch, in the view's order, and the height that they take."""
     boxes: list[Box] = []
-    formatter = ConditionFormatter(view.tree.schema, view.formatter.exact, LONGEST_LIST)
-    shorter = ConditionFormatter(view.tree.schema, view.formatter.exact, LONGEST_SHORT_LIST)
+    formatter, shorter = map(view.formatter.with_longest_list, (LONGEST_LIST, LONGEST_SHORT_LIST))
     n_leaves = 0
     for branch in view:
         x, text = boxes[branch.parent].right + GAP if boxes else MARGIN, branch.condition
         if not isinstance(text, str):
             longer = formatter.condition(text)
             text = longer if n_cells(longer) <= LEAF_CELLS else shorter.condition(text)
+        text = view.numbered(branch, text)
         if branch.is_open:
             lines, rows = _wrapped(text), counted(branch.stats.rows, "row", "rows")
+            if view.stats.label is not None:
+                rows += f", {percent(branch.stats.confidence)} {view.stats.label_text}"
             width = max(BAR_WIDTH, text_width(rows, SMALL_FONT_SIZE), *map(text_width, lines))
             boxes.append(Box(branch, lines, "", rows, width, x, x + width))
         else:
@@ -100,7 +104,10 @@ def _wrapped(text: str) -> list[str]:
     if n_cells(text) <= INNER_CELLS:
         return [text]
     cells = max(INNER_CELLS, min(n_cells(text) // INNER_LINES + 8, 2 * INNER_CELLS))
-    lines = textwrap.wrap(text, cells * len(text) // n_cells(text), break_on_hyphens=False)
+    # No text for people holds a NUL, so it can stand for a space at which a line must not break.
+    glued = OPERATOR.sub(lambda found: found[0].replace(" ", "\0"), text)
+    lines = textwrap.wrap(glued, cells * len(text) // n_cells(text), break_on_hyphens=False)
+    lines = [line.replace("\0", " ") for line in lines]
     rest = " ".join(lines[INNER_LINES - 1 :])
     return lines[: INNER_LINES - 1] + ([clipped(rest, cells + 8)] if rest else [])
 

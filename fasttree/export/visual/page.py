@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.explain.segment_table import Segments
 from fasttree.export.literals import counted, percent, printable
 from fasttree.export.view import TreeView
 from fasttree.export.visual.palette import Palette
@@ -28,7 +29,14 @@ from fasttree.kernels.records import Array
 SHOWN_IMPORTANCES = 12
 
 
-def to_html(view: TreeView, title: str, model: str, pruning_table: Array | None = None) -> str:
+def to_html(
+    view: TreeView,
+    title: str,
+    model: str,
+    has_medians: bool,
+    pruning_table: Array | None,
+    segments: Segments | None,
+) -> str:
     """The page's source. `model` is a line of text that says how the tree was made."""
     template, style, script = (
         files(__package__).joinpath(f"page.{suffix}").read_text("utf-8")
@@ -39,7 +47,7 @@ def to_html(view: TreeView, title: str, model: str, pruning_table: Array | None 
     return Template(template).substitute(
         title=escape(printable(title)),
         model=escape(printable(model)),
-        summary=_summary(view),
+        summary=_summary(view) + (f". Held out. {escape(segments.notes[0])}" if segments else ""),
         picture=overview(view.stats, view.max_depth, view.max_leaves, view.formatter.exact),
         importances=_importances(view),
         curve=curve and f'<section id="curve"><h2>Choice of size</h2>{curve}</section>',

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.export.literals import counted, printable, rounded
+from fasttree.export.literals import counted, rounded
 from fasttree.export.observed import group_shares
 from fasttree.export.view import TreeView
-from fasttree.tree.conditions import python_values
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. No larger
 # set does, so further classes repeat them under a texture.
@@ -39,6 +38,7 @@ class Palette:
     swatches: list[Swatch]
     bars: dict[int, list[tuple[int, float]]]
     predicted: dict[int, int]
+    label_swatch: int | None = None
 
     def __init__(self, view: TreeView) -> None:
         if view.stats.classes:
@@ -53,14 +53,12 @@ class Palette:
     def _colour_classes(self, view: TreeView) -> None:
         tree, nodes = view.stats.observed, view.nodes
         weights = tree.class_weights(np.array([0]))[0]
+        if (asked := view.stats.label) is not None:
+            weights[asked] = np.inf  # so that it has a colour, however rare it is
         n_classes = int(np.count_nonzero(weights))
         n_named = min(n_classes, len(COLOURS) * N_TEXTURES)
         named = np.sort(np.argsort(-weights, kind="stable")[:n_named])
-        names = [
-            f"y{output}: {printable(label)}" if tree.n_outputs > 1 else printable(label)
-            for output, classes in enumerate(view.stats.classes)
-            for label in python_values(classes)
-        ]
+        names = view.stats.class_names()
         self.swatches = [
             Swatch(names[label], COLOURS[index % len(COLOURS)], index // len(COLOURS))
             for index, label in enumerate(named)
@@ -73,8 +71,10 @@ class Palette:
         self.bars = {node: [] for node in nodes.tolist()}
         rows, swatches = np.nonzero(shares)
         parts = nodes[rows].tolist(), swatches.tolist(), shares[rows, swatches].tolist()
+        first = self.label_swatch = None if asked is None else int(groups[asked])
         for node, swatch, share in zip(*parts, strict=True):
-            self.bars[node].append((swatch, share))
+            # The class that was asked for comes first, so that its lengths can be compared.
+            self.bars[node].insert(0 if swatch == first else n_named, (swatch, share))
         labels = tree.nodes["label"][nodes]
         self.predicted = dict(zip(self.bars, groups[labels].tolist(), strict=True))
 
@@ -85,7 +85,9 @@ class Palette:
         places = (halves - low) / (high - low) if high > low else np.ones_like(halves)
         prefix = "y0: " if view.tree.n_outputs > 1 else ""
         self.swatches = [
-            Swatch(prefix + rounded(2 * half, view.stats.digits[0] - 1), colour)
+            Swatch(
+                prefix + rounded(2 * half, view.stats.digits[0] - 1, view.stats.grouping), colour
+            )
             for half, colour in zip(np.linspace(low, high, n_steps).tolist(), RAMP, strict=False)
         ]
         steps = np.rint(places * (n_steps - 1)).astype(int).tolist()
