@@ -149,6 +149,7 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     add("data", metavar="DATA", help=_DATA)
     add("-t", "--target", metavar="COLUMN", help="the true values (default: as in training)")
     add("--segments", action="store_true", help="add how each leaf or rule does on these rows")
+    add("--report", metavar="PAGE.html", help="write the model's page, with those segments")
     add("--label", metavar="CLASS", help="whose rate segments give (default: the rarest)")
     _jobs(add)
     _file(parser)

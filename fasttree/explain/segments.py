@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,7 +92,7 @@ def segments(
     summary = f"{percent(overall)} {printable(label)}" if classes else f"mean {rounded(overall)}"
     notes = [f"In all: {counted(len(values), 'row', 'rows')}, {summary}.", *found.notes]
     if classes and targets.min() < 0:
-        n_unknown = counted(np.count_nonzero(targets < 0), "row has", "rows have")
+        n_unknown = counted(int(np.count_nonzero(targets < 0)), "row has", "rows have")
         notes.append(f"{n_unknown} a label that the model does not know, which counts as no event.")
     formatter = ConditionFormatter(model.schema, longest_list=None)
     return Segments(found.names | figures, found.premises, formatter, label, overall, notes)
@@ -156,7 +157,7 @@ def _of_tree(
     is_shared = has_missing[tree.feature[~tree.is_leaf & (tree.nodes["missing"] == SPREAD)]].any()
     return Found(
         {"node": nodes},
-        _TreePremises(tree, stats.classes, nodes),
+        partial(_premises_at, tree, stats.classes, nodes),
         training[order],
         sums,
         sums.values,
@@ -165,19 +166,13 @@ def _of_tree(
     )
 
 
-class _TreePremises(NamedTuple):
-    """Calling it gives the conditions under which a row ends at each of the nodes."""
-
-    tree: Tree
-    classes: tuple[Array, ...]
-    nodes: Array
-
-    def __call__(self) -> list[Premise]:
-        stats, found = TreeStats(self.tree, self.classes), {}
-        # Only an exact view has a branch for missing values in a column that had none in training.
-        for branch in TreeView(stats, exact=True).with_paths():
-            found[branch.node] = tuple(branch.path.values())  # such a branch follows its parent
-        return [found[node] for node in self.nodes.tolist()]
+def _premises_at(tree: Tree, classes: tuple[Array, ...], nodes: Array) -> list[Premise]:
+    """The conditions under which a row ends at each of the nodes."""
+    found = {}
+    # Only an exact view has a branch for missing values in a column that had none in training.
+    for branch in TreeView(TreeStats(tree, classes), exact=True).with_paths():
+        found[branch.node] = tuple(branch.path.values())  # such a branch follows its parent
+    return [found[node] for node in nodes.tolist()]
 
 
 def _sum_by(ends: Array, n_nodes: int, values: Array, weights: Array | None) -> Sums:

@@ -112,5 +112,18 @@ def test_segments_need_one_tree_and_a_known_label(run, refusal):
     labelled(0, 50, ["a", "b"]).write_csv("data.csv")
     run("fit", "data.csv", "-t", "y", "--algorithm", "forest", "--trees", 3, "-o", "m")
     assert "m has 3" in refusal("evaluate", "m", "data.csv", "--segments")
-    assert "no class 'c'" in refusal("evaluate", "m", "data.csv", "--segments", "--label", "c")
+    assert "not a class" in refusal("evaluate", "m", "data.csv", "--segments", "--label", "c")
     assert "--label applies only" in refusal("evaluate", "m", "data.csv", "--label", "a")
+
+
+def test_the_report_is_the_page_with_these_rows(run, refusal, tmp_path):
+    old, new = labelled(0, 200, ["a", "b"]), labelled(1, 200, ["a", "b"])
+    old.write_csv("old.csv")
+    new.write_csv("new.csv")
+    run("fit", "old.csv", "-t", "y", "--folds", 0, "-o", "m")
+    run("evaluate", "m", "new.csv", "--report", "page.html", "--label", "a")
+    expected = fasttree.load("m").to_html(title="y", label="a", X=new, y=new["y"])
+    assert (tmp_path / "page.html").read_bytes() == expected.encode()
+    assert "would be lost" in refusal("evaluate", "m", "new.csv", "--report", "new.csv")
+    run("fit", "old.csv", "-t", "y", "--algorithm", "c50", "--rules", "--folds", 0, "-o", "m")
+    assert "Use --segments" in refusal("evaluate", "m", "new.csv", "--report", "page.html")

@@ -52,7 +52,9 @@ def estimate_error(
         rows = _residuals(ours, baseline)
     else:
         if is_time:  # periods differ by more than chance, so an interval would mislead
-            spread = f"(by period: {', '.join(f'{own.mean():.1%}' for own, _ in errors)})"
+            spread = (
+                f"(by period: {', '.join(f'{own.to_numpy().mean():.1%}' for own, _ in errors)})"
+            )
         elif grouping:
             groups = np.concatenate([grouping.codes[folds == fold] for fold in tested])
             spread = _interval(ours, clustered_size(ours, groups))
@@ -85,7 +87,7 @@ def _folds(data: Dataset, n_folds: int | None, seed: int) -> tuple[Array, range,
     folds = assign_folds(n_folds, order, labels)
     how = f"{n_folds}-fold cross-validation"
     if is_one_fold:
-        how = f"{count(np.count_nonzero(folds == 0), 'group' if groups else 'row')} held out"
+        how = f"{count(int(np.sum(folds == 0)), 'group' if groups else 'row')} held out"
     return folds[groups.codes] if groups else folds, range(1 if is_one_fold else n_folds), how
 
 

@@ -13,7 +13,9 @@ import polars as pl
 from fasttree.cli.commands.probabilities import ProbabilityScores
 from fasttree.cli.commands.scoring import load_model, with_progress
 from fasttree.cli.output.console import count, figure, note, say, shorten, some, table
+from fasttree.cli.output.files import check_outputs, open_output
 from fasttree.cli.reading import names
+from fasttree.cli.reading.classes import class_named
 from fasttree.cli.reading.matching import SchemaMatcher, feature_names
 from fasttree.cli.reading.tables import ROW, DataFile, open_data
 
@@ -27,37 +29,44 @@ _MOST_CONFUSIONS = 20
 def run(options: Namespace) -> None:
     model = load_model(options)
     classes = pl.Series(getattr(model, "classes_", [])).to_list()
-    label = _find_label(options, classes)
-    if options.segments and len(model._model.members) > 1:
-        raise ValueError(
-            f"--segments needs one tree or rule set, and {options.model} has "
-            f"{len(model._model.members):,}. In Python, each of its estimators_ has segments."
-        )
+    label = class_named(model, options.label)
+    keeps_rows = options.segments or options.report
+    _check_options(options, model)
     with open_data(options, feature_names(model._schema)) as file:
         matcher = SchemaMatcher(model._schema, file, options)
         batches = _batches(model, file, matcher, _find_target(model, file, matcher, options))
-        batches = list(batches) if options.segments else batches
+        batches = list(batches) if keeps_rows else batches
         say(
             _score_classes(model, batches, classes)
             if classes
             else _score_quantities(model, batches)
         )
+    if not keeps_rows:
+        return
+    # A column may hold integers in one batch and fractions in the next.
+    X = pl.concat([features for features, _ in batches], how="vertical_relaxed")
+    y = pl.concat([actual.to_frame() for _, actual in batches], how="vertical_relaxed").to_series()
     if options.segments:
-        # A column may hold integers in one batch and fractions in the next.
-        X = pl.concat([features for features, _ in batches], how="vertical_relaxed")
-        y = pl.concat([actual.to_frame() for _, actual in batches], how="vertical_relaxed")
         say(f"\nSegments\n{model.segments(X, y, label=label)}")
+    if options.report:
+        with open_output(options.report) as page:
+            page.write(model.to_html(title=y.name, label=label, X=X, y=y).encode())
+        note(f"Wrote {options.report}.")
 
 
-def _find_label(options: Namespace, classes: list[Any]) -> Any:
-    if options.label is None:
-        return None
-    if not (classes and options.segments):
-        raise ValueError("--label applies only to the segments of a classifier. Leave it out.")
-    by_text = {str(label): label for label in classes}
-    if options.label not in by_text:
-        raise ValueError(f"--label: there is no class {options.label!r}, only {some([*by_text])}.")
-    return by_text[options.label]
+def _check_options(options: Namespace, model: Any) -> None:
+    if options.label is not None and not (options.segments or options.report):
+        raise ValueError("--label applies only to --segments and --report. Add one of those.")
+    if (options.segments or options.report) and (n_members := len(model._model.members)) > 1:
+        raise ValueError(
+            f"--segments and --report take one tree, and {options.model} has {n_members:,}. "
+            "In Python, each of its estimators_ has segments."
+        )
+    if options.report and model._model.rule_sets:
+        raise ValueError("--report draws a tree, and this model has rules. Use --segments.")
+    if options.report == "-":
+        raise ValueError("evaluate prints its result, so --report needs the name of a file.")
+    check_outputs([options.report], [options.model, options.data])
 
 
 def _find_target(model: Any, file: DataFile, matcher: SchemaMatcher, options: Namespace) -> str:
