@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fasttree
 from fasttree import DecisionTreeClassifier
 from fasttree.pruning import CostComplexity, ReducedError
+from tests import datasets
 from tests.c50.tables import mixed
 
 COSTS = {"class 1": {"class 0": np.pi}}
@@ -55,6 +56,18 @@ def test_pruning_goes_by_the_whole_matrix():
     assert least <= min(cost_of(one, *held_out) for one in on_path)
     at_once = DecisionTreeClassifier(costs=COSTS, max_depth=5, pruning="cost_complexity").fit(X, y)
     assert_allclose(at_once.pruning_table_["cv_loss"], table["cv_loss"])
+
+
+@pytest.mark.parametrize(("cp", "n_leaves", "mistakes"), [(0.01, 6, (14, 63)), (0.03, 3, (8, 85))])
+def test_german_credit_is_as_with_rparts_loss_matrix(cp, n_leaves, mistakes):
+    X, y, X_test, y_test = datasets.split("credit_g")
+    root_loss = 534 / (5 * 216 + 534)  # of calling all bad, per unit of altered weight
+    pruning = CostComplexity(alpha=cp * root_loss, loss="errors")
+    limits = {"max_depth": 3, "min_samples_split": 20, "min_samples_leaf": 7}
+    model = DecisionTreeClassifier(costs={"bad": {"good": 5}}, pruning=pruning, **limits).fit(X, y)
+    missed = y_test[model.predict(X_test) != y_test].tolist()
+    assert model.get_n_leaves() == n_leaves
+    assert (missed.count("bad"), missed.count("good")) == mistakes
 
 
 def test_a_constraint_holds_with_costs():

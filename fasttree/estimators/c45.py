@@ -7,7 +7,7 @@ from typing import Any
 from fasttree.estimators import parameters
 from fasttree.estimators.base import with_parameters
 from fasttree.estimators.docstrings import documented_like
-from fasttree.estimators.single_tree import SingleTree
+from fasttree.estimators.steerable import SteerableTree
 from fasttree.estimators.tasks import Classifier
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
@@ -16,7 +16,7 @@ from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
 
 @documented_like(parameters)
 @with_parameters
-class C45Classifier(SingleTree, Classifier):
+class C45Classifier(SteerableTree, Classifier):
     """Quinlan's C4.5, as J48 builds it.
 
     Splits are chosen by gain ratio, and numeric cuts pay for the choice of their place. A row

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,8 +16,9 @@ from fasttree.estimators import parameters
 from fasttree.estimators.base import with_parameters
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.parameters import FLAG, N_TREES, SHARED, Allowed, number
-from fasttree.estimators.single_tree import SingleTree
+from fasttree.estimators.steerable import SteerableTree
 from fasttree.estimators.tasks import Classifier
+from fasttree.growth.grower import Grower
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
@@ -30,10 +31,14 @@ from fasttree.storage.rule_sets import checked
 from fasttree.threads import Threads
 from fasttree.tree.rule_set import RuleSet
 
+if TYPE_CHECKING:
+    from fasttree.steering.branches import Branch
+    from fasttree.tree.tree import Tree
+
 
 @documented_like(parameters)
 @with_parameters
-class C50Classifier(SingleTree, Classifier):
+class C50Classifier(SteerableTree, Classifier):
     """Quinlan's C5.0: a small pruned tree, or rules made from it, and boosting of either.
 
     A tree shares a row with a missing value among its branches; a rule does not cover it. Weights
@@ -88,7 +93,7 @@ class C50Classifier(SingleTree, Classifier):
         ),
         **dict.fromkeys(("rules", "subsets", "winnow"), FLAG),
     }
-    _stored: ClassVar = SingleTree._stored | {
+    _stored: ClassVar = SteerableTree._stored | {
         **dict.fromkeys(("trees", "rule_sets"), list),
         "winnowed_": np.ndarray,
     }
@@ -130,6 +135,23 @@ class C50Classifier(SingleTree, Classifier):
             fitted["winnowed_"] = ~is_kept
         trials = boost(learner, int(self.trials), bool(self.rules))
         self._set_fitted(_ensemble_of(trials, costs), classes, **fitted)
+
+    def _grower(self, examples: Examples, threads: Threads) -> Grower:
+        return self._learner(examples, self._settings(examples), threads).grower
+
+    def _regrow(
+        self, branches: list[Branch], examples: Examples, grower: Grower, threads: Threads
+    ) -> list[Tree]:
+        if not branches:
+            return []
+        learner = self._learner(examples, branches[0].settings, threads)  # All have one depth.
+        return [learner.learn(branch.repeats) for branch in branches]
+
+    def _learner(self, examples: Examples, settings: Settings, threads: Threads) -> Learner:
+        """One with the fitted costs, which leaves out the columns that were winnowed."""
+        learner = Learner(examples, settings, threads, self.confidence, vars(self).get("costs_"))
+        is_kept = ~vars(self).get("winnowed_", np.False_)
+        return learner.with_selection(is_allowed=learner.grower.selection.is_allowed & is_kept)
 
     @property
     def estimators_(self) -> list[Self]:

@@ -10,7 +10,7 @@ from fasttree.estimators.base import with_parameters
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.monotonic import read_directions
 from fasttree.estimators.parameters import SHARED, one_of
-from fasttree.estimators.single_tree import SingleTree
+from fasttree.estimators.steerable import SteerableTree
 from fasttree.estimators.tasks import Classifier, Regressor
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
@@ -28,7 +28,7 @@ def _check_criterion(criterion: Criterion, examples: Examples) -> None:
 
 
 @with_parameters
-class Cart(SingleTree):
+class Cart(SteerableTree):
     """What the two CART estimators share.
 
     Attributes

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import field, replace
 from functools import partial
 from itertools import chain
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -24,8 +24,10 @@ from fasttree.inputs.cases import Cases, read_counts
 from fasttree.inputs.examples import Examples
 from fasttree.inputs.schema import Schema
 from fasttree.inputs.targets.weights import weigh_classes
+from fasttree.inputs.training import read_examples_like
 from fasttree.kernels.records import Array
 from fasttree.predict.ensemble import Batch
+from fasttree.predict.model import WrongModelError
 from fasttree.predict.stack import stacked
 from fasttree.predict.tree_model import TreeModel
 from fasttree.pruning.path import apply_ccp_alpha
@@ -39,6 +41,19 @@ _MIN_SHARED_CELLS = 20_000  # a smaller tree is mostly Python's work, which thre
 _ROWS_PER_BATCH = 20_000  # of the trees that are laid out together
 _FEW_DRAWS = 10
 _MOST_DRAWS = 2**53
+
+
+def _of_one_tree(name: str) -> property:
+    """Stands for a method that only a single tree has, to say so."""
+
+    def refuse(forest: Forest) -> None:
+        """Only a single tree has this."""
+        raise WrongModelError(
+            f"{name} works on the nodes of one tree, and a forest has many. Call it on one of "
+            "estimators_, or fit a DecisionTreeClassifier or a DecisionTreeRegressor."
+        )
+
+    return property(refuse)
 
 
 @with_parameters
@@ -289,6 +304,36 @@ class Forest(Estimator):
         table = self._read(X)
         paths = [TreeModel(tree).decision_path(table, self.n_jobs) for tree in self._model.members]
         return hstack(paths, "csr"), np.cumsum([0, *(path.shape[1] for path in paths)])
+
+    @documented_like(Cart.refit_leaves)
+    def refit_leaves(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A new forest with the same splits, in which every tree has the leaf values of these rows.
+
+        A leaf that gets no row takes its parent's values. On rows that the forest was not grown
+        on, this makes what is called an honest forest.
+
+        Returns
+        -------
+        estimator
+            A fitted forest of the same class, without class weights or an out-of-bag score.
+        """
+        from fasttree.steering.arguments import check_targets
+        from fasttree.steering.recounting import refit
+
+        trees = self._fitted_model().members
+        examples = read_examples_like(self._schema, self._classes, X, y, sample_weight)
+        check_targets(examples, self.n_outputs_)
+        refitted = refit(trees, examples, self._new_tree(0)._settings(examples))
+        model = PackedForest([pack(tree, lean=True) for tree in refitted])
+        plain = {"class_weight": None, "oob_score": False}
+        forest = type(self)(
+            **{name: plain.get(name, own) for name, own in self.get_params().items()}
+        )
+        forest._set_fitted(model, self._classes, _bags=self._bags)
+        return forest
+
+    splits_at, to_steps = _of_one_tree("splits_at"), _of_one_tree("to_steps")
+    collapse, resplit = _of_one_tree("collapse"), _of_one_tree("resplit")
 
     def to_shap(self) -> dict[str, Any]:
         """The forest in a form from which the `shap` package computes SHAP values.

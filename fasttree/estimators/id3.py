@@ -8,7 +8,7 @@ from fasttree.estimators import parameters
 from fasttree.estimators.base import with_parameters
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.parameters import SHARED, one_of
-from fasttree.estimators.single_tree import SingleTree
+from fasttree.estimators.steerable import SteerableTree
 from fasttree.estimators.tasks import Classifier
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
@@ -18,7 +18,7 @@ from fasttree.kernels.grow.criteria.criterion import Criterion
 
 @documented_like(parameters)
 @with_parameters
-class ID3Classifier(SingleTree, Classifier):
+class ID3Classifier(SteerableTree, Classifier):
     """Quinlan's ID3.
 
     A categorical column gets a branch for each value, and so is used once on a path; a numeric

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -20,6 +20,11 @@ from fasttree.kernels.grow.criteria.quadratic import GINI, SQUARED_ERROR
 from fasttree.kernels.records import Array
 from fasttree.optimize.search import SearchSettings, optimize
 from fasttree.threads import Threads
+
+if TYPE_CHECKING:
+    from fasttree.growth.grower import Grower
+    from fasttree.steering.branches import Branch
+    from fasttree.tree.tree import Tree
 
 _FINITE = Allowed("a finite number from 0", number(0, np.finfo(float).max).accepts)
 _ALLOWED = SHARED | {
@@ -120,6 +125,24 @@ class OptimizedTree(Cart):
         self._set_tree(
             found.tree, classes, **fitted, **({} if costs is None else {"costs_": costs})
         )
+
+    def _regrow(
+        self, branches: list[Branch], examples: Examples, grower: Grower, threads: Threads
+    ) -> list[Tree]:
+        """Each branch is searched with the fitted loss and penalty, in its part of the time."""
+        weights = np.ones(len(examples.y)) if examples.weights is None else examples.weights
+
+        def search(branch: Branch) -> Tree:
+            own = SearchSettings(
+                is_exact=self.search == "exact",
+                losses=(vars(self)["loss_"],),
+                penalty=vars(self)["leaf_penalty_"] / np.average(branch.repeats, weights=weights),
+                costs=vars(self).get("costs_"),
+                deadline=self.time_limit and time.monotonic() + self.time_limit / len(branches),
+            )
+            return optimize(branch.examples(examples), branch.settings, own, threads).tree
+
+        return list(map(search, branches))
 
     def _inherited(self) -> dict[str, Any]:
         """A tree that is pruned or steered is no longer the one that was proved best."""

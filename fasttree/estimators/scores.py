@@ -28,7 +28,6 @@ from fasttree.tree.tree import Tree
 
 _BY_ENTROPY = Settings(ENTROPY, "id3", "branches", "branch", max_depth=1)
 _BY_GINI = Settings(GINI, max_depth=1)
-_SHOWN_BRANCHES = 6
 
 
 def entropy(counts: Any) -> float:
@@ -223,7 +222,4 @@ def _ratio(gain: float, information: float) -> float:
 def _describe(stump: Tree) -> str:
     if stump.node_count == 1:
         return ""
-    split, formatter = split_at(stump, 0), ConditionFormatter(stump.schema)
-    shown = range(min(len(split.children), _SHOWN_BRANCHES))
-    more = [f"{len(split.children) - len(shown):,} more"] * (len(split.children) > len(shown))
-    return " | ".join([formatter.condition(split.condition(branch)) for branch in shown] + more)
+    return ConditionFormatter(stump.schema).branches(split_at(stump, 0))

@@ -135,7 +135,8 @@ class SingleTree(Estimator):
 
     def _inherited(self) -> dict[str, Any]:
         """The fitted attributes that a model which is made from this one keeps."""
-        return {name: vars(self)[name] for name in ("costs_", "winnowed_") if name in vars(self)}
+        names = "costs_", "winnowed_", "target_name_"
+        return {name: vars(self)[name] for name in names if name in vars(self)}
 
     def _restore(self, classes: tuple[Array, ...], results: dict[str, Any]) -> None:
         model = tree_model(results.pop("tree_"), self._stored_costs(classes, results))

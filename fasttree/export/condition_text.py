@@ -15,6 +15,7 @@ from fasttree.tree.conditions import Condition, Cut, Interval, Missing, Split, S
 
 LONGEST_LIST = 12
 LONG_WHOLE_PART = re.compile(r"^-?\d{5,}")  # four digits may be a year
+_SHOWN_BRANCHES = 6
 
 
 class ConditionFormatter:
@@ -72,6 +73,12 @@ class ConditionFormatter:
         if len(texts) > 1:
             texts = [f"({text})" if text.endswith(" or missing") else text for text in texts]
         return " and ".join(texts) or "always"
+
+    def branches(self, split: Split) -> str:
+        """A split on one line, such as `age <= 30 | age > 30`."""
+        n_hidden = len(split.children) - _SHOWN_BRANCHES
+        shown = map(split.condition, range(min(len(split.children), _SHOWN_BRANCHES)))
+        return " | ".join([*map(self.condition, shown), *[f"{n_hidden:,} more"] * (n_hidden > 0)])
 
     def surrogates(self, split: Split) -> str:
         """How a split places a row without its column; empty if there is nothing to say."""

@@ -57,10 +57,12 @@ class TreeStats:
         self._has_variances = has_variances and tree.n_outputs == 1 and _can_square(tree)
         self.observed, self.adjustment = observed(tree), adjustment_of(tree)
         nodes = self.observed.nodes
+        # A leaf that `refit_leaves` gave no row has only a trace of weight, to hold its values.
+        self._weights = nodes["weight"] * (nodes["n_rows"] > 0)
         # Where rows are shared among branches, as in C4.5, a node's weight is its count of rows.
-        self.rows: Array = nodes["weight" if (nodes["missing"] == SPREAD).any() else "n_rows"]
+        self.rows: Array = self._weights if (nodes["missing"] == SPREAD).any() else nodes["n_rows"]
         self.all_rows: float = self.rows.item(0)
-        self.is_weighted = not np.array_equal(self.rows, nodes["weight"])
+        self.is_weighted = not np.array_equal(self.rows, self._weights)
         self.digits = _significant_digits(tree.means)
 
     def at(self, nodes: Array) -> list[NodeStats]:
@@ -80,7 +82,7 @@ class TreeStats:
                 unclipped = _where_differing(self.observed.means[nodes], means)
         if self._has_variances:
             deviations = np.sqrt(records["impurity"]).tolist()
-        sizes = self.rows[nodes].tolist(), records["weight"].tolist()
+        sizes = self.rows[nodes].tolist(), self._weights[nodes].tolist()
         columns = predictions, confidences, deviations, *sizes, adjusted, unclipped
         return list(map(NodeStats, *columns))
 

@@ -20,7 +20,7 @@ from fasttree.growth.given import Partition, grow_given
 from fasttree.growth.plan import GrowthPlan, count_labels, total_weight
 from fasttree.growth.sample import sample_of
 from fasttree.growth.schedule import Schedule, SubtreeJob
-from fasttree.growth.settings import Settings
+from fasttree.growth.settings import UNBOUNDED, Settings
 from fasttree.growth.thresholds import set_thresholds
 from fasttree.growth.units import rescale
 from fasttree.inputs.examples import Examples
@@ -81,7 +81,8 @@ class Grower:
             rows = np.arange(self.y.shape[1])
         work = self._work(self._lay_out(rows, self._weights(rows, repeats), threads), threads)
         n_rows, needs, max_leaves = len(work.sample.rows), self.plan.needs, settings.max_leaves
-        root = root_task(n_rows, settings.seed if seed is None else seed)
+        seed = settings.seed if seed is None else seed
+        root = root_task(n_rows, seed, settings.bounds, self.plan.units.target)
         with progress(settings.verbose and not self.reused, n_rows, "row") as report:
             schedule = Schedule(work, needs, max_leaves, self.spreads_rows, threads, report)
             jobs = schedule.run(root)
@@ -150,6 +151,18 @@ class Grower:
             tree = tree.cut((depth > 0) & (depth + above > self.settings.max_depth))
         return collapse(tree, self.settings, first_node=1)
 
+    def work_on(self, rows: Array, shares: Array) -> Work:
+        """For a caller that runs the kernels itself, on these shares of some rows of the table."""
+        weights, threads = self._weights(rows), Threads(1)
+        if (shares != 1).any():
+            weights = weights * shares if len(weights) else shares.copy()
+        sample = self._lay_out(rows.copy(), weights, threads)
+        return self._work(sample, threads, self.plan.table_weight)
+
+    def tree_of(self, job: SubtreeJob) -> Tree:
+        """The tree that such a caller has grown."""
+        return self.plan.finish(self._join([job], Threads(1)), False, Threads(1))
+
     def _weights(self, rows: Array | None, repeats: Array | None = None) -> Array:
         """The weights of some rows, times their `repeats`. They are empty if all are 1."""
         weights = self.weights[rows] if rows is not None and len(self.weights) else self.weights
@@ -177,10 +190,14 @@ class Grower:
         return grown
 
 
-def root_task(n_rows: int, seed: int) -> Array:
+def root_task(
+    n_rows: int, seed: int, bounds: tuple[float, float] = UNBOUNDED, unit: float = 1.0
+) -> Array:
+    """`unit` is the user's target for one of the kernels'."""
     task = np.zeros(1, TASK)
     task["end"], task["free"], task["seed"] = n_rows, n_rows, seed
-    task["priority"], task["least_value"], task["most_value"] = math.inf, -math.inf, math.inf
+    task["priority"] = math.inf
+    task["least_value"], task["most_value"] = bounds[0] / unit, bounds[1] / unit
     return task
 
 

@@ -8,6 +8,8 @@ from typing import Literal
 
 from fasttree.kernels.grow.criteria.criterion import Criterion
 
+UNBOUNDED = (-math.inf, math.inf)
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -19,6 +21,7 @@ class Settings:
     missing: Literal["learn", "surrogate", "branch", "spread"] = "learn"
     splitter: Literal["best", "random"] = "best"
     monotonic: tuple[int, ...] = ()  # by feature: 1, -1 or 0; empty if none is constrained
+    bounds: tuple[float, float] = UNBOUNDED  # on predictions, from monotonic splits above the root
     corrects_for_chance: bool = False  # lowers the gains of features with many categories
 
     max_depth: int | None = None

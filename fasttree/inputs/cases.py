@@ -25,6 +25,10 @@ _MIN_REPEATS = 10
 _MIN_REPEATS_PER_ROW = 0.02
 
 
+class NoFoldsError(ValueError):
+    """The rows cannot be divided into some to learn from and some to test on."""
+
+
 class Cases:
     """The cases of some examples, in the order of their rows or groups."""
 
@@ -34,7 +38,7 @@ class Cases:
         self.per_row: Array = np.broadcast_to(1, len(self.y))
         if self.groups:
             if not self.groups.codes.any():
-                raise ValueError(
+                raise NoFoldsError(
                     "groups has one label in all the rows with a weight, so no group can be held "
                     "out. Give two groups or more, or leave groups out."
                 )

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttree.inputs.cases import NoFoldsError
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.records import Array
 
@@ -98,7 +99,7 @@ def split_rows(cv: Any, examples: Examples) -> list[Pair]:
         if len(train) and len(test):
             folds.append((train, test))
     if not folds:
-        raise ValueError(
+        raise NoFoldsError(
             f"No fold of cv={cv!r} has both training and test rows with a weight above zero."
         )
     return folds

@@ -76,10 +76,11 @@ def _comparisons(schema: Schema, condition: Condition) -> Iterator[tuple[str, li
         yield "in", categories_of(column, range(first, int(end)))
     else:
         bounds = {">": condition.above, "<=": condition.at_most}
-        yield from ((operator, [_value(cut)]) for operator, cut in bounds.items() if cut)
+        yield from ((operator, [cut_value(cut)]) for operator, cut in bounds.items() if cut)
 
 
-def _value(cut: Cut) -> Any:
+def cut_value(cut: Cut) -> Any:
+    """The threshold as a number or a time."""
     kind, unit = cut.column.kind, cut.column.unit or "D"
     if kind in ("date", "datetime", "duration"):
         return np.array(cut.number, f"{'m' if kind == 'duration' else 'M'}8[{unit}]")[()]
