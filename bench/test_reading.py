@@ -87,7 +87,7 @@ def test_printing(race, method, tree, contestant):
 ACTIONS = {
     "open": None,
     "unfold all": "document.getElementById('unfold').click()",
-    "scroll": "tree.scrollTop = tree.scrollHeight * Math.random(); drawTree()",
+    "next lines": "lines.turnTo(Math.floor(lines.items.length * Math.random()))",
     "filter the rules": "document.getElementById('search').value = 'x4'; listRules()",
 }
 

@@ -469,7 +469,7 @@ class SingleTree(Estimator):
             Self-contained HTML, to be saved as UTF-8.
         """
         from fasttree.export.node_stats import rarest_class
-        from fasttree.export.visual.page import to_html
+        from fasttree.export.visual.page.document import to_html
 
         _check_paired("to_html", X, y, sample_weight)
         label = rarest_class(self.tree_, self._classes) if label is None else label
@@ -478,8 +478,35 @@ class SingleTree(Estimator):
         table = getattr(self, "pruning_table_", None)
         return to_html(view, title, repr(self), self._criterion.uses_medians, table, segments)
 
+    @documented_like(to_text)
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        max_depth: int | None = None,
+        max_leaves: int | None = None,
+        exact: bool = False,
+        label: Any = None,
+        node_numbers: bool = False,
+    ) -> Any:
+        """Draw the picture of `to_svg` with matplotlib. Needs the extra `fasttree[plot]`.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            The axes, to which the picture is scaled. By default, a new figure of its own size.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
+        from fasttree.export.visual.plot import plot
+
+        return plot(self._view(max_depth, max_leaves, exact, label, node_numbers), ax)
+
     def _repr_html_(self) -> str | None:
-        from fasttree.export.visual.svg import overview
+        from fasttree.export.visual.svg import overview, to_svg
 
         if not self.__sklearn_is_fitted__() or len(self._model.members) > 1:
             return None
@@ -487,7 +514,7 @@ class SingleTree(Estimator):
             return self.to_rules()._repr_html_()
         return (
             '<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto">'
-            f"<p><code>{escape(repr(self))}</code></p>{overview(self._stats())}</div>"
+            f"<p><code>{escape(repr(self))}</code></p>{to_svg(overview(self._stats()))}</div>"
         )
 
     def _has_variances(self) -> bool:

@@ -106,9 +106,13 @@ class TreeView:
     def evidence_text(self, branch: Branch) -> str:
         """The figures behind a prediction, such as `54 rows, 90.7%; 3 leaves folded`."""
         text = self._evidence_text(branch.stats)
-        if branch.node in self._folded:
-            text += f"; {counted(self._n_leaves[branch.node], 'leaf', 'leaves')} folded"
-        return text
+        return f"{text}; {self.folded_text(branch)}" if branch.node in self._folded else text
+
+    def folded_text(self, branch: Branch) -> str:
+        """Such as `3 leaves folded`; empty if nothing is folded into the branch."""
+        if branch.node not in self._folded:
+            return ""
+        return f"{counted(self._n_leaves[branch.node], 'leaf', 'leaves')} folded"
 
     def summary_text(self, branch: Branch) -> str:
         """An inner node's figures with its prediction, such as `10 rows, 70% stays`."""

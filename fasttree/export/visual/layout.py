@@ -58,16 +58,17 @@ def lay_out(view: TreeView) -> tuple[list[Box], int]:
         if not isinstance(text, str):
             longer = formatter.condition(text)
             text = longer if n_cells(longer) <= LEAF_CELLS else shorter.condition(text)
-        text = view.numbered(branch, text)
         if branch.is_open:
             lines, rows = _wrapped(text), counted(branch.stats.rows, "row", "rows")
+            lines[0] = view.numbered(branch, lines[0])
             if view.stats.label is not None:
                 rows += f", {percent(branch.stats.confidence)} {view.stats.label_text}"
             width = max(BAR_WIDTH, text_width(rows, SMALL_FONT_SIZE), *map(text_width, lines))
             boxes.append(Box(branch, lines, "", rows, width, x, x + width))
         else:
             prediction = clipped(view.prediction_text(branch), LEAF_CELLS) or " "
-            line, evidence = f"{clipped(text, LEAF_CELLS)} \u2192", view.evidence_text(branch)
+            line = view.numbered(branch, f"{clipped(text, LEAF_CELLS)} \u2192")
+            evidence = view.evidence_text(branch)
             heading = text_width(f"{line} ") + BOLD_WIDENING * text_width(prediction)
             right = x + max(heading, BAR_WIDTH + 6 + text_width(evidence, SMALL_FONT_SIZE))
             y = (n_leaves + 0.72) * LEAF_HEIGHT

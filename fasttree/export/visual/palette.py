@@ -9,12 +9,14 @@ import numpy as np
 from fasttree.export.literals import counted, rounded
 from fasttree.export.observed import group_shares
 from fasttree.export.view import TreeView
+from fasttree.kernels.records import Array
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. No larger
 # set does, so further classes repeat them under a texture.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
 N_TEXTURES = 4  # the first is plain
 GREY = "#999999"
+INK, FAINT_INK, TRACK = "#1f2328", "#59636e", "#e4e7eb"  # of text, small text and an empty bar
 # Points of viridis, whose lightness rises evenly; its yellow end would be lost on white.
 RAMP = ("#440154", "#443983", "#31688e", "#21918c", "#35b779", "#90d743")
 
@@ -80,9 +82,8 @@ class Palette:
 
     def _colour_means(self, view: TreeView) -> None:
         halves = view.tree.means[view.nodes, 0] / 2  # halved, so that differences cannot overflow
-        low, high = halves.min(), halves.max()
+        low, high = self._low, self._high = halves.min(), halves.max()
         n_steps = len(RAMP) if high > low else 1
-        places = (halves - low) / (high - low) if high > low else np.ones_like(halves)
         prefix = "y0: " if view.tree.n_outputs > 1 else ""
         self.swatches = [
             Swatch(
@@ -90,10 +91,16 @@ class Palette:
             )
             for half, colour in zip(np.linspace(low, high, n_steps).tolist(), RAMP, strict=False)
         ]
-        steps = np.rint(places * (n_steps - 1)).astype(int).tolist()
-        self.predicted = dict(zip(view.nodes.tolist(), steps, strict=True))
-        lengths = (0.05 + 0.95 * places).tolist()
-        self.bars = {
-            node: [(step, length)]
-            for (node, step), length in zip(self.predicted.items(), lengths, strict=True)
-        }
+        self.bars = dict(zip(view.nodes.tolist(), self.bars_of(2 * halves), strict=True))
+        self.predicted = {node: bar[0][0] for node, bar in self.bars.items()}
+
+    def bars_of(self, values: Array) -> list[list[tuple[int, float]]]:
+        """The bar of each of these means, or of these rates of the view's label."""
+        if self.label_swatch is not None:
+            return [[(self.label_swatch, rate)] for rate in values.tolist()]
+        low, high = self._low, self._high
+        places = (
+            ((values / 2 - low) / (high - low)).clip(0, 1) if high > low else np.ones_like(values)
+        )
+        steps = np.rint(places * (len(self.swatches) - 1)).astype(int).tolist()
+        return [[part] for part in zip(steps, (0.05 + 0.95 * places).tolist(), strict=True)]

@@ -1,0 +1,1 @@
+"""The tree as one HTML page, for readers who know no machine learning."""
