@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fasttree.c50.costs import adjusted_for_costs
 from fasttree.c50.learner import Learner
 from fasttree.c50.rules import make_rules
 from fasttree.kernels.records import Array
+from fasttree.predict.costs import adjusted_for_costs
 from fasttree.predict.model import likeliest
 from fasttree.predict.rule_ensemble import RuleEnsemble
 from fasttree.predict.tree_model import TreeModel

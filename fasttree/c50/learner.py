@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from fasttree.c50.costs import class_weights, labelled_by_cost
 from fasttree.c50.pruning import confidence_of, merge_leaves, prune_globally
 from fasttree.growth.grower import Grower
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.prune.state import Refinements
 from fasttree.kernels.records import Array
+from fasttree.predict.costs import class_weights, labelled_by_cost
 from fasttree.pruning.data import PruningData
 from fasttree.pruning.raising import Pruner
 from fasttree.pruning.walk import TableValues

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fasttree.c50.costs import class_weights, with_leaves
 from fasttree.inputs.table import Table
 from fasttree.kernels.records import Array
+from fasttree.predict.costs import class_weights, with_leaves
 from fasttree.predict.ensemble import join
 from fasttree.storage.packed import PackedTree
 from fasttree.storage.packed_forest import PackedEnsemble

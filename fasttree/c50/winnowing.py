@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree.c50.costs import tree_model
 from fasttree.c50.learner import Learner
 from fasttree.inputs.cases import Cases
 from fasttree.inputs.table import Column, Table
 from fasttree.kernels.records import Array
+from fasttree.predict.costs import tree_model
 from fasttree.pruning.folds import hold_out_latest
 from fasttree.tree.ranges import starts_of
 from fasttree.tree.tree import Tree

@@ -168,6 +168,9 @@ def _show(parser: argparse.ArgumentParser) -> None:
     add("--tree", type=_count, metavar="N", help="one tree of several, counted from 1")
     add("--dialect", choices=["duckdb", "sqlite", "postgres"], help="sql (default: duckdb)")
     add("--proba", action="store_true", default=None, help="sql: a probability for each class")
+    add("--steps", dest="data", metavar="DATA", help="work out each split on the training file")
+    add("-t", "--target", metavar="COLUMN", help="of --steps (default: as in training)")
+    _file(parser)
 
 
 def _rank(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from fasttree.c50.boosting import boost
-from fasttree.c50.costs import tree_model
 from fasttree.c50.learner import Learner
 from fasttree.c50.votes import BoostedEnsemble
 from fasttree.c50.winnowing import winnow
@@ -23,6 +22,7 @@ from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
 from fasttree.kernels.records import Array
+from fasttree.predict.costs import tree_model
 from fasttree.predict.model import Model
 from fasttree.predict.rule_ensemble import RuleEnsemble
 from fasttree.storage.errors import require

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from fasttree.c50.costs import read_costs
 from fasttree.estimators import parameters
 from fasttree.estimators.cart import Cart
 from fasttree.estimators.docstrings import documented_like
@@ -19,6 +18,7 @@ from fasttree.kernels.grow.criteria.criterion import Criterion
 from fasttree.kernels.grow.criteria.quadratic import GINI, SQUARED_ERROR
 from fasttree.kernels.records import Array
 from fasttree.optimize.search import SearchSettings, optimize
+from fasttree.predict.costs import read_costs
 from fasttree.threads import Threads
 
 if TYPE_CHECKING:

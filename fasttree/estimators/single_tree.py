@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from fasttree.c50.costs import labelled_by_cost, read_costs, tree_model
 from fasttree.collector import collector_paused
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.estimator import Estimator
@@ -22,6 +21,7 @@ from fasttree.inputs.examples import Examples
 from fasttree.inputs.training import read_examples_like
 from fasttree.kernels.grow.criteria.criterion import Criterion
 from fasttree.kernels.records import Array
+from fasttree.predict.costs import labelled_by_cost, read_costs, tree_model
 from fasttree.predict.model import WrongModelError
 from fasttree.pruning.costs import CostWeights
 from fasttree.pruning.data import PruningData

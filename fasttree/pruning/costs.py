@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttree.c50.costs import class_weights, labelled_by_cost
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.records import Array
+from fasttree.predict.costs import class_weights, labelled_by_cost
 from fasttree.tree.tree import Tree
 
 _ROUNDING = 1e-11  # the relative error that weighting a sum and dividing it again may leave

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fasttree.c50.costs import with_leaves
 from fasttree.growth.settings import UNBOUNDED
 from fasttree.kernels.records import Array
+from fasttree.predict.costs import with_leaves
 from fasttree.tree.tree import Tree
 
 Bounds = tuple[float, float]

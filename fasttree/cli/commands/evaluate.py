@@ -4,22 +4,17 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from fasttree.cli.commands.probabilities import ProbabilityScores
-from fasttree.cli.commands.scoring import load_model, with_progress
+from fasttree.cli.commands.scoring import Batches, joined, labelled_batches, load_model
 from fasttree.cli.output.console import count, figure, note, say, shorten, some, table
 from fasttree.cli.output.files import check_outputs, open_output
-from fasttree.cli.reading import names
 from fasttree.cli.reading.classes import class_named
-from fasttree.cli.reading.matching import SchemaMatcher, feature_names
-from fasttree.cli.reading.tables import ROW, DataFile, open_data
 
-Batches = Iterable[tuple[pl.DataFrame, pl.Series]]  # of features and true values
 _PROBABILITIES_AT_ONCE = 2**22
 _MOST_RANKED = 200  # with more classes, AUC would take far longer than all the rest
 _MOST_IN_MATRIX = 30
@@ -32,20 +27,12 @@ def run(options: Namespace) -> None:
     label = class_named(model, options.label)
     keeps_rows = options.segments or options.report
     _check_options(options, model)
-    with open_data(options, feature_names(model._schema)) as file:
-        matcher = SchemaMatcher(model._schema, file, options)
-        batches = _batches(model, file, matcher, _find_target(model, file, matcher, options))
-        batches = list(batches) if keeps_rows else batches
-        say(
-            _score_classes(model, batches, classes)
-            if classes
-            else _score_quantities(model, batches)
-        )
+    batches = labelled_batches(model, options)
+    batches = list(batches) if keeps_rows else batches
+    say(_score_classes(model, batches, classes) if classes else _score_quantities(model, batches))
     if not keeps_rows:
         return
-    # A column may hold integers in one batch and fractions in the next.
-    X = pl.concat([features for features, _ in batches], how="vertical_relaxed")
-    y = pl.concat([actual.to_frame() for _, actual in batches], how="vertical_relaxed").to_series()
+    X, y = joined(batches)
     if options.segments:
         say(f"\nSegments\n{model.segments(X, y, label=label)}")
     if options.report:
@@ -67,38 +54,6 @@ def _check_options(options: Namespace, model: Any) -> None:
     if options.report == "-":
         raise ValueError("evaluate prints its result, so --report needs the name of a file.")
     check_outputs([options.report], [options.model, options.data])
-
-
-def _find_target(model: Any, file: DataFile, matcher: SchemaMatcher, options: Namespace) -> str:
-    if options.target is not None:
-        return names.find(options.target, file.names, "--target")
-    learnt = getattr(model, "target_name_", None)
-    if learnt is not None and (found := names.match([learnt], file.names)):
-        return found[learnt]
-    spare = [name for name in file.names if name not in matcher.sources.values()]
-    if learnt is None and len(spare) == 1:
-        note(f"Took {spare[0]!r} for the true values.")
-        return spare[0]
-    lack = f"{file.name} has no {learnt!r}" if learnt else "the model does not name its target"
-    raise ValueError(f"{lack}. Name the column of true values with --target.")
-
-
-def _batches(model: Any, file: DataFile, matcher: SchemaMatcher, target: str) -> Batches:
-    known = pl.Series(getattr(model, "classes_", [0.0]))
-    n_unlabelled = 0
-    for batch in with_progress(file.batches()):
-        actual = matcher.like(batch[target], known, batch[ROW])
-        (actual,) = matcher.reader.resolve([actual], batch[ROW])
-        n_unlabelled += actual.null_count()
-        if actual.count():
-            features = matcher.features(batch.filter(actual.is_not_null()))
-            yield features, actual.drop_nulls()
-    if not matcher.n_rows:
-        raise ValueError(f"{file.name} has no rows with a value in {target!r}.")
-    file.note_odd_rows()
-    if n_unlabelled:
-        note(f"Left out {count(n_unlabelled, 'row')} without a value in {target!r}.")
-    matcher.note_unseen()
 
 
 def _score_classes(model: Any, batches: Batches, classes: list[Any]) -> str:

@@ -1,15 +1,21 @@
-"""What `predict` and `evaluate` share: a model, and a file of new rows to feed it."""
+"""What `predict`, `evaluate` and `show --steps` share: a model, and a file of rows to feed it."""
 
 from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import polars as pl
 
 import fasttree
+from fasttree.cli.output.console import count, note
+from fasttree.cli.reading import names
+from fasttree.cli.reading.matching import SchemaMatcher, feature_names
+from fasttree.cli.reading.tables import ROW, DataFile, open_data
+
+Batches = Iterable[tuple[pl.DataFrame, pl.Series]]  # of features and true values
 
 
 def load_model(options: Namespace) -> Any:
@@ -30,3 +36,49 @@ def with_progress(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         for batch in batches:
             yield batch
             bar.update(len(batch))
+
+
+def labelled_batches(model: Any, options: Namespace) -> Batches:
+    """The rows of the file `options.data` that have a true value."""
+    with open_data(options, feature_names(model._schema)) as file:
+        matcher = SchemaMatcher(model._schema, file, options)
+        yield from _batches(model, file, matcher, _find_target(model, file, matcher, options))
+
+
+def joined(batches: Batches) -> tuple[pl.DataFrame, pl.Series]:
+    """X and y. A column may hold integers in one batch and fractions in the next."""
+    features, actual = zip(*batches, strict=True)
+    y = pl.concat([part.to_frame() for part in actual], how="vertical_relaxed").to_series()
+    return pl.concat(features, how="vertical_relaxed"), y
+
+
+def _find_target(model: Any, file: DataFile, matcher: SchemaMatcher, options: Namespace) -> str:
+    if options.target is not None:
+        return names.find(options.target, file.names, "--target")
+    learnt = getattr(model, "target_name_", None)
+    if learnt is not None and (found := names.match([learnt], file.names)):
+        return found[learnt]
+    spare = [name for name in file.names if name not in matcher.sources.values()]
+    if learnt is None and len(spare) == 1:
+        note(f"Took {spare[0]!r} for the true values.")
+        return spare[0]
+    lack = f"{file.name} has no {learnt!r}" if learnt else "the model does not name its target"
+    raise ValueError(f"{lack}. Name the column of true values with --target.")
+
+
+def _batches(model: Any, file: DataFile, matcher: SchemaMatcher, target: str) -> Batches:
+    known = pl.Series(getattr(model, "classes_", [0.0]))
+    n_unlabelled = 0
+    for batch in with_progress(file.batches()):
+        actual = matcher.like(batch[target], known, batch[ROW])
+        (actual,) = matcher.reader.resolve([actual], batch[ROW])
+        n_unlabelled += actual.null_count()
+        if actual.count():
+            features = matcher.features(batch.filter(actual.is_not_null()))
+            yield features, actual.drop_nulls()
+    if not matcher.n_rows:
+        raise ValueError(f"{file.name} has no rows with a value in {target!r}.")
+    file.note_odd_rows()
+    if n_unlabelled:
+        note(f"Left out {count(n_unlabelled, 'row')} without a value in {target!r}.")
+    matcher.note_unseen()

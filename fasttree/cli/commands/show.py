@@ -18,14 +18,22 @@ _BY_SUFFIX = {
 }
 _READABLE = ("text", "rules", "svg", "html", "dot")
 _APPLIES_TO = {
-    **dict.fromkeys(("depth", "leaves", "exact", "label", "node_numbers"), _READABLE),
+    **dict.fromkeys(("leaves", "exact", "label", "node_numbers"), _READABLE),
+    "depth": (*_READABLE, "steps"),
+    "target": ("steps",),
     **dict.fromkeys(("dialect", "proba"), ("sql",)),
 }
 
 
 def run(options: Namespace) -> None:
-    check_outputs([options.output], [options.model])
+    check_outputs([options.output], [options.model, options.data])
     kind = options.format or _BY_SUFFIX.get(Path(options.output or "").suffix.lower(), "text")
+    if options.data is not None:
+        if kind != "text":
+            raise ValueError(
+                f"--steps writes text, not {kind}. Leave out --format, or use -o a.txt."
+            )
+        kind = "steps"
     for option, kinds in _APPLIES_TO.items():
         if getattr(options, option) is not None and kind not in kinds:
             raise ValueError(
@@ -34,7 +42,9 @@ def run(options: Namespace) -> None:
     is_on_screen = options.output in (None, "-") and sys.stdout.isatty()
     if kind == "onnx" and is_on_screen:
         raise ValueError("ONNX is not text. Give a file with -o model.onnx.")
-    result = _export(_chosen(fasttree.load(options.model), kind, options.tree), kind, options)
+    whole = fasttree.load(options.model)
+    model = _chosen(whole, kind, options.tree)
+    result = _steps(whole, model, options) if kind == "steps" else _export(model, kind, options)
     if isinstance(result, str) and is_on_screen:
         say(result)
         return
@@ -47,8 +57,12 @@ def _chosen(model: Any, kind: str, number: int | None) -> Any:
     parts = getattr(model, "estimators_", [model])
     if getattr(model, "rules", False) and kind in ("svg", "html", "dot"):
         raise ValueError(f"{kind} draws a tree, and this model is rules. Use --format text.")
+    if getattr(model, "rules", False) and kind == "steps":
+        raise ValueError(
+            "--steps works out a tree's splits, and this model is rules. Leave it out."
+        )
     if number is None:
-        if kind not in _READABLE or (kind == "text" and hasattr(model, "to_text")):
+        if kind not in (*_READABLE, "steps") or (kind == "text" and hasattr(model, "to_text")):
             return model
         if len(parts) > 1:
             note(f"This is the first of {len(parts):,}; --tree picks another.")
@@ -56,6 +70,16 @@ def _chosen(model: Any, kind: str, number: int | None) -> Any:
     if not 1 <= number <= len(parts):
         raise ValueError(f"--tree must be from 1 to {len(parts)}, not {number}.")
     return parts[number - 1]
+
+
+def _steps(whole: Any, tree: Any, options: Namespace) -> str:
+    """Only the `whole` model knows its target's name."""
+    from fasttree.cli.commands.scoring import joined, labelled_batches
+
+    if getattr(whole, "n_outputs_", None) != 1:
+        raise ValueError(f"{options.model} is not fitted to one target. Use it from Python.")
+    depth = {} if options.depth is None else {"max_depth": options.depth}
+    return str(tree.to_steps(*joined(labelled_batches(whole, options)), **depth))
 
 
 def _export(model: Any, kind: str, options: Namespace) -> str | bytes:
