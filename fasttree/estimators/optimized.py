@@ -18,7 +18,7 @@ from fasttree.kernels.grow.criteria.criterion import Criterion
 from fasttree.kernels.grow.criteria.quadratic import GINI, SQUARED_ERROR
 from fasttree.kernels.records import Array
 from fasttree.optimize.search import SearchSettings, optimize
-from fasttree.predict.costs import read_costs
+from fasttree.pruning.costs import CostWeights
 from fasttree.threads import Threads
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class OptimizedTree(Cart):
     time_limit : float, optional
         Seconds after which the best tree so far is returned.
     verbose : bool
-        Show the exact search's progress. Without a `time_limit` it appears anyway after 10 s.
+        Show progress. An exact search with no `time_limit` shows it anyway after 10 s.
 
     Attributes
     ----------
@@ -107,40 +107,43 @@ class OptimizedTree(Cart):
             )
 
     def _learn(self, examples: Examples, classes: tuple[Array, ...], threads: Threads) -> None:
-        costs = read_costs(self.costs, classes[0]) if classes else None
+        costs = self._read_costs(classes)
+        weights = CostWeights.of(costs, examples)
         losses = ("errors", "impurity") if classes else ("impurity",)
         search = SearchSettings(
             is_exact=self.search == "exact",
             losses=losses if self.loss == "auto" else (self.loss,),
             penalty=None if isinstance(self.leaf_penalty, str) else float(self.leaf_penalty),
-            costs=costs,
+            costs=weights.costs,
             deadline=self.time_limit and time.monotonic() + self.time_limit,
         )
-        found = optimize(examples, self._settings(examples), search, threads)
+        found = optimize(weights.weigh(examples), self._settings(examples), search, threads)
         fitted: dict[str, Any] = {
             "is_optimal_": found.is_optimal,
             "loss_": found.loss,
             "leaf_penalty_": found.penalty,
         }
-        self._set_tree(
-            found.tree, classes, **fitted, **({} if costs is None else {"costs_": costs})
-        )
+        if costs is not None:
+            fitted["costs_"] = costs
+        self._set_tree(weights.restored(found.tree), classes, **fitted)
 
     def _regrow(
         self, branches: list[Branch], examples: Examples, grower: Grower, threads: Threads
     ) -> list[Tree]:
         """Each branch is searched with the fitted loss and penalty, in its part of the time."""
-        weights = np.ones(len(examples.y)) if examples.weights is None else examples.weights
+        by_cost, weighed = CostWeights.of(vars(self).get("costs_"), examples), grower.examples
 
         def search(branch: Branch) -> Tree:
+            share = np.average(branch.repeats, weights=weighed.weights)
             own = SearchSettings(
                 is_exact=self.search == "exact",
                 losses=(vars(self)["loss_"],),
-                penalty=vars(self)["leaf_penalty_"] / np.average(branch.repeats, weights=weights),
-                costs=vars(self).get("costs_"),
+                penalty=vars(self)["leaf_penalty_"] / float(share),
+                costs=by_cost.costs,
                 deadline=self.time_limit and time.monotonic() + self.time_limit / len(branches),
             )
-            return optimize(branch.examples(examples), branch.settings, own, threads).tree
+            found = optimize(branch.examples(weighed), branch.settings, own, threads)
+            return by_cost.restored(found.tree)
 
         return list(map(search, branches))
 

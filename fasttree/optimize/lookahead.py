@@ -30,6 +30,7 @@ from fasttree.kernels.optimize.solver import (
 )
 from fasttree.kernels.records import Array
 from fasttree.optimize.searcher import Limits, Results, Searcher, choices_of
+from fasttree.progress import progress
 from fasttree.threads import Threads, split_range
 from fasttree.tree.ranges import join_records
 from fasttree.work_queue import Job, WorkQueue
@@ -48,6 +49,7 @@ PASSES_PER_ROUND, LARGE_TABLE, MIN_SAMPLE = 30, 40_000, 2000
 CELLS_PER_PART = 2_000_000
 
 Parts = Sequence[Callable[[], object]]
+Sides = list[tuple[Partition, Limits]]
 _NO_CHOICE = choices_of(np.array([NO_FEATURE]))
 
 
@@ -62,15 +64,24 @@ class LookAhead:
         self.has_many_levels = len(searcher.plain_features) < len(searcher.features)
         self.n_passes = PASSES_PER_ROUND * min(LARGE_TABLE / len(searcher.objective.y), 1) ** 0.5
 
-    def run(self, root: Partition, limits: Limits) -> None:
-        self._add(root, limits)
-        self.queue.run()
+    def run(self, root: Partition, limits: Limits, is_verbose: bool) -> None:
+        """The progress bar counts each row once for every level."""
+        with progress(is_verbose, _size(root, limits), "row", "Looking ahead") as report:
+            self._add(root, limits, report)
+            self.queue.run()
 
-    def _add(self, part: Partition, limits: Limits) -> None:
-        if limits.depth > 0 and len(part.rows) > 1:
-            self.queue.add(self._grow(part, limits), len(part.rows) * limits.depth)
+    def _add(self, part: Partition, limits: Limits, report: Callable[[int], object]) -> None:
+        def job() -> Job:
+            sides = yield from self._grow(part, limits)
+            report(size - sum(_size(*side) for side in sides))
+            for side in sides:
+                self._add(*side, report)
 
-    def _grow(self, part: Partition, limits: Limits) -> Job:
+        if size := _size(part, limits):
+            self.queue.add(job(), size)
+
+    def _grow(self, part: Partition, limits: Limits) -> Generator[Parts, None, Sides]:
+        """Split some rows, and return the sides that are still to be grown."""
         searcher, rows, horizon = self.searcher, part.rows, _horizon(limits)
         n_features = len(searcher.plain_features)
         is_solved = limits.leaves == 2 or (
@@ -84,62 +95,78 @@ class LookAhead:
         elif n_features:
             found += yield from self._narrow_down(rows, horizon)
         if self.has_many_levels:  # Such a feature splits only where the greedy rule trusts it.
-            found.append(
-                searcher.run(TRY_GREEDY, _NO_CHOICE, searcher.sample(rows), horizon, COARSE)
-            )
+            found.append(self._try_greedy(rows, horizon))
         if searcher.is_stopped:
             self.complete(part, limits)
-            return
-        costs = np.array([own.frames["cost"][0] for own in found])
-        best = found[self._cheapest(costs)[0]] if found else None
-        if best is None or best.choices["feature"][0] == NO_FEATURE:
-            return
+            return []
+        if not found:
+            return []
+        best = found[self._cheapest(np.array([own.frames["cost"][0] for own in found]))[0]]
         if is_solved and best is found[0]:
             searcher.apply(best.last_tree, part)
-        else:
-            self._split(part, best, limits)
+            return []
+        sides = self._split(part, best, limits)
+        if any(len(side.rows) < searcher.min_rows_leaf for side in part.sides):  # A sample misled.
+            part.feature, part.sides = NO_FEATURE, ()
+            return self._split(part, self._try_greedy(rows, horizon), limits)
+        return sides
+
+    def _try_greedy(self, rows: Array, horizon: Limits) -> Results:
+        searcher = self.searcher
+        return searcher.run(TRY_GREEDY, _NO_CHOICE, searcher.sample(rows), horizon, COARSE)
 
     def _narrow_down(self, rows: Array, horizon: Limits) -> Generator[Parts, None, list[Results]]:
         """The last round's results, each of one split, and all on the same rows."""
         choices, n_levels = choices_of(self.searcher.plain_features), horizon.depth - 1
         if len(choices) > MAX_COARSE_FEATURES:
-            rated = yield from self._round(
-                RATE_FEATURE, choices, self._sample(rows, 8), horizon, COARSE, 1
-            )
+            sample = self._sample(rows, 8)
+            rated = yield from self._round(RATE_FEATURE, choices, sample, rows, horizon, COARSE, 1)
             choices = choices[self._cheapest(rated.frames["cost"])[:MAX_COARSE_FEATURES]]
         for effort, n_cuts in ((COARSE, COARSE_CUTS), (FINE, FINE_CUTS)):
             sample = self._sample(rows, len(choices) * n_cuts * n_levels)
-            found = yield from self._round(TRY_FEATURE, choices, sample, horizon, effort, n_cuts)
+            found = yield from self._round(
+                TRY_FEATURE, choices, sample, rows, horizon, effort, n_cuts
+            )
             order = self._cheapest(found.frames["cost"])[:MAX_FINE_FEATURES]
             order = order[found.choices["feature"][order] != NO_FEATURE]
             choices = found.choices[order]
         if len(sample) == len(rows):
             return [Results(choices[:1], found.frames[order[:1]], choices[:1], rows)][: len(order)]
-        rows = (
-            rows if self.has_many_levels else self._sample(rows, (len(choices) + 1) * horizon.depth)
-        )
+        n_passes = (len(choices) + 1) * horizon.depth
+        sample = rows if self.has_many_levels else self._sample(rows, n_passes)
         tasks = [(TRY_CHOICE, choice) for choice in choices[:, np.newaxis]]
         tasks += [(TRY_GREEDY, _NO_CHOICE)] * (not self.has_many_levels)
-        run = partial(
-            self.searcher.run, sample=self.searcher.sample(rows), limits=horizon, effort=COARSE
-        )
+        run = self._runner(sample, rows, horizon, COARSE)
         return (yield from _in_parallel([partial(run, *task) for task in tasks]))
 
     def _round(
-        self, how: int, choices: Array, rows: Array, horizon: Limits, effort: Effort, n_cuts: int
+        self,
+        how: int,
+        choices: Array,
+        sample: Array,
+        rows: Array,
+        horizon: Limits,
+        effort: Effort,
+        n_cuts: int,
     ) -> Generator[Parts, None, Results]:
         """Its parts do not depend on the number of threads, so neither does any rounding."""
         if not len(choices) or self.searcher.is_stopped:
-            return Results(choices[:0], np.zeros(0, FRAME), choices, rows)
-        n_cells = len(rows) * len(choices)
+            return Results(choices[:0], np.zeros(0, FRAME), choices, sample)
+        n_cells = len(sample) * len(choices)
         if how == TRY_FEATURE:
             n_cells *= len(self.searcher.features) * n_cuts * (horizon.depth - 1)
-        sample = self.searcher.sample(rows)
-        run = partial(self.searcher.run, how, sample=sample, limits=horizon, effort=effort)
+        run = partial(self._runner(sample, rows, horizon, effort), how)
         parts = split_range(len(choices), math.ceil(n_cells / CELLS_PER_PART))
         found = yield from _in_parallel([partial(run, choices[slice(*part)]) for part in parts])
         own, frames, *_ = zip(*found, strict=True)
-        return Results(join_records(own), join_records(frames), choices, rows)
+        return Results(join_records(own), join_records(frames), choices, sample)
+
+    def _runner(
+        self, sample: Array, rows: Array, horizon: Limits, effort: Effort
+    ) -> Callable[[int, Array], Results]:
+        """A function that does tasks on a sample of a node's rows."""
+        own, share = self.searcher.sample(sample), len(sample) / len(rows)
+        return partial(self.searcher.run, sample=own, limits=horizon, effort=effort, share=share)
 
     def _sample(self, rows: Array, n_passes: float) -> Array:
         """As many of the rows as so many passes can afford, spread evenly but with no period."""
@@ -154,8 +181,10 @@ class LookAhead:
         """Their order. Rounding in the last digits does not decide it."""
         return np.argsort(np.round(costs / (10 * self.searcher.objective.tie)), kind="stable")
 
-    def _split(self, part: Partition, best: Results, limits: Limits) -> None:
+    def _split(self, part: Partition, best: Results, limits: Limits) -> Sides:
         frame, feature = best.frames[0], int(best.choices["feature"][0])
+        if feature == NO_FEATURE:
+            return []
         if feature in self.searcher.plain_features:
             self.searcher.apply(best.choices, part)
         else:
@@ -166,8 +195,12 @@ class LookAhead:
             most = Limits.of(limits.depth - 1, limits.leaves).leaves
             left = min(max(left, limits.leaves - most), most)
             right = limits.leaves - left
-        for side, leaves in zip(part.sides, (left, right), strict=True):
-            self._add(side, Limits.of(limits.depth - 1, leaves))
+        below = Limits.of(limits.depth - 1, left), Limits.of(limits.depth - 1, right)
+        return list(zip(part.sides, below, strict=True))
+
+
+def _size(part: Partition, limits: Limits) -> int:
+    return len(part.rows) * limits.depth if len(part.rows) > 1 else 0
 
 
 def _horizon(limits: Limits) -> Limits:

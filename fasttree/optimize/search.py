@@ -18,7 +18,7 @@ from fasttree.growth.grower import Grower
 from fasttree.growth.settings import Settings
 from fasttree.inputs.examples import Examples
 from fasttree.kernels.grow.criteria.logarithmic import ENTROPY
-from fasttree.kernels.grow.records import NEVER
+from fasttree.kernels.grow.records import NEVER, TIE
 from fasttree.kernels.records import Array
 from fasttree.optimize import exact
 from fasttree.optimize.greedy import grow_greedily
@@ -36,7 +36,7 @@ class SearchSettings:
     is_exact: bool
     losses: tuple[str, ...]  # each is tried if the one before leaves only the root
     penalty: float | None  # None for the automatic one
-    costs: Array | None
+    costs: Array | None  # for each unit of the weights that `CostWeights` has altered
     deadline: float | None  # by `time.monotonic`
 
 
@@ -69,9 +69,7 @@ def optimize(
         root, is_optimal = _search(grower, objective, limits, search, settings.verbose, threads)
         if root.sides:
             break
-    penalty = (
-        objective.penalty / objective.penalty_unit if search.penalty is None else search.penalty
-    )
+    penalty = objective.alpha if search.penalty is None else search.penalty
     return Optimized(grower.grow_given(root), loss, penalty, is_optimal)
 
 
@@ -95,13 +93,13 @@ def _search(
     for guide in guides:
         if not trees or search.deadline is None or time.monotonic() < search.deadline:
             trees.append(Partition(rows))
-            grow_greedily(guide, objective.repeats, trees[-1], limits)
+            grow_greedily(guide, guide.threads, trees[-1], limits)
     # After the deadline a tree is finished greedily and recorded, which takes about as long again.
     reserve = (time.monotonic() - started) / len(trees)
     if search.penalty is None:
         objective.penalty = objective.noise_penalty(trees[0])
     else:
-        objective.penalty = search.penalty * objective.penalty_unit
+        objective.penalty = objective.penalty_for(search.penalty)
     costs = list(map(objective.prune, trees))
     guide = guides[int(costs[-1] < costs[0] - objective.tie)]
 
@@ -113,8 +111,9 @@ def _search(
     with _stopping_at(search.deadline and search.deadline - reserve) as is_stopped:
         searcher = Searcher(grower, objective, impurity_for(guide.settings), is_stopped)
         if not (searcher.is_stopped or is_quick_to_prove):
-            complete = partial(grow_greedily, guide, objective.repeats)
-            LookAhead(searcher, complete, threads).run(root := Partition(rows), limits)
+            # The look-ahead's jobs hold all the threads, so a job that waited for one would hang.
+            complete = partial(grow_greedily, guide, Threads(1))
+            LookAhead(searcher, complete, threads).run(root := Partition(rows), limits, is_verbose)
             consider(root)
         if search.is_exact and not searcher.is_stopped:
             delay = exact.SECONDS_BEFORE_PROGRESS if search.deadline is None else None
@@ -122,7 +121,8 @@ def _search(
             consider(exact.solve(searcher, start, min(costs), limits, threads, delay))
         is_optimal = search.is_exact and exact.can_prove(searcher) and not searcher.is_stopped
     # A tie goes to the earlier tree, since a greedy one is least fitted to chance.
-    return trees[int(np.argmax(np.array(costs) <= min(costs) + objective.tie))], is_optimal
+    best = trees[int(np.argmax(np.array(costs) <= min(costs) * (1 + TIE)))]
+    return best, is_optimal and objective.is_precise_for(best)
 
 
 @contextmanager

@@ -73,7 +73,7 @@ class Searcher:
         self, grower: Grower, objective: Objective, guide: Impurity, is_stopped: Array
     ) -> None:
         self.grower, self.objective, self.guide = grower, objective, guide
-        self.features = grower.encoding.features
+        self.features, self.min_rows_leaf = grower.encoding.features, grower.settings.min_rows_leaf
         is_plain = self.features["n_levels"] * self.features["is_categorical"]
         self.plain_features = np.flatnonzero(is_plain <= grower.plan.max_plain_levels)
         self.unshared = Shared(is_stopped, np.empty(0), np.empty(0))
@@ -92,9 +92,17 @@ class Searcher:
         effort: Effort,
         bounds: tuple[float, float] = (-math.inf, math.inf),
         shared: Shared | None = None,
+        share: float = 1.0,
     ) -> Results:
-        """Do one of the solver's tasks for each choice, on a copy of the sample."""
+        """Do one of the solver's tasks for each choice, on a copy of the sample.
+
+        If that is only a `share` of a node's rows, a leaf needs only that share of its least size,
+        and two standard deviations more.
+        """
         objective, work, rows = self.objective, self._work(_copy(sample)), sample.rows
+        expected = share * self.min_rows_leaf
+        min_rows = min(math.ceil(expected + 2 * math.sqrt(expected)), self.min_rows_leaf)
+        work = work._replace(stopping=work.stopping._replace(min_rows_leaf=min_rows))
         frames, choices = np.zeros(len(choices), FRAME), choices.copy()
         frames["end"], (frames["lower"], frames["upper"]) = len(rows), bounds
         frames["max_depth"], frames["max_leaves"] = limits

@@ -11,8 +11,11 @@ from scipy import sparse
 import fasttree
 from fasttree import DecisionTreeClassifier, OptimizedTreeClassifier, OptimizedTreeRegressor
 from fasttree.cli.main import main
+from fasttree.growth.grower import Grower
 from fasttree.optimize import exact, searcher
+from fasttree.optimize.lookahead import LookAhead
 from fasttree.pruning import CostComplexity
+from fasttree.threads import Threads
 from tests import datasets
 from tests.engine.audit import assert_same_tree
 from tests.engine.tables import awkward
@@ -85,6 +88,57 @@ def test_costs_decide_the_labels_and_not_the_probabilities():
     assert model.predict_proba([[1]])[0] == pytest.approx([0.7, 0.3])
 
 
+@pytest.mark.parametrize("scale", [1, 1e200])
+def test_costs_give_the_records_and_the_units_that_they_give_in_cart(scale):
+    X, y = hidden_xor()
+    settings = {"max_depth": 1, "costs": {True: {False: 2 * scale}, False: {True: scale}}}
+    greedy = DecisionTreeClassifier(**settings).fit(X, y)
+    alpha = greedy.cost_complexity_pruning_path(X, y).ccp_alphas[-1]
+    model = OptimizedTreeClassifier(loss="impurity", leaf_penalty=0.99 * alpha, **settings)
+    assert model.fit(X, y).tree_.impurity == pytest.approx(greedy.tree_.impurity)
+    assert model.set_params(leaf_penalty=1.01 * alpha).fit(X, y).get_n_leaves() == 1
+
+
+@pytest.mark.parametrize(("scale", "origin"), [(1e-200, 0), (1e200, 0), (1, 1e15)])
+def test_the_units_of_the_targets_do_not_matter(scale, origin):
+    X, y = hidden_xor(300)
+    y = y * scale + origin
+    model = OptimizedTreeRegressor(max_depth=2, search="exact", leaf_penalty=0).fit(X, y)
+    assert model.predict(X) - origin == pytest.approx(y - origin, abs=0.2 * scale)
+    assert model.is_optimal_
+
+
+@pytest.mark.parametrize("search", ["lookahead", "exact"])
+def test_an_enormous_target_hides_no_greedy_split_and_rules_a_proof_out(search):
+    X, _ = hidden_xor(300)
+    y = np.where(X[:, 1] > 1.5, 1e9, X[:, 2])
+    model = OptimizedTreeRegressor(max_depth=3, search=search, leaf_penalty=0).fit(X, y)
+    greedy = fasttree.DecisionTreeRegressor(max_depth=3).fit(X, y)
+    assert np.var(model.predict(X) - y) <= np.var(greedy.predict(X) - y) * (1 + 1e-6)
+    assert not model.is_optimal_
+
+
+@pytest.mark.parametrize("loss", ["errors", "impurity"])
+def test_weights_that_rounding_loses_give_no_false_proof(loss):
+    X, y = hidden_xor(300)
+    model = OptimizedTreeClassifier(max_depth=2, search="exact", leaf_penalty=0, loss=loss)
+    model.fit(X, y, np.where(y, 1e-20, 1))
+    assert model.is_optimal_ == (model.score(X, y) == 1)
+
+
+def test_a_least_leaf_size_shrinks_with_the_sample():
+    X, y = hidden_xor(60_000)
+    model = OptimizedTreeClassifier(max_depth=3, min_samples_leaf=0.14).fit(X, y)
+    assert model.score(X, y) > 0.99
+
+
+def test_a_split_that_only_the_sample_allows_is_not_made(monkeypatch):
+    monkeypatch.setattr(LookAhead, "_sample", lambda self, rows, _: rows[: len(rows) // 10 + 1])
+    X, y = np.arange(1000)[:, np.newaxis], np.arange(1000) < 50
+    model = OptimizedTreeClassifier(max_depth=3, min_samples_leaf=80).fit(X, y)
+    assert model.tree_.n_node_samples.tolist() == [1000, 80, 920]
+
+
 @pytest.mark.parametrize("n_levels", [13, 300])
 def test_too_many_categories_rule_a_proof_out_and_are_still_used(n_levels):
     levels = np.arange(6000) % n_levels
@@ -136,6 +190,30 @@ def test_a_search_that_is_stopped_is_no_worse_than_greedy(search, n_calls, monke
     assert not model.is_optimal_
     assert model.get_depth() <= 5
     assert model.score(problem.X, problem.y) >= problem.fit(max_depth=5).score(problem.X, problem.y)
+
+
+def test_a_stopped_job_finishes_its_tree_without_waiting_for_a_thread(monkeypatch):
+    """The other threads are in the queue until this job ends."""
+    counts, grow, run = [], Grower.grow, LookAhead.run
+
+    def counting(self, *arguments, threads):
+        counts.append(threads.count)
+        return grow(self, *arguments, threads=Threads(1))
+
+    def stopped(self, *arguments):
+        self.searcher.unshared.is_stopped[0] = True
+        monkeypatch.setattr(Grower, "grow", counting)
+        run(self, *arguments)
+
+    monkeypatch.setattr(LookAhead, "run", stopped)
+    OptimizedTreeClassifier(n_jobs=2).fit(*hidden_xor(40_000))
+    assert counts == [1]
+
+
+@pytest.mark.parametrize("verbose", [False, True])
+def test_looking_ahead_shows_its_progress_if_asked(verbose, capsys):
+    OptimizedTreeClassifier(verbose=verbose).fit(*hidden_xor())
+    assert ("Looking ahead: 100%" in capsys.readouterr().err) == verbose
 
 
 @pytest.mark.parametrize("time_limit", [1e-9, 0.2])

@@ -37,6 +37,8 @@ def draw(seed, loss, n_rows, n_levels=4):
         costs = rng.integers(1, 6, (size, size)) * (1 - np.eye(size))
         costs[0, 1] = 7
         settings["costs"] = {pair: cost for pair, cost in np.ndenumerate(costs) if cost}
+        # As in CART's pruning, costs are scaled so that an error costs 1 on average.
+        costs = costs * (size - 1) / np.average(costs.sum(axis=1)[problem.y], weights=weights)
     data = problem.X, problem.y, weights, problem.categorical
     return problem, settings, BruteForce(*data, loss, penalty, min_rows, costs)
 
