@@ -325,7 +325,7 @@ class Forest(Estimator):
         check_targets(examples, self.n_outputs_)
         refitted = refit(trees, examples, self._new_tree(0)._settings(examples))
         model = PackedForest([pack(tree, lean=True) for tree in refitted])
-        plain = {"class_weight": None, "oob_score": False}
+        plain: dict[str, Any] = {"class_weight": None, "oob_score": False}
         forest = type(self)(
             **{name: plain.get(name, own) for name, own in self.get_params().items()}
         )

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -33,15 +33,13 @@ class Branch(NamedTuple):
         rows = np.flatnonzero(self.repeats)
         part = whole.take(rows) if (self.repeats[rows] == 1).all() else whole.part(self.repeats)
         counts = None if whole.sample_weight is None else (whole.sample_weight * self.repeats)[rows]
-        return _Part(
-            **vars(part)
-            | {
-                "kept": rows if whole.kept is None else whole.kept[rows],
-                "n_dropped": whole.n_dropped + len(whole.y) - len(rows),
-                "sample_weight": counts,
-                "groups": whole.groups and whole.groups.take(rows),
-                "given": whole.given,
-            }
+        return replace(
+            _Part(**vars(part)),
+            kept=rows if whole.kept is None else whole.kept[rows],
+            n_dropped=whole.n_dropped + len(whole.y) - len(rows),
+            sample_weight=counts,
+            groups=whole.groups and whole.groups.take(rows),
+            given=whole.given,
         )
 
 
@@ -55,9 +53,8 @@ def regrow(
     grower: Grower, branch: Branch, whole: PruningData, method: Method | None, ccp_alpha: float
 ) -> Tree:
     """The pruned subtree. `grower` and `whole` have all the rows, and the grower is `reused`."""
-    own = {"examples": branch.examples(whole.examples), "settings": branch.settings}
-    shared = {field.name: getattr(whole, field.name) for field in fields(whole)}
-    data = _BranchData(**shared | own, whole=grower, repeats=branch.repeats)
+    own = replace(whole, examples=branch.examples(whole.examples), settings=branch.settings)
+    data = _BranchData(**vars(own), whole=grower, repeats=branch.repeats)
     if isinstance(method, CostComplexity) and method.alpha is not None:
         method = replace(method, alpha=method.alpha / branch.share)
     if method is None or limits_leaves(method):
@@ -70,7 +67,7 @@ def regrow(
         tree = _with_rows(pruned, n_rows)
     else:
         if method._rows_needed:
-            len(whole.cases)  # Groups that are wrong for the whole table are the user's to mend.
+            _ = whole.cases  # Groups that are wrong for the whole table are the user's to mend.
         try:
             tree = method._grow(data).tree
         except NoFoldsError:  # No held-out row could show that a split is worth keeping.
@@ -79,7 +76,7 @@ def regrow(
     return apply_ccp_alpha(tree, ccp_alpha / branch.share)
 
 
-def limits_leaves(method: Method | None) -> bool:
+def limits_leaves(method: Method | None) -> TypeGuard[CostComplexity]:
     """Whether the method prunes to a size, which the branches of a split must then share."""
     return isinstance(method, CostComplexity) and method.n_leaves is not None
 

@@ -79,7 +79,7 @@ class Counter:
         own = join_records(counts)[positions_in(nodes["first_count"][sources], sizes)]
         own["weight"] *= (nodes["weight"] / nodes["weight"][sources]).repeat(sizes)
         nodes["first_count"], nodes["n_counts"] = starts_of(sizes), sizes
-        with np.errstate(invalid="ignore"):  # Impurities overflow with targets beyond 1e154.
+        with np.errstate(over="ignore", invalid="ignore"):  # with targets beyond 1e154
             shares = nodes["weight"] / nodes["weight"][nodes["parent"]]
             fall = nodes["impurity"] - sum_children(tree, shares * nodes["impurity"])
         nodes["gain"] = np.where(fall > 0, fall, 0)

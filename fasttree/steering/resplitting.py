@@ -116,8 +116,8 @@ def resplit(
     grown = dict(zip(branches, regrow([*branches.values()]), strict=True))
     stump = by_cost.restored(stump)
     subtree = graft(stump, {child: own for child, own in grown.items() if own.node_count > 1})
-    if method is not None and limits_leaves(method):
-        smaller = replace(method, n_leaves=max(vars(method)["n_leaves"] - n_others, 1))
+    if limits_leaves(method) and method.n_leaves:
+        smaller = replace(method, n_leaves=max(method.n_leaves - n_others, 1))
         pruned = by_cost.restored(smaller._prune(by_cost.altered(subtree), None).tree)
         subtree = pruned if pruned.node_count > 1 else stump
     return noting_class_factors(graft(tree, {node: subtree}), examples)

@@ -204,6 +204,15 @@ def test_cuts_of_every_kind_of_column():
         assert steered.apply(X).tolist() == expected
 
 
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_targets_of_any_size(scale):
+    X, y = table()
+    plain, scaled = (Regressor(max_depth=3).fit(X, y * factor) for factor in (1, scale))
+    expected = plain.resplit(1, X, y, "n").refit_leaves(X[:50], y[:50]).predict(X)
+    steered = scaled.resplit(1, X, y * scale, "n").refit_leaves(X[:50], y[:50] * scale)
+    assert_allclose(steered.predict(X), expected * scale)
+
+
 def test_sparse_rows_weights_and_several_outputs():
     random = np.random.default_rng(0)
     X = random.random((200, 4)) * (random.random((200, 4)) < 0.2)
