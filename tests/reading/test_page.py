@@ -44,6 +44,10 @@ def test_a_folded_node_has_the_weighted_held_out_rows_below_it():
     ]
 
 
+def test_the_page_says_if_held_out_labels_are_unknown():
+    assert "1 row has a label that the model" in halves().to_html(X=[[0], [9]], y=["yes", "Yes"])
+
+
 def test_held_out_rows_need_their_targets():
     with pytest.raises(ValueError, match="to_html got no y"):
         halves().to_html(X=[[0]])

@@ -45,8 +45,9 @@ def plot(view: TreeView, ax: Any = None) -> Any:
 
 def _rectangle(bar: Bar, transform: Any) -> Any:
     x, y, width, (_, colour, texture) = bar
-    style = {"facecolor": colour, "edgecolor": "white", "linewidth": 0, "hatch": HATCHES[texture]}
-    return patches.Rectangle((x, y), width, BAR_HEIGHT, transform=transform, **style)
+    rectangle = patches.Rectangle((x, y), width, BAR_HEIGHT, transform=transform, linewidth=0)
+    rectangle.set(facecolor=colour, edgecolor="white", hatch=HATCHES[texture])
+    return rectangle
 
 
 def _points_a_pixel(artist: Any) -> float:

@@ -33,6 +33,7 @@ class HeldOut:
 
     def __init__(self, tree: Tree, segments: Segments) -> None:
         columns = segments.figures
+        self.notes = segments.notes[1:]  # the first gives the overall figure
         own = (columns[name].tolist() for name in ("rows", "observed", "low", "high"))
         self._ending = dict(zip(columns["node"].tolist(), map(Figure, *own), strict=True))
         sums, shares = np.zeros((tree.node_count, 3)), columns["share"]
@@ -86,13 +87,15 @@ class Figures:
         return "\n".join(filter(None, sentences))
 
     def key(self) -> Iterator[str]:
-        """The paragraphs that say what the figures are, and which rows they come from."""
+        """The sentences that say what the figures are, and which rows they come from."""
         (root,) = self.stats.at(np.array([0]))
         if self.event:
             yield f"Every rate on this page is the share of rows that are {self.event}."
         else:
             output = "first of the values" if self.view.tree.n_outputs > 1 else "value"
             yield f"The figures on this page are about the {output} that the tree predicts."
+        if cause := self.stats.adjustment:
+            yield f"The predictions allow for {cause}, but the figures are the rows' own."
         if self.stats.is_weighted:
             yield "Each training row counts by its weight."
         yield f"Training rows are those that the tree learned from: {self.training_text(root)}."
@@ -104,6 +107,7 @@ class Figures:
                 f"{self.held_out_text(self.held_out.at(0))}. "
                 "They are the better guide to what will happen with new rows."
             )
+            yield from self.held_out.notes
 
     def _write_sentence(self, value: float, rows: float, is_median: bool) -> str:
         if not rows:

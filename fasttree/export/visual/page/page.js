@@ -199,8 +199,10 @@ function select(branch) {
 // Unfold the lines above a branch, turn to its page and select it.
 function reveal(branch) {
   for (let step = parent[branch]; step >= 0; step = parent[step]) isOpen[step] = 1;
+  const nBefore = lines.items.length;
   listLines();
-  lines.turnTo(lines.items.indexOf(branch));
+  const isDrawn = lines.items.length === nBefore && byId(`branch${branch}`);
+  if (!isDrawn) lines.turnTo(lines.items.indexOf(branch));
   select(branch);
 }
 
