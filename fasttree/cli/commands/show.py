@@ -26,7 +26,7 @@ _APPLIES_TO = {
 
 
 def run(options: Namespace) -> None:
-    check_outputs([options.output], [options.model, options.data])
+    check_outputs([options.output], [name for name in (options.model, options.data) if name])
     kind = options.format or _BY_SUFFIX.get(Path(options.output or "").suffix.lower(), "text")
     if options.data is not None:
         if kind != "text":
