@@ -24,6 +24,7 @@ class Untouchable:
     [
         (fasttree.C45Classifier(), (X, y), TypeError, "got C45Classifier"),
         (Classifier(splitter="random"), (X, y), ValueError, "splitter='random'"),
+        (Classifier(costs={0: {1: 2}}), (X, y), ValueError, "support costs="),
         (Classifier(missing="surrogate"), (X, y), ValueError, "missing='surrogate'"),
         (Classifier(pruning="cost_complexity"), (X, y), ValueError, "goes back to the rows"),
         (Classifier(pruning="error_based"), (X, y), ValueError, "goes back to the rows"),
