@@ -8,18 +8,16 @@ from fasttree.growth.given import Partition
 from fasttree.growth.grower import Grower
 from fasttree.optimize.searcher import Limits
 from fasttree.predict.tree_model import TreeModel
-from fasttree.threads import Threads
 
 
-def grow_greedily(grower: Grower, threads: Threads, root: Partition, limits: Limits) -> None:
+def grow_greedily(grower: Grower, root: Partition, limits: Limits) -> None:
     """Part the root's rows as the grower would."""
     table, max_leaves = grower.examples.table, limits.leaves if limits.counts_leaves else None
     is_own = None
     if len(root.rows) < table.n_rows:
         is_own = np.zeros(table.n_rows, np.bool_)
         is_own[root.rows], table = True, table.take(root.rows)
-    grower = grower.with_settings(max_depth=limits.depth, max_leaves=max_leaves)
-    tree = grower.grow(is_own, threads=threads)
+    tree = grower.with_settings(max_depth=limits.depth, max_leaves=max_leaves).grow(is_own)
     features, firsts = tree.feature.tolist(), tree.nodes["first_child"].tolist()
     # Nodes are numbered as a depth-first walk expands them. All that lie below a left child
     # therefore come before all that lie below its sibling.

@@ -61,6 +61,7 @@ class LookAhead:
     ) -> None:
         self.searcher, self.complete = searcher, complete
         self.queue = WorkQueue(threads, threads.count, lambda n_idle: None)
+        self.unfinished: Sides = []
         self.has_many_levels = len(searcher.plain_features) < len(searcher.features)
         self.n_passes = PASSES_PER_ROUND * min(LARGE_TABLE / len(searcher.objective.y), 1) ** 0.5
 
@@ -69,6 +70,9 @@ class LookAhead:
         with progress(is_verbose, _size(root, limits), "row", "Looking ahead") as report:
             self._add(root, limits, report)
             self.queue.run()
+        # The queue holds all the threads while it runs, so a job that waited for one would hang.
+        for side in self.unfinished:
+            self.complete(*side)
 
     def _add(self, part: Partition, limits: Limits, report: Callable[[int], object]) -> None:
         def job() -> Job:
@@ -97,7 +101,7 @@ class LookAhead:
         if self.has_many_levels:  # Such a feature splits only where the greedy rule trusts it.
             found.append(self._try_greedy(rows, horizon))
         if searcher.is_stopped:
-            self.complete(part, limits)
+            self.unfinished.append((part, limits))
             return []
         if not found:
             return []

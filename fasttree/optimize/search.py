@@ -93,7 +93,7 @@ def _search(
     for guide in guides:
         if not trees or search.deadline is None or time.monotonic() < search.deadline:
             trees.append(Partition(rows))
-            grow_greedily(guide, guide.threads, trees[-1], limits)
+            grow_greedily(guide, trees[-1], limits)
     # After the deadline a tree is finished greedily and recorded, which takes about as long again.
     reserve = (time.monotonic() - started) / len(trees)
     if search.penalty is None:
@@ -111,8 +111,7 @@ def _search(
     with _stopping_at(search.deadline and search.deadline - reserve) as is_stopped:
         searcher = Searcher(grower, objective, impurity_for(guide.settings), is_stopped)
         if not (searcher.is_stopped or is_quick_to_prove):
-            # The look-ahead's jobs hold all the threads, so a job that waited for one would hang.
-            complete = partial(grow_greedily, guide, Threads(1))
+            complete = partial(grow_greedily, guide)
             LookAhead(searcher, complete, threads).run(root := Partition(rows), limits, is_verbose)
             consider(root)
         if search.is_exact and not searcher.is_stopped:

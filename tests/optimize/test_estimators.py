@@ -11,11 +11,9 @@ from scipy import sparse
 import fasttree
 from fasttree import DecisionTreeClassifier, OptimizedTreeClassifier, OptimizedTreeRegressor
 from fasttree.cli.main import main
-from fasttree.growth.grower import Grower
 from fasttree.optimize import exact, searcher
 from fasttree.optimize.lookahead import LookAhead
 from fasttree.pruning import CostComplexity
-from fasttree.threads import Threads
 from tests import datasets
 from tests.engine.audit import assert_same_tree
 from tests.engine.tables import awkward
@@ -192,22 +190,17 @@ def test_a_search_that_is_stopped_is_no_worse_than_greedy(search, n_calls, monke
     assert model.score(problem.X, problem.y) >= problem.fit(max_depth=5).score(problem.X, problem.y)
 
 
-def test_a_stopped_job_finishes_its_tree_without_waiting_for_a_thread(monkeypatch):
-    """The other threads are in the queue until this job ends."""
-    counts, grow, run = [], Grower.grow, LookAhead.run
-
-    def counting(self, *arguments, threads):
-        counts.append(threads.count)
-        return grow(self, *arguments, threads=Threads(1))
+def test_a_stopped_tree_is_finished_only_when_the_threads_are_free(monkeypatch):
+    n_idle, run = [], LookAhead.run
 
     def stopped(self, *arguments):
         self.searcher.unshared.is_stopped[0] = True
-        monkeypatch.setattr(Grower, "grow", counting)
+        self.complete = lambda *_: n_idle.append(self.queue.n_idle)
         run(self, *arguments)
 
     monkeypatch.setattr(LookAhead, "run", stopped)
-    OptimizedTreeClassifier(n_jobs=2).fit(*hidden_xor(40_000))
-    assert counts == [1]
+    OptimizedTreeClassifier(n_jobs=2).fit(*hidden_xor())
+    assert n_idle == [2]
 
 
 @pytest.mark.parametrize("verbose", [False, True])
