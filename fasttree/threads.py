@@ -92,7 +92,10 @@ class Threads:
 
     def for_slices(self, function: Callable[[slice], object], size: int, n_parts: int) -> None:
         """Call `function` on each of at most `n_parts` nearly equal slices of range(size)."""
-        self.map(function, [slice(*part) for part in split_range(size, n_parts)])
+        if n_parts <= 1:
+            function(slice(0, size))
+        else:
+            self.map(function, [slice(*part) for part in split_range(size, n_parts)])
 
     def __enter__(self) -> Self:
         return self

@@ -19,7 +19,6 @@ from fasttree.threads import Threads
 from fasttree.tree.adjustments import UNADJUSTED, Adjustments
 from fasttree.tree.tree import NODES_PER_TASK, DraftTree
 
-_SIZES = ("n_nodes", "n_tests", "n_levels", "n_counts")
 _PRIORITY_BITS = 33  # gains that agree this far are tied, so that rounding does not order them
 
 
@@ -53,7 +52,7 @@ def join(
                 roots[node] if node < len(roots) else first + node - len(roots)
                 for node in job.root_nodes
             ]
-        n_nodes, *others = (job.subtree.size_records[name].item() for name in _SIZES)
+        n_nodes, *others = job.subtree.size_records.item()[-4:]  # nodes, tests, levels and counts
         starts[job], sizes[job] = ends, (n_nodes - len(job.root_nodes), *others)
         ends = tuple(map(add, ends, sizes[job]))
     whole = empty_subtree(needs, 0, *ends)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -22,6 +23,9 @@ from fasttree.tree.ranges import enlarged
 FIRST_NODES = 2048
 FIRST_TASKS = 64
 GROWTH = 8  # Arrays grow by this factor: unused room takes no memory, but enlarging copies.
+KEPT_POSITIONS, KEPT_WIDTH = 4096, 64  # Buffers up to this size take under a megabyte.
+
+_kept = threading.local()
 
 
 class Needs(NamedTuple):
@@ -40,7 +44,7 @@ def new_node(constant_from: Array, options: Options, needs: Needs) -> OpenNode:
     return OpenNode(
         states=np.zeros(1, records.NODE_STATE),
         tasks=np.zeros(2, records.TASK),
-        totals=np.empty(FIRST_SUM + needs.n_labels + 2 * needs.n_means),
+        totals=np.zeros(FIRST_SUM + needs.n_labels + 2 * needs.n_means + LANES),
         classes=np.empty(needs.n_labels, np.uint16),
         splits=np.zeros(n_features, records.SPLIT),
         surrogates=np.zeros(n_features * needs.has_surrogates, records.SURROGATE),
@@ -116,6 +120,20 @@ def trimmed(subtree: Subtree) -> Subtree:
     return subtree._replace(**kept)
 
 
+def kept_scratch(sample: Sample, options: Options, needs: Needs, scheduling: Array) -> Scratch:
+    """`new_scratch` for a dense sample. Small buffers are kept for this thread's next tree.
+
+    Making them is much of a small tree's time, and no call of the grower leaves anything in them.
+    """
+    width = max(options.max_levels, needs.n_labels, needs.n_means)
+    if len(sample.rows) > KEPT_POSITIONS or width > KEPT_WIDTH:
+        return new_scratch(sample, options, needs, scheduling)
+    if getattr(_kept, "needs", None) != needs:
+        largest = sample._replace(rows=np.empty(KEPT_POSITIONS, np.int32))
+        _kept.scratch, _kept.needs = new_scratch(largest, options, needs, scheduling), needs
+    return Scratch._make((scheduling, *_kept.scratch[1:]))
+
+
 def new_scratch(
     sample: Sample, options: Options, needs: Needs, scheduling: Array, n_sparse_entries: int = 0
 ) -> Scratch:
@@ -138,10 +156,10 @@ def new_scratch(
         candidates=candidates,
         gains=np.empty(max(n_bins, n_buckets)),
         bounds=np.empty(n_bins),
-        whole=np.empty(n_channels),
-        missing=np.empty(n_channels),
-        passed=np.empty(n_channels),
-        before=np.empty(n_channels),
+        whole=np.empty(n_channels + LANES),
+        missing=np.empty(n_channels + LANES),
+        passed=np.empty(n_channels + LANES),
+        before=np.empty(n_channels + LANES),
         bucket_histogram=bucket_histogram,
         bucket_of=np.empty(n_positions + MASK_BITS, np.uint16),
         bucket_bounds=np.empty(n_buckets),

@@ -132,7 +132,7 @@ class GrowthPlan(NamedTuple):
             learns_missing_side=settings.missing == "learn",
             is_unlimited=settings.is_unlimited,
             is_constrained=settings.is_constrained,
-            directions=np.array(settings.monotonic or np.zeros(n_features), np.float64),
+            directions=np.array(settings.monotonic or (0,) * n_features, np.float64),
             needs_positive_sums=settings.criterion.needs_positive_sums,
             max_features=min(settings.max_features or n_features, n_features),
             max_branches=2 if settings.categories == "subsets" else max(self.max_levels, 2) + 1,

@@ -73,12 +73,12 @@ def _lengthened(array: Array, extra: int) -> Array:
 
 def with_own_rows(sample: Sample, tasks: Array) -> Sample:
     """A sample with each task's own rows and then its spread rows. The tasks are updated to it."""
-    starts = np.column_stack([tasks["start"], tasks["shared_start"]]).ravel()
-    sizes = np.column_stack([tasks["end"], tasks["shared_end"]]).ravel() - starts
+    starts = np.column_stack([tasks["start"], tasks["spread_start"]]).ravel()
+    sizes = np.column_stack([tasks["end"], tasks["spread_end"]]).ravel() - starts
     positions, ends = positions_in(starts, sizes), sizes.cumsum()
     tasks["start"] = tasks["home"] = ends[::2] - sizes[::2]
-    tasks["end"] = tasks["shared_start"] = ends[::2]
-    tasks["shared_end"], tasks["free"] = ends[1::2], len(positions)
+    tasks["end"] = tasks["spread_start"] = ends[::2]
+    tasks["spread_end"], tasks["free"] = ends[1::2], len(positions)
     codes = select(sample, sample.features, positions, Threads(1))
     labels = sample.labels.take(positions, 1)
     return new_sample(sample, *codes, sample.rows[positions], labels, sample.weights[positions])

@@ -15,7 +15,14 @@ from functools import partial
 
 import numpy as np
 
-from fasttree.growth.buffers import Needs, new_node, new_scratch, new_subtree, with_more_room
+from fasttree.growth.buffers import (
+    Needs,
+    kept_scratch,
+    new_node,
+    new_scratch,
+    new_subtree,
+    with_more_room,
+)
 from fasttree.growth.sample import with_more_positions, with_own_rows
 from fasttree.kernels.grow import loop
 from fasttree.kernels.grow.groups import Subtree
@@ -96,32 +103,35 @@ class Schedule:
             node=new_node(constant_from, work.options, self.needs), subtree=job.subtree
         )
         self.jobs.append(job)
-        self.queue.add(self._grow(job, work), job.subtree.sizes["n_waiting"])
+        self.queue.add(self._grow(job, work), job.subtree.size_records["n_waiting"].item())
 
     def _grow(self, job: SubtreeJob, work: Work) -> Job:
-        sizes = work.subtree.sizes
-        while sizes["n_tasks"] and not self.threads.stopping:
-            n_waiting = sizes["n_waiting"]
+        # The kernel changes these. Views of one field are quicker to read than the record.
+        n_tasks, n_waiting = (work.subtree.size_records[name] for name in ("n_tasks", "n_waiting"))
+        while n_tasks.item() and not self.threads.stopping:
+            n_waited = n_waiting.item()
             halt = loop.grow(self._on_this_thread(work))
             while halt == loop.SHARED_STEP:
                 yield self._parts_of_step(work)
                 halt = loop.grow(self._on_this_thread(work))
-            self.report(int(n_waiting - sizes["n_waiting"]))
+            self.report(n_waited - n_waiting.item())
             if halt == loop.NO_ROOM:
                 work = self._with_more_room(work)
                 job.subtree = work.subtree
             elif halt == loop.SPARE_TASKS:
-                self._hand_over(job, work, sizes["n_spare"])
+                self._hand_over(job, work, work.subtree.sizes["n_spare"])
             elif halt == loop.LARGE_NODE_DONE and self.max_leaves is not None:
-                while sizes["n_tasks"]:  # The queue then takes the largest nodes first.
+                while n_tasks.item():  # The queue then takes the largest nodes first.
                     self._hand_over(job, work, 1)
         self._raise_min_priority(work.subtree)
 
     def _on_this_thread(self, work: Work) -> Work:
         if not hasattr(self.local, "scratch"):
             splitter, sizes = work.splitter, (self.work.sample, work.options, self.needs)
-            n_entries = len(splitter.entries) if isinstance(splitter, SparseSplitter) else 0
-            self.local.scratch = new_scratch(*sizes, self.scheduling, n_entries)
+            if isinstance(splitter, SparseSplitter):
+                self.local.scratch = new_scratch(*sizes, self.scheduling, len(splitter.entries))
+            else:
+                self.local.scratch = kept_scratch(*sizes, self.scheduling)
         return work._replace(stopping=self.stopping, scratch=self.local.scratch)
 
     def _parts_of_step(self, work: Work) -> list[Callable[[], None]]:

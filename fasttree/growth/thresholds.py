@@ -38,9 +38,8 @@ def _set_some(tests: Array, neighbours: Array, table: Table, ordered: Ordered | 
     matrix = table.cells.csc if isinstance(table.cells, SparseColumns) else table.cells
     if not (ordered or isinstance(matrix, Sequence)):
         storage = types[features[0]].storage
-        lower, upper = (
-            np.asarray(matrix[rows, features], storage).ravel() for rows in neighbours[cuts].T
-        )
+        sides = matrix[neighbours.take(cuts, axis=0).T.ravel(), np.concatenate([features] * 2)]
+        lower, upper = np.asarray(sides, storage).reshape(2, -1)
         _set(tests, cuts, lower, upper, False)
         return
     order = features.argsort()

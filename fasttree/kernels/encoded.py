@@ -6,7 +6,7 @@ ranked  `ranked[index, position]` is four bytes. A number's code is the sum of t
         indices that its value has in the sorted column, which is twice its mid-rank.
 binned  `binned[index, position]` is one byte: the level's number.
 
-A category's code is the one that it has in the schema.
+A category's code is the one that it has in the schema. For a sparse matrix, see `encode.sparse`.
 """
 
 import numpy as np

@@ -96,5 +96,5 @@ def test_a_wrong_parameter_is_named(wrong):
 def test_screening_raises_the_same_subtrees(seed, monkeypatch):
     frame, y = mixed(seed, 4000)
     screened = C50Classifier().fit(frame, y).to_text()
-    monkeypatch.setattr(learner, "_LEAST_SCREENED", np.inf)
+    monkeypatch.setattr(learner, "_MIN_SCREENED_ROWS", np.inf)
     assert C50Classifier().fit(frame, y).to_text() == screened

@@ -15,6 +15,7 @@ from fasttree import DecisionTreeRegressor as Regressor
 from fasttree.dask import cluster, levels, tree
 from fasttree.pruning import CostComplexity
 from tests import datasets
+from tests.on_dask.clusters import local_client
 from tests.on_dask.tables import assert_same_tree, awkward, from_parts, partitioned
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -168,6 +169,13 @@ def test_workers_compile_no_variant_of_their_own(client):
         assert own <= signatures()
 
 
+@pytest.fixture
+def own_client():
+    """A killed worker is not always restarted, so no other test may need it."""
+    with local_client() as client:
+        yield client
+
+
 def kill_a_worker(client, monkeypatch, moment):
     """Arrange for one to die during the next fit, and return its process."""
     owner, name = (levels, "choose") if moment == "levels" else (tree.Growth, "_grow_subtrees")
@@ -186,23 +194,21 @@ def kill_a_worker(client, monkeypatch, moment):
     return process
 
 
-def test_a_lost_partition_that_comes_back_shuffled_is_an_error(client, monkeypatch):
+def test_a_lost_partition_that_comes_back_shuffled_is_an_error(own_client, monkeypatch):
     X, y = awkward(np.random.default_rng(0))
     table = dd.from_pandas(X.assign(y=y), 4).map_partitions(lambda rows: rows.sample(frac=1))
-    kill_a_worker(client, monkeypatch, "levels")
+    kill_a_worker(own_client, monkeypatch, "levels")
     with pytest.raises(ValueError, match="computed again and has other rows"):
         fasttree.dask.fit(Regressor(), table.drop(columns="y"), table["y"])
-    client.wait_for_workers(2)
 
 
 @pytest.mark.parametrize("moment", ["levels", "subtrees"])
-def test_killed_worker_changes_nothing(client, monkeypatch, moment):
-    process = kill_a_worker(client, monkeypatch, moment)
+def test_killed_worker_changes_nothing(own_client, monkeypatch, moment):
+    process = kill_a_worker(own_client, monkeypatch, moment)
     random = np.random.default_rng(0)
     X, y = awkward(random)
     check(Regressor(), random, X, y, random.random(len(y)))
-    client.wait_for_workers(2)
-    assert process not in client.run(os.getpid).values()
+    assert process not in own_client.run(os.getpid, on_error="ignore").values()
 
 
 def test_ordered_categories():

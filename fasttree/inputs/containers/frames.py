@@ -21,7 +21,7 @@ _POLARS_NUMBERS |= {f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16,
 
 def as_frame(table: Any) -> Any:
     """A pandas, polars or narwhals frame; None if `table` is no kind of frame."""
-    if dependencies.is_narwhals_dataframe(table):  # from any of its namespaces
+    if dependencies.is_narwhals_dataframe(table) or dependencies.is_narwhals_lazyframe(table):
         table = table.to_native()
     if dependencies.is_polars_dataframe(table) or dependencies.is_pandas_like_dataframe(table):
         return table

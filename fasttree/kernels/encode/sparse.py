@@ -10,7 +10,7 @@ from fasttree.kernels.records import Array
 def code_entries(
     entries: Mutable[Int64s],
     starts: Int64s,
-    places: Int64s,
+    value_ranks: Int64s,
     n_negative: int,
     n_known: int,
     weights: Floats,
@@ -20,32 +20,34 @@ def code_entries(
 ) -> None:
     """Turn each row in `entries` into `code << CODE_SHIFT | row`, and set the levels' mid-ranks.
 
-    A feature's entries lie from `starts[feature]` on, sorted by value. A code is twice the level's
-    number, and the zeros, which have no entries, are a level too. `places` has each entry's rank
-    among the matrix's distinct values: from `n_negative` on they are positive, and from `n_known`
-    on they are missing.
+    A feature's entries lie from `starts[feature]` on, sorted by value. The zeros, which have no
+    entries, are a level too, so `ranks` has one more cell for each feature than there are entries.
+    A code is twice the level's number, because a ranked code is looked up at `code >> 1`.
+
+    `value_ranks` numbers each entry's value among the matrix's distinct ones. Of those,
+    `n_negative` are negative and `n_known` are not missing. Empty `weights` are all 1.
     """
     for index in range(len(features)):
         feature, start, end = features[index], starts[index], starts[index + 1]
         feature.index, feature.first_level = index, start + index
         feature.is_ranked, feature.missing_code = True, RANKED_MISSING
         zeros_weight, own_ranks = total_weight, ranks[start + index :]
-        for place in range(start, end):
-            zeros_weight -= _weight(weights, entries[place])
-        level, below, place, is_past_zero = 0, 0.0, start, False
-        while not is_past_zero or (place < end and places[place] < n_known):
-            if not is_past_zero and (place == end or places[place] >= n_negative):
+        for entry in range(start, end):
+            zeros_weight -= _weight(weights, entries[entry])
+        level, below, entry, is_past_zero = 0, 0.0, start, False
+        while not is_past_zero or (entry < end and value_ranks[entry] < n_known):
+            if not is_past_zero and (entry == end or value_ranks[entry] >= n_negative):
                 feature.zero_code, weight, is_past_zero = 2 * level, zeros_weight, True
             else:
-                weight, value = 0.0, places[place]
-                while place < end and places[place] == value:
-                    weight += _weight(weights, entries[place])
-                    entries[place] |= 2 * level << CODE_SHIFT
-                    place += 1
+                weight, value = 0.0, value_ranks[entry]
+                while entry < end and value_ranks[entry] == value:
+                    weight += _weight(weights, entries[entry])
+                    entries[entry] |= 2 * level << CODE_SHIFT
+                    entry += 1
             own_ranks[level] = below + weight / 2
             level, below = level + 1, below + weight
-        feature.has_missing = place < end
-        for missing in range(place, end):
+        feature.has_missing = entry < end
+        for missing in range(entry, end):
             entries[missing] |= RANKED_MISSING << CODE_SHIFT
 
 

@@ -12,9 +12,9 @@ from fasttree.kernels.routing import branch_of
 VISIT = record(
     fraction=np.float64,  # how much of the row gets here
     node=np.int32,
-    source=np.int32,  # the index of the visit to the node's parent
-    branch=np.int32,  # where the row goes on: a branch, STOP or SPREAD
-    test=np.int32,  # which of the node's tests decided that; UNDECIDED if none could
+    source=np.int32,  # the index of the visit to the node's parent; -1 at the root
+    branch=np.int32,  # where the row goes on: a branch, STOP or SPREAD; STOP at a leaf
+    test=np.int32,  # what decided that: 0 the split, 1 on its surrogates; else UNDECIDED
 )
 Visits = Annotated[Array, Of(VISIT)]
 
@@ -28,7 +28,10 @@ def list_visits(
     scratch: Mutable[Nodes],
     visits: Mutable[Visits],
 ) -> int:
-    """Write the visits of row 0, parents first, and return how many. `scratch` is for one node."""
+    """Write the visits of row 0, parents first, and return how many.
+
+    `visits` needs room for every node, and `scratch` for one.
+    """
     first = visits[0]
     first.fraction, first.node, first.source = 1.0, 0, -1
     n_done, n_visits = 0, 1

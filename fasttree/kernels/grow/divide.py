@@ -50,7 +50,7 @@ def _stack_children(work: Work) -> None:
         subtree.tasks[place] = task
         child = subtree.tasks[place]
         child.start, child.end = ends[branch - 1] if branch else task.start, ends[branch]
-        child.shared_start, child.shared_end = ends[n_children - 1], task.end
+        child.spread_start, child.spread_end = ends[n_children - 1], task.end
         child.node, child.depth = sizes.n_nodes + branch, task.depth + 1
         child.seed, child.priority = mix(task.seed + unsigned(branch + 1)), priority
         are_leaves &= must_be_leaf(work.sample, work.stopping, child)

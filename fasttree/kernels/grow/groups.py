@@ -164,7 +164,7 @@ class Scratch(NamedTuple):
     candidates: Histogram  # a second one, of blocks of sorted rows or of sets of categories
     gains: Mutable[Floats]  # by bin
     bounds: Mutable[Floats]  # by bin of `candidates`
-    # Sums by channel.
+    # Sums by channel. Like the node's totals, they are padded to whole vectors.
     whole: Mutable[Floats]  # of the rows that are being divided
     missing: Mutable[Floats]  # of those with no value
     passed: Mutable[Floats]  # of those whose values lie below the histogram's

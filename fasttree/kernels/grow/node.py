@@ -34,7 +34,7 @@ def open_node(work: Work) -> None:
     sizes.n_tasks -= 1
     node.tasks[0] = subtree.tasks[sizes.n_tasks]
     sizes.n_waiting -= node.n_rows
-    if task.shared_start < task.shared_end:
+    if task.spread_start < task.spread_end:
         work.missing.gather(work.sample, node)
     node.totals[ROWS] = node.n_rows
     work.target.summarise(work)
@@ -159,7 +159,7 @@ def _row_of(sample: Sample, feature: Feature, key: int) -> int:
 
 
 @inline
-def close_node(work: Work) -> None:
+def record_prediction(work: Work) -> None:
     """Record what the node predicts. In best-first growth any node may later become a leaf."""
     node, subtree = work.node, work.subtree
     if len(node.classes) and (len(subtree.priorities) or not node.state.is_splitting):

@@ -132,7 +132,7 @@ class Impurity(Interface):
 
     @abstractmethod
     def chance_per_level(
-        self, node: OpenNode, scratch: Scratch, n_rows: float, is_binary: bool
+        self, node: OpenNode, scratch: Scratch, n_rows: float, is_two_way: bool
     ) -> float:
         """What a level of `n_rows` rows with random classes adds to a gain, if each weighs 1."""
 

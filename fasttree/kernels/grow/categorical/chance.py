@@ -18,37 +18,41 @@ def has_many_levels(options: Options, feature: Feature) -> bool:
 
 
 @inline
-def beyond_chance(work: Work, gain: float, n_levels: int, is_binary: bool) -> float:
+def beyond_chance(work: Work, gain: float, n_levels: int, is_two_way: bool) -> float:
     """The gain that the feature being searched competes with; NO_GAIN if chance explains it."""
     if not has_many_levels(work.options, work.sample.features[work.scratch.search.feature]):
         return gain
-    excess = gain - _chance_gain(work, n_levels, is_binary)
+    excess = gain - _chance_gain(work, n_levels, is_two_way)
     return excess if excess > work.node.state.tie else NO_GAIN
 
 
 @inner
-def _chance_gain(work: Work, n_levels: int, is_binary: bool) -> float:
-    """For parting the node's levels in two, or else for giving each a branch."""
+def _chance_gain(work: Work, n_levels: int, is_two_way: bool) -> float:
+    """For parting the node's levels in two, or else for giving each a branch.
+
+    Only the rows in `scratch.whole` are divided, which may leave out those with no value. There
+    are at least two levels, so `n_rows` is above 1.
+    """
     node, weight = work.node, work.scratch.whole[WEIGHT]
     row_weight = work.options.case_weight or _effective_row_weight(work.sample, node)
     n_rows = max(weight / row_weight, n_levels)
-    if len(work.sample.labels) != 1:
+    if len(work.sample.labels) != 1:  # This is regression, or there are several outputs.
         # As in the analysis of variance, each level explains one row's part of the cost.
         cost = node.state.cost * weight / node.totals[WEIGHT]
         return float(cost * (n_levels - 1) / (n_rows - 1))
     freedom = n_levels - 1.0
-    if is_binary:
-        # A split follows the best direction among the classes, as the largest eigenvalue of a
-        # random matrix does. With two classes there is only one.
-        n_directions = max(node.n_channels - FIRST_SUM - 2, 0)
-        freedom = (math.sqrt(freedom) + math.sqrt(n_directions)) ** 2
-    per_level = work.impurity.chance_per_level(node, work.scratch, n_rows / n_levels, is_binary)
+    if is_two_way:
+        # A split in two follows the best direction among the classes, of which two classes have
+        # one. The largest eigenvalue of an a by b Wishart matrix is about (√a + √b)².
+        n_classes = node.n_channels - FIRST_SUM
+        freedom = (math.sqrt(freedom) + math.sqrt(max(n_classes - 2, 0))) ** 2
+    per_level = work.impurity.chance_per_level(node, work.scratch, n_rows / n_levels, is_two_way)
     return float(freedom * per_level * weight / (n_rows - 1))
 
 
 @inline
 def _effective_row_weight(sample: Sample, node: OpenNode) -> float:
-    """Unequal weights leave fewer independent rows: the total over this (Kish 1965)."""
+    """Σw² / Σw. The total weight divided by this is Kish's effective number of rows."""
     weights, mean = sample.weights[node.task.start : node.task.end], 0.0
     for row in range(len(weights)):
         mean += weights[row] * (weights[row] / node.totals[WEIGHT])

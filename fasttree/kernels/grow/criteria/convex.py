@@ -49,7 +49,7 @@ class ConvexImpurity(Impurity):
         return 0.0
 
     def chance_per_level(
-        self, node: OpenNode, scratch: Scratch, n_rows: float, is_binary: bool
+        self, node: OpenNode, scratch: Scratch, n_rows: float, is_two_way: bool
     ) -> float:
         return float(node.state.cost / node.totals[WEIGHT])
 

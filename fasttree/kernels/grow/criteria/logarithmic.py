@@ -31,7 +31,7 @@ class Logarithmic(NoFields, ConvexImpurity):
         return larger(part, 0.0) * _log2(larger(part / larger(expected, TINY), TINY))
 
     def chance_per_level(
-        self, node: OpenNode, scratch: Scratch, n_rows: float, is_binary: bool
+        self, node: OpenNode, scratch: Scratch, n_rows: float, is_two_way: bool
     ) -> float:
         """Jensen's bound on the bits that a level of random rows seems to tell.
 
@@ -42,7 +42,7 @@ class Logarithmic(NoFields, ConvexImpurity):
         for channel in range(FIRST_SUM, node.n_channels):
             share = max(scratch.whole[channel] / scratch.whole[WEIGHT], TINY)
             bits += n_rows * share * math.log2(1 + (1 - share) / (n_rows * share))
-        return min(bits, HALF_NAT + (1 - HALF_NAT) / n_rows) if is_binary else bits
+        return min(bits, HALF_NAT + (1 - HALF_NAT) / n_rows) if is_two_way else bits
 
 
 @inline

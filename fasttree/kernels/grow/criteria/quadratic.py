@@ -32,7 +32,7 @@ class Quadratic(NoFields, ConvexImpurity):
         return excess * (1.0 / whole) * (excess * (1.0 / larger(sides, TINY)))
 
     def chance_per_level(
-        self, node: OpenNode, scratch: Scratch, n_rows: float, is_binary: bool
+        self, node: OpenNode, scratch: Scratch, n_rows: float, is_two_way: bool
     ) -> float:
         """A bound on the classes' variance in any one direction. Of two, it is their impurity."""
         most = variance = 0.0

@@ -20,7 +20,7 @@ class EveryBranch(OwnBranch):
 
     def pass_down(self, work: Work, n_children: int) -> None:
         parent, children = work.node.task, work.subtree.tasks[work.subtree.sizes.n_tasks :]
-        n_shared = children[0].shared_end - children[0].shared_start
+        n_spread = children[0].spread_end - children[0].spread_start
         known_weight, largest = 0.0, 0
         for index in range(n_children):
             child = children[index]
@@ -33,7 +33,7 @@ class EveryBranch(OwnBranch):
         for index in range(n_children):
             child = children[index]
             child.share /= known_weight
-            child.home, child.free = parent.free, parent.free + child.end - child.start + n_shared
+            child.home, child.free = parent.free, parent.free + child.end - child.start + n_spread
         # The largest child goes to the bottom of the stack and opens last, which saves copying.
         spare = work.node.tasks[1:]
         spare[0] = children[largest]
@@ -54,7 +54,7 @@ class EveryBranch(OwnBranch):
         _join(sample.rows, task)
         _join(sample.labels[0], task)
         _join(sample.weights, task)
-        task.start, task.end = task.home, task.home + n_own + task.shared_end - task.shared_start
+        task.start, task.end = task.home, task.home + n_own + task.spread_end - task.spread_start
         for position in range(task.start + n_own, task.end):
             # A weight that underflowed to zero would leave its class without a channel.
             sample.weights[position] = max(sample.weights[position] * task.share, 1e-300)
@@ -63,7 +63,7 @@ class EveryBranch(OwnBranch):
 @inline
 def _join(values: Array, task: Task) -> None:
     """Copying forwards is safe, because `home` is free space or lies at or before both ranges."""
-    own, shared = values[task.start : task.end], values[task.shared_start : task.shared_end]
+    own, shared = values[task.start : task.end], values[task.spread_start : task.spread_end]
     home = values[task.home :]
     for index in range(len(own)):
         home[index] = own[index]

@@ -5,6 +5,8 @@ for each side that those rows may take, `start_side` sets `before` and `scan_bin
 """
 
 from fasttree.kernels.compiler.jit import inline, inner
+from fasttree.kernels.compiler.lanes import splat
+from fasttree.kernels.compiler.vectors import LANES, load, store
 from fasttree.kernels.encoded import CODE_SHIFT
 from fasttree.kernels.grow.constraints import rule_out_cuts
 from fasttree.kernels.grow.groups import OpenNode, Options, Sample, Scratch
@@ -26,11 +28,14 @@ def begin_search(work: Work, histogram: Histogram, has_missing_bin: bool) -> Non
     search.n_missing = int(histogram[final]) if has_missing_bin else 0
     is_learnt = search.n_missing > 0 and work.options.learns_missing_side
     search.n_sides = 2 if is_learnt else 1
-    for channel in range(node.n_channels):
-        missing = histogram[channel * search.stride + final] if search.n_missing else 0.0
-        scratch.missing[channel] = missing
-        scratch.passed[channel] = scratch.before[channel] = 0.0
-        scratch.whole[channel] = node.totals[channel] - (0.0 if is_learnt else missing)
+    for first in range(0, node.n_channels, LANES):
+        store(scratch.whole, first, load(node.totals, first))
+        store(scratch.missing, first, splat(0.0))
+        store(scratch.passed, first, splat(0.0))
+        store(scratch.before, first, splat(0.0))
+    for channel in range(node.n_channels if search.n_missing else 0):
+        scratch.missing[channel] = missing = histogram[channel * search.stride + final]
+        scratch.whole[channel] -= 0.0 if is_learnt else missing
     node.splits[search.feature].whole_weight = scratch.whole[WEIGHT]
     search.min_rows, search.min_weight = work.stopping.min_rows_leaf, node.state.min_weight
     if not work.options.compares_gains:
@@ -46,9 +51,9 @@ def sides_for_missing(scratch: Scratch) -> range:
 @inner
 def start_side(node: OpenNode, scratch: Scratch, side: int) -> None:
     """Set `before` to the rows that have been passed, and those with no value if they go left."""
-    for channel in range(node.n_channels):
-        missing = scratch.missing[channel] if side == LEFT else 0.0
-        scratch.before[channel] = scratch.passed[channel] + missing
+    for first in range(0, node.n_channels, LANES):
+        missing = load(scratch.missing, first) if side == LEFT else splat(0.0)
+        store(scratch.before, first, load(scratch.passed, first) + missing)
 
 
 @inline
