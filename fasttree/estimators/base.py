@@ -36,11 +36,6 @@ class BaseEstimator:
         arguments = list(inspect.signature(cls.__init__).parameters.values())[1:]
         cls._defaults = {argument.name: argument.default for argument in arguments}
 
-    def _keep(self, arguments: Mapping[str, Any]) -> None:
-        """Store the parameters, given `locals()` of `__init__`."""
-        vars(self).update(arguments)
-        del vars(self)["self"]
-
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The estimator's parameters.
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from fasttree.estimators import parameters
+from fasttree.estimators.base import with_parameters
 from fasttree.estimators.cart import Cart
 from fasttree.estimators.docstrings import documented_like
 from fasttree.estimators.parameters import NONE, SHARED, Allowed, number, one_of
@@ -35,6 +36,7 @@ _ALLOWED = SHARED | {
 }
 
 
+@with_parameters
 class OptimizedTree(Cart):
     """What the two estimators share.
 
@@ -69,13 +71,20 @@ class OptimizedTree(Cart):
         The penalty that was used.
     """
 
+    _declared = object  # CART's parameters are not inherited.
     _takes_several_outputs = False
     _stored: ClassVar = Cart._stored | {"is_optimal_": bool, "loss_": str, "leaf_penalty_": float}
 
-    search: str
-    loss: str
-    leaf_penalty: float | str
-    time_limit: float | None
+    max_depth: int | None = 4
+    max_leaf_nodes: int | None = None
+    min_samples_leaf: float = 1
+    search: str = "lookahead"
+    loss: str = "auto"
+    leaf_penalty: float | str = "auto"
+    time_limit: float | None = None
+    categorical_features: Any = "from_dtype"
+    n_jobs: int | None = None
+    verbose: bool = False
 
     @property
     def max_features_(self) -> int:
@@ -154,6 +163,7 @@ class OptimizedTree(Cart):
 
 
 @documented_like(parameters, OptimizedTree)
+@with_parameters
 class OptimizedTreeClassifier(OptimizedTree, Classifier):
     """A small classification tree that is chosen as a whole, and not one split at a time.
 
@@ -171,23 +181,8 @@ class OptimizedTreeClassifier(OptimizedTree, Classifier):
 
     _allowed = _ALLOWED | {"loss": one_of("auto", "errors", "impurity")}
 
-    def __init__(
-        self,
-        *,
-        max_depth: int | None = 4,
-        max_leaf_nodes: int | None = None,
-        min_samples_leaf: float = 1,
-        search: str = "lookahead",
-        loss: str = "auto",
-        leaf_penalty: float | str = "auto",
-        time_limit: float | None = None,
-        class_weight: Any = None,
-        costs: Any = None,
-        categorical_features: Any = "from_dtype",
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self._keep(locals())
+    class_weight: Any = None
+    costs: Any = None
 
 
 @documented_like(parameters, OptimizedTree)
@@ -206,19 +201,3 @@ class OptimizedTreeRegressor(OptimizedTree, Regressor):
     """
 
     _allowed = _ALLOWED | {"loss": one_of("auto", "impurity")}
-
-    def __init__(
-        self,
-        *,
-        max_depth: int | None = 4,
-        max_leaf_nodes: int | None = None,
-        min_samples_leaf: float = 1,
-        search: str = "lookahead",
-        loss: str = "auto",
-        leaf_penalty: float | str = "auto",
-        time_limit: float | None = None,
-        categorical_features: Any = "from_dtype",
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self._keep(locals())

@@ -18,7 +18,7 @@ from fasttree.export.observed import group_shares
 from fasttree.export.view import TreeView
 from fasttree.inputs.cases import read_counts
 from fasttree.inputs.examples import Examples
-from fasttree.kernels.explain.tally import tally
+from fasttree.kernels.explain.sums import sum_by_node
 from fasttree.kernels.records import SPREAD, Array
 from fasttree.predict.model import Model, WrongModelError
 from fasttree.predict.rule_ensemble import RuleEnsemble
@@ -177,7 +177,9 @@ def _premises_at(tree: Tree, classes: tuple[Array, ...], nodes: Array) -> list[P
 
 def _sum_by(ends: Array, n_nodes: int, values: Array, weights: Array | None) -> Sums:
     sums = np.zeros((n_nodes, len(Sums._fields)))
-    tally(ends, np.ascontiguousarray(values), np.empty(0) if weights is None else weights, sums)
+    sum_by_node(
+        ends, np.ascontiguousarray(values), np.empty(0) if weights is None else weights, sums
+    )
     return Sums(*sums.T)
 
 

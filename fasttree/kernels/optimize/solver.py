@@ -1,4 +1,8 @@
-"""The recursion of a search for a whole tree, and its entry from Python."""
+"""The recursion of a search for a whole tree, and its entry from Python.
+
+`solve` calls `try_feature`, which calls it back through `search.solver` for each side of a cut.
+The records that they share are described in groups.py.
+"""
 
 import math
 from typing import Annotated
@@ -38,8 +42,10 @@ class Recursion(NoFields, Solver):
     def solve(self, search: Search, level: int) -> float:
         frame, best, problem = search.stack.frames[level], search.stack.best[level], search.problem
         frame.max_leaves = min(frame.max_leaves, 1 << frame.max_depth)
-        # The last frame at this level had nearly the same rows, so its split is a good first try.
-        likely, likely_cut = best[0].feature if frame.n_nodes > 1 else NO_FEATURE, best[0].cut
+        # The frame still holds the last result at this level. That node had nearly the same rows,
+        # so its split is a good first try.
+        likely = best[0].feature if frame.n_nodes > 1 else NO_FEATURE
+        likely_cut = best[0].cut
         frame.cost = open_frame(search, work_for(search, frame), level)
         best[0].feature, frame.n_nodes = NO_FEATURE, 1
         if not may_split(search, frame, frame.cost):
@@ -50,7 +56,10 @@ class Recursion(NoFields, Solver):
             frame.n_nodes = 3
         if likely == NO_FEATURE:
             likely, likely_cut = best[0].feature, best[0].cut
-        for turn in range(-1, len(problem.features) if frame.max_leaves > 2 else -1):
+        if frame.max_leaves <= 2:
+            return float(min(frame.cost, frame.upper))
+        # Turn -1 is the likely feature's. Any tree beyond a stump pays for three leaves.
+        for turn in range(-1, len(problem.features)):
             index = likely if turn < 0 else problem.features[turn]
             is_new = index != NO_FEATURE and (turn < 0 or index != likely)
             if is_new and cost_to_beat(search, level) > 3 * problem.penalty:
@@ -79,7 +88,7 @@ class Recursion(NoFields, Solver):
             if how == TRY_GREEDY:
                 choose_greedily(search, 0, len(node.order), trial)
             if trial.feature != NO_FEATURE:
-                try_split(search, 0, 0, 0.0)
+                try_split(search, 0, 0, 0.0)  # No other cut is to be ruled out: no margin.
 
 
 @kernel
@@ -93,7 +102,7 @@ def run_tasks(
     choices: Choices,
     results: Mutable[Annotated[Array, Of(FRAME)]],
 ) -> None:
-    """Do a task for each choice, on the frame that is its result's to begin with."""
+    """Do a task for each choice. Each starts from a frame in `results`, and overwrites it."""
     variants = _with(work, work.impurity, relaxed), _with(work, guide, work.stopping)
     problem, effort, stack, shared = groups
     search = by_reference(Search(solver, work, *variants, problem, effort, stack, shared))

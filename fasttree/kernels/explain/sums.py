@@ -5,7 +5,7 @@ from fasttree.kernels.compiler.jit import kernel
 
 
 @kernel
-def tally(
+def sum_by_node(
     ends: Int64s, values: Bools | Floats, weights: Floats, sums: Mutable[Matrix[Floats]]
 ) -> None:
     """Add to a node's line of `sums` its rows, their weights, those squared, and weighted values.
