@@ -137,7 +137,8 @@ def defaults():
                 means = map("{:.1f}".format, np.mean(scores[-len(DEPTHS) :], axis=0))
                 row(name, *means, " / ".join(map("{:.2f}".format, ratios[-len(DEPTHS) :])))
         means = map("{:.1f}".format, np.mean(scores, axis=0))
-        row(f"mean of {len(names)} tables", *means, ratios and f"{geometric_mean(ratios):.2f}")
+        ratio = f"{geometric_mean(ratios):.2f}" if ratios else ""
+        row(f"mean of {len(names)} tables", *means, ratio)
         lead = np.mean([ours - max(others) for *others, ours in scores])
         row("its lead over the better greedy tree", "", "", f"{lead:+.1f}", "")
 
@@ -203,12 +204,6 @@ def chart():
 
 if __name__ == "__main__":
     Optimized(max_depth=3, search="exact").fit(*numeric("iris")[:2])  # loads the kernels
-    for section in sys.argv[1:] or [
-        "exact",
-        "lookahead",
-        "defaults",
-        "regression",
-        "scaling",
-        "limit",
-    ]:
+    tables = "exact", "lookahead", "defaults", "regression", "scaling", "limit"
+    for section in sys.argv[1:] or tables:
         globals()[section]()

@@ -27,7 +27,7 @@ def fit(name, **asked):
 
 @pytest.mark.parametrize("name", [*CLASSIFIERS, "DecisionTreeRegressor", "RandomForestRegressor"])
 def test_upper_limits_and_threads(name):
-    expected = fit(name, max_features=None).apply(X)
+    expected = fit(name, max_depth=len(X), max_features=None).apply(X)
     for value in ABSURD:
         limits = dict.fromkeys(("max_depth", "max_leaf_nodes", "max_features", "n_jobs"), value)
         assert_array_equal(fit(name, **limits).apply(X), expected)

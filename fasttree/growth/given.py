@@ -26,7 +26,7 @@ class Partition:
 
     def split(self, feature: int, goes_right: Array) -> tuple[Partition, ...]:
         self.feature = feature
-        self.sides = Partition(self.rows[~goes_right]), Partition(self.rows[goes_right])
+        self.sides = tuple(map(Partition, two_sides(self.rows, goes_right)))
         return self.sides
 
     def walk(self) -> Iterator[Partition]:
@@ -35,6 +35,11 @@ class Partition:
         while stack:
             yield (part := stack.pop())
             stack += part.sides[::-1]
+
+
+def two_sides(values: Array, goes_right: Array) -> tuple[Array, Array]:
+    """On a mask with no pattern, `compress` is several times as quick as indexing."""
+    return values.compress(~goes_right), values.compress(goes_right)
 
 
 def grow_given(work: Work, needs: Needs, root: Array, partition: Partition) -> Subtree:
@@ -87,7 +92,8 @@ def _set_split(work: Work, index: int, is_right: Array) -> bool:
         )
         return is_swapped
     keys = codes.astype(np.int64) << CODE_SHIFT | np.arange(own.start, own.stop)
-    split.low, split.high = keys[~(goes_right | is_missing)].max(), keys[goes_right].min()
+    split.low = keys.compress(~(goes_right | is_missing)).max()
+    split.high = keys.compress(goes_right).min()
     return is_swapped
 
 

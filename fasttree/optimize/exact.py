@@ -81,7 +81,11 @@ def _solve(
     shared: Shared,
     threads: Threads,
 ) -> Array | None:
-    def try_feature(feature: int, bounds: tuple[float, float], own: Shared | None) -> Results:
+    def try_feature(
+        feature: int, bounds: tuple[float, float], own: Shared | None
+    ) -> Results | None:
+        if searcher.is_stopped:  # Even a search that stops at once would copy the table.
+            return None
         choice = choices_of(np.array([feature]))
         found = searcher.run(TRY_FEATURE, choice, sample, limits, _EVERY_SPLIT, bounds, own)
         shared.progress[feature] = 1
@@ -95,13 +99,14 @@ def _solve(
     used = [part.feature for part in start.walk() if part.feature in features]
     order = list(dict.fromkeys(used + features))
     results = threads.map(lambda feature: try_feature(feature, (-math.inf, cost), shared), order)
-    found = [results[turn] for turn in np.argsort(order)]
-    costs = np.array([own.frames["cost"][0] for own in found] + [math.inf])
-    if (least := costs.min()) == math.inf:
+    found = {feature: own for feature, own in zip(order, results, strict=True) if own}
+    costs = {feature: own.frames["cost"][0] for feature, own in found.items()}
+    if (least := min(costs.values(), default=math.inf)) == math.inf:
         return None
-    first = int(np.argmax(costs <= least + 2 * tie))
+    first = min(feature for feature in costs if costs[feature] <= least + 2 * tie)
     # Which of this feature's equally good trees was found depends on what the other threads had
     # found by then. Looking for that cost alone gives the same one every time.
-    again = try_feature(features[first], (least + 2 * tie, least + 5 * tie), None)
-    is_found = again.choices["feature"][0] != NO_FEATURE
-    return (again if is_found else found[first]).last_tree
+    again = try_feature(first, (least + 2 * tie, least + 5 * tie), None)
+    if again and again.choices["feature"][0] != NO_FEATURE:
+        return again.last_tree
+    return found[first].last_tree

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fasttree.growth.given import Partition
+from fasttree.growth.given import Partition, two_sides
 from fasttree.growth.grower import Grower
 from fasttree.optimize.searcher import Limits
 from fasttree.predict.tree_model import TreeModel
@@ -28,4 +28,4 @@ def grow_greedily(grower: Grower, root: Partition, limits: Limits) -> None:
             left, right = firsts[node], firsts[node] + 1
             goes_right = ends == right if is_leaf[right] else ends >= firsts[right]
             sides = part.split(features[node], goes_right)
-            stack += zip((left, right), sides, (ends[~goes_right], ends[goes_right]), strict=True)
+            stack += zip((left, right), sides, two_sides(ends, goes_right), strict=True)

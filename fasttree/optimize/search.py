@@ -28,6 +28,8 @@ from fasttree.optimize.searcher import Limits, Searcher
 from fasttree.threads import Threads
 from fasttree.tree.tree import Tree
 
+SECONDS_TO_RECORD_NODE = 3e-5
+
 
 @dataclass(frozen=True)
 class SearchSettings:
@@ -94,8 +96,10 @@ def _search(
         if not trees or search.deadline is None or time.monotonic() < search.deadline:
             trees.append(Partition(rows))
             grow_greedily(guide, trees[-1], limits)
-    # After the deadline a tree is finished greedily and recorded, which takes about as long again.
-    reserve = (time.monotonic() - started) / len(trees)
+    # A stopped search must still finish its tree greedily and record it. That takes about as long
+    # as three greedy trees, and some more for each node.
+    reserve = 3 * (time.monotonic() - started) / len(trees)
+    reserve += SECONDS_TO_RECORD_NODE * sum(1 for _ in trees[0].walk())
     if search.penalty is None:
         objective.penalty = objective.noise_penalty(trees[0])
     else:

@@ -216,7 +216,9 @@ def test_a_warm_start_gives_the_forest_of_one_fit():
     X, y = frame()
     whole = RandomForestClassifier(5, random_state=0, oob_score=True).fit(X, y)
     model = RandomForestClassifier(2, random_state=0, warm_start=True).fit(X, y)
-    model.set_params(n_estimators=5).fit(X, y).set_params(oob_score=True).fit(X, y)
+    model.set_params(n_estimators=5).fit(X, y)
+    with pytest.warns(UserWarning, match="does not fit new trees"):
+        model.set_params(oob_score=True).fit(X, y)
     np.testing.assert_array_equal(model.predict_proba(X), whole.predict_proba(X))
     assert model.oob_score_ == whole.oob_score_
     for n_estimators, data, message in [

@@ -32,6 +32,7 @@ KINDS = {
     "two_outputs": ("DecisionTreeClassifier", {"max_depth": 3}, ["code", "other_code"]),
     "regression": ("DecisionTreeRegressor", {"max_depth": 4}, "amount"),
     "optimized": ("OptimizedTreeClassifier", {"costs": {"mid": {"low": 3}}}, "text"),
+    "exact": ("OptimizedTreeRegressor", {"search": "exact", "max_depth": 2}, "amount"),
     "multiway": ("ID3Classifier", {}, "code"),
     "fractional": ("C45Classifier", {}, "text"),
     "costs": ("C50Classifier", {"costs": {"mid": {"low": 3}}, "winnow": True}, "text"),

@@ -92,7 +92,7 @@ def _folds(data: Dataset, n_folds: int | None, seed: int) -> tuple[Array, range,
 
 
 def _interval(is_wrong: Array, size: float) -> str:
-    low, high = wilson_interval(is_wrong.mean(), np.asarray(size))
+    low, high = wilson_interval(np.asarray(is_wrong.mean()), np.asarray(size))
     return f"(95% interval {low:.1%} to {high:.1%})"
 
 
