@@ -33,7 +33,7 @@ def test_same_tree_as_dense(seed, monkeypatch):
 
 @pytest.mark.parametrize("has_holes", [False, True])
 def test_same_cuts_as_buckets_of_many_rows(has_holes):
-    """Each of these buckets is longer than one tally, and is sorted by digits."""
+    """Each of these buckets is longer than one batch of rows, and is sorted by digits."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(600_000, 2)) * (rng.random((600_000, 2)) < 0.2)
     y = rng.random(len(X)) < 0.5 + 0.1 * np.tanh(X[:, 1])

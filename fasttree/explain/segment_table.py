@@ -11,7 +11,7 @@ from fasttree.explain.models import NO_RULE
 from fasttree.export.condition_text import ConditionFormatter
 from fasttree.export.literals import percent, rounded
 from fasttree.export.text.predicates import Predicate, predicates_of
-from fasttree.export.text.table import DISPLAYED_ROWS, html_table, or_blank, text_table
+from fasttree.export.text.table import PrintedTable, or_blank
 from fasttree.kernels.records import Array
 from fasttree.tree.conditions import Condition
 
@@ -86,7 +86,7 @@ class Segment:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Segments(Sequence[Segment]):
+class Segments(PrintedTable[Segment]):
     """What `segments()` returns: a sequence of `Segment` that prints as a table.
 
     A prompt or a notebook shows the first 100 segments, and `print` shows them all.
@@ -141,22 +141,6 @@ class Segments(Sequence[Segment]):
         figures = {field: column[index] for field, column in self.figures.items()}
         premises = [segment.terms for segment in self._segments[index]]
         return replace(self, figures=figures, premises=premises.copy)
-
-    def __str__(self) -> str:
-        return text_table(self._columns(), self.notes)
-
-    def __repr__(self) -> str:
-        return str(self._first())
-
-    def _repr_html_(self) -> str:
-        first = self._first()
-        return html_table(first._columns(), first.notes)
-
-    def _first(self) -> Segments:
-        if len(self) <= DISPLAYED_ROWS:
-            return self
-        note = f"The first {DISPLAYED_ROWS} of {len(self):,} segments; print() shows them all."
-        return replace(self[:DISPLAYED_ROWS], notes=[note, *self.notes])
 
     @cached_property
     def _segments(self) -> list[Segment]:

@@ -14,7 +14,7 @@ from fasttree.export.literals import printable, rounded
 from fasttree.export.node_stats import confidence_text
 from fasttree.export.observed import differ
 from fasttree.export.text.predicates import Predicate, predicates_of
-from fasttree.export.text.table import DISPLAYED_ROWS, html_table, or_blank, text_table
+from fasttree.export.text.table import PrintedTable, or_blank
 from fasttree.export.view import TreeView, check_limit
 from fasttree.kernels.records import Array
 from fasttree.tree.conditions import Condition, premises, python_values
@@ -107,7 +107,7 @@ class Rule:
 
 
 @dataclass(frozen=True, repr=False)
-class Rules(Sequence[Rule]):
+class Rules(PrintedTable[Rule]):
     """What `to_rules()` returns: a sequence of `Rule` that prints as a table.
 
     Indexing gives a `Rule`, and slicing gives `Rules`. A prompt or a notebook shows the first 100
@@ -183,22 +183,6 @@ class Rules(Sequence[Rule]):
         if isinstance(index, slice):
             return replace(self, rules=self.rules[index])
         return self.rules[index]
-
-    def __str__(self) -> str:
-        return text_table(self._columns(), self.notes)
-
-    def __repr__(self) -> str:
-        return str(self._first())
-
-    def _repr_html_(self) -> str:
-        first = self._first()
-        return html_table(first._columns(), first.notes)
-
-    def _first(self) -> Rules:
-        if len(self) <= DISPLAYED_ROWS:
-            return self
-        note = f"The first {DISPLAYED_ROWS} of {len(self):,} rules; print() shows them all."
-        return replace(self[:DISPLAYED_ROWS], notes=[note, *self.notes])
 
     def _given(self, *fields: str) -> list[str]:
         """The prediction, and those of the other fields that some rule has."""

@@ -2,14 +2,42 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cache
 from html import escape
-from typing import Any
+from typing import Any, Self, TypeVar, cast
 
 from fasttree.export.literals import aligned
 
 DISPLAYED_ROWS = 100  # at a prompt or in a notebook; `print` shows all
+
+Row = TypeVar("Row")
+
+
+class PrintedTable(Sequence[Row]):
+    """A sequence that prints as a table. A slice of it is of its own class."""
+
+    notes: Sequence[str]
+
+    @abstractmethod
+    def _columns(self) -> list[list[str]]: ...
+
+    def __str__(self) -> str:
+        return text_table(self._columns(), self.notes)
+
+    def __repr__(self) -> str:
+        return text_table(*self._displayed())
+
+    def _repr_html_(self) -> str:
+        return html_table(*self._displayed())
+
+    def _displayed(self) -> tuple[list[list[str]], Sequence[str]]:
+        if len(self) <= DISPLAYED_ROWS:
+            return self._columns(), self.notes
+        rows = f"{len(self):,} {type(self).__name__.lower()}"
+        note = f"The first {DISPLAYED_ROWS} of {rows}; print() shows them all."
+        return cast(Self, self[:DISPLAYED_ROWS])._columns(), [note, *self.notes]
 
 
 def text_table(columns: list[list[str]], notes: Sequence[str]) -> str:
