@@ -27,10 +27,8 @@ _EVERY_SPLIT = Effort(False, 0.0, False, MAX_LEVELS_TRIED_ALL_WAYS)
 
 def can_prove(searcher: Searcher) -> bool:
     """Whether every split of every feature is either tried or ruled out."""
-    features = searcher.features
-    most_levels = (features["n_levels"] * features["is_categorical"]).max()
-    is_complete = len(searcher.plain_features) == len(features)
-    return bool(is_complete and most_levels <= MAX_LEVELS_TRIED_ALL_WAYS)
+    is_complete = len(searcher.plain_features) == len(searcher.features)
+    return bool(is_complete and searcher.n_categories.max() <= MAX_LEVELS_TRIED_ALL_WAYS)
 
 
 def solve(

@@ -74,8 +74,9 @@ class Searcher:
     ) -> None:
         self.grower, self.objective, self.guide = grower, objective, guide
         self.features, self.min_rows_leaf = grower.encoding.features, grower.settings.min_rows_leaf
-        is_plain = self.features["n_levels"] * self.features["is_categorical"]
-        self.plain_features = np.flatnonzero(is_plain <= grower.plan.max_plain_levels)
+        self.n_categories = self.features["n_levels"] * self.features["is_categorical"]
+        # A choice holds a plain feature's categories as the bits of an int64, so they must be few.
+        self.plain_features = np.flatnonzero(self.n_categories <= grower.plan.max_plain_levels)
         self.unshared = Shared(is_stopped, np.empty(0), np.empty(0))
         self._max_change, self._local = objective.max_change, threading.local()
 

@@ -16,7 +16,6 @@ from fasttree.kernels.compiler.interfaces import Interface
 from fasttree.kernels.grow.work import Work
 from fasttree.kernels.records import Array, Record, record
 
-MAX_MASK_LEVELS = 62  # The categories that go right are the bits of an int64.
 MAX_BISECTIONS = 128  # of one feature's cuts that can be under way at once
 
 # A node of a tree that is being considered. A tree lists its nodes in preorder.
